@@ -1,144 +1,107 @@
-//! Remit's tasks, operations, pins and audit record.
-#![allow(unused, reason = "the signatures come before the bodies")]
+//! Remit's tasks, tokens, operations, pins, stored labels and audit record.
+//!
+//! Several processes may share one store, so a [`Change`] states what it expects to find and fails
+//! with [`Error::Conflict`] if another writer came first. Each [`Store`] has one writer, which puts
+//! whatever is waiting into one transaction and pays for one sync.
+//!
+//! The SQL is portable. What only SQLite needs is in the `sqlite` module.
 
+mod audit;
+mod change;
+mod error;
 mod model;
-mod record;
+mod queue;
+mod read;
+mod schema;
+mod sqlite;
+mod writer;
 
-use std::{fmt, path::Path};
+use std::{path::Path, sync::Arc};
 
+use sqlx::AnyPool;
+
+pub use audit::{Break, Fault, Record, Verdict};
+pub use change::Change;
+pub use error::{Error, Result};
 pub use model::{Mark, Operation, OperationState, Pin, Task, Token};
-pub use record::Record;
+use queue::Queue;
+use sqlite::Database;
 
-pub type Result<T, E = Error> = std::result::Result<T, E>;
-
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
-pub enum Error {
-    #[error("the stored state changed first")]
-    Conflict,
-    #[error("the store is unavailable: {0}")]
-    Unavailable(String),
-}
-
+/// A handle on a store. Clones share one writer and one audit chain.
 #[derive(Clone, Debug)]
-pub enum Change {
-    Record(Record),
-    InsertTask(Task),
-    UpdateTask {
-        id: String,
-        from_version: i64,
-        state: String,
-    },
-    RequireTask {
-        id: String,
-        version: i64,
-    },
-    InsertToken(Token),
-    DeleteTokens {
-        task: String,
-    },
-    InsertOperation(Operation),
-    MoveOperation {
-        id: String,
-        from: OperationState,
-        to: OperationState,
-        note: Option<String>,
-        result: Option<String>,
-        expires_at: Option<i64>,
-    },
-    PutPin(Pin),
-    SwapPin {
-        from: Option<Pin>,
-        to: Pin,
-    },
-    PutMark {
-        from_version: Option<i64>,
-        mark: Mark,
-    },
-    Sweep {
-        now: i64,
-    },
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Verdict {
-    Whole { chains: u64, records: u64 },
-    Broken(Break),
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("chain {chain}, record {position}")]
-pub struct Break {
-    pub chain: i64,
-    pub position: i64,
-}
-
-#[derive(Clone, Debug)]
-pub struct Store;
-
-fn unbuilt<T>() -> Result<T> {
-    Err(Error::Unavailable("not built yet".into()))
+pub struct Store {
+    readers: AnyPool,
+    queue: Arc<Queue>,
 }
 
 impl Store {
+    /// Opens the store in `data_dir`, creating or migrating it as needed.
     pub async fn open(data_dir: &Path) -> Result<Self> {
-        unbuilt()
+        let database = Database::create(data_dir)?;
+        schema::migrate(&database).await.map_err(|error| database.cannot_open(error))?;
+        Self::start(database)
     }
+
+    /// Opens the store in `data_dir` only if there is one. It writes nothing, unless to migrate.
     pub async fn open_existing(data_dir: &Path) -> Result<Self> {
-        unbuilt()
+        let database = Database::find(data_dir)?;
+        schema::migrate_existing(&database).await.map_err(|error| database.cannot_open(error))?;
+        Self::start(database)
     }
+
+    fn start(database: Database) -> Result<Self> {
+        let readers = database.readers();
+        let (queue, inbox) = queue::new();
+        writer::spawn(database, inbox)?;
+        Ok(Self { readers, queue: Arc::new(queue) })
+    }
+
+    /// False from a failed write until the writer, which keeps trying, succeeds. False once closed.
     pub fn healthy(&self) -> bool {
-        false
+        self.queue.check_health().is_ok()
     }
+
+    /// Writes what is queued and closes the store, for all clones. An error counts the records lost.
     pub async fn close(&self) -> Result<()> {
-        unbuilt()
+        let flushed = self.queue.close().await;
+        self.readers.close().await;
+        flushed
     }
+
+    /// Queues a record and returns. It is synced within 100 ms if the disk keeps up.
+    ///
+    /// A full queue waits half a second before it refuses, and an unhealthy store refuses at once.
+    /// A record that was accepted is kept through any failure until it is written or the store closes.
     pub async fn note(&self, record: Record) -> Result<()> {
-        unbuilt()
+        self.queue.note(record).await
     }
+
+    /// Applies all of `changes`, in order, or none, and returns once they are synced.
+    ///
+    /// Records noted earlier are synced too. A commit that returns an error is never tried again, and
+    /// one whose future is dropped is still applied whole or not at all. One case is beyond any
+    /// database: if the disk reports a failed sync yet keeps the bytes, and the process dies before its
+    /// next write, a commit that was reported as failed is found whole after the restart.
     pub async fn commit(&self, changes: Vec<Change>) -> Result<()> {
-        unbuilt()
+        self.queue.commit(changes).await
     }
-    pub async fn task(&self, id: &str) -> Result<Option<Task>> {
-        unbuilt()
-    }
-    pub async fn task_version(&self, id: &str) -> Result<Option<i64>> {
-        unbuilt()
-    }
-    pub async fn tasks(&self, tenants: Option<&[String]>, limit: u32) -> Result<Vec<Task>> {
-        unbuilt()
-    }
-    pub async fn token(&self, hash: &str) -> Result<Option<Token>> {
-        unbuilt()
-    }
-    pub async fn operation(&self, id: &str) -> Result<Option<Operation>> {
-        unbuilt()
-    }
-    pub async fn open_operations(&self, task: &str) -> Result<Vec<Operation>> {
-        unbuilt()
-    }
-    pub async fn operations_in(
-        &self,
-        state: OperationState,
-        tenants: Option<&[String]>,
-        now: i64,
-        limit: u32,
-    ) -> Result<Vec<Operation>> {
-        unbuilt()
-    }
-    pub async fn pins(&self) -> Result<Vec<Pin>> {
-        unbuilt()
-    }
-    pub async fn marks(&self, store: &str, tenant: &str, keys: Option<&[String]>) -> Result<Vec<Mark>> {
-        unbuilt()
-    }
-    pub async fn records(&self, id: &str) -> Result<Vec<Record>> {
-        unbuilt()
-    }
-    pub async fn latest_records(&self, limit: u32) -> Result<Vec<Record>> {
-        unbuilt()
-    }
+
+    /// Checks the database's structure and every audit chain, on one snapshot and in constant memory.
+    ///
+    /// It finds a record that was edited, removed, reordered or inserted, a tail that was cut, and a
+    /// chain that was removed. The links use no secret, so it cannot find the work of someone who
+    /// rewrites everything that depends on a change: the later links of that chain, its head, the
+    /// chains tied to it and the count of chains. Putting back an older copy of the files is such a
+    /// rewrite. Only a signed checkpoint that is kept elsewhere can show those.
     pub async fn verify(&self) -> Result<Verdict> {
-        unbuilt()
+        self.queue.settle().await;
+        let mut snapshot = self.readers.begin().await?;
+        let verdict = audit::verify(&mut snapshot).await?;
+        if let Verdict::Whole { .. } = verdict {
+            // Queries go through indexes, so a damaged index can hide a record from a whole chain.
+            sqlite::check_integrity(&mut snapshot).await?;
+        }
+        snapshot.rollback().await?;
+        Ok(verdict)
     }
 }

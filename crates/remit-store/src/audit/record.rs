@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::{Error, Result};
+
 /// A decision, or something that followed from one.
 ///
 /// The field names are part of the stored format. Reading ignores unknown fields, so a later
@@ -38,4 +40,26 @@ pub struct Record {
     pub digest: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub operation: Option<String>,
+}
+
+/// A record as it is stored: its text, and the fields that queries use.
+pub(crate) struct Entry {
+    pub(super) id: String,
+    pub(super) at: i64,
+    pub(super) tenant: String,
+    pub(super) json: String,
+}
+
+impl Entry {
+    pub(crate) fn new(record: Record) -> Result<Self> {
+        const USUAL_SIZE: usize = 512;
+        let mut json = Vec::with_capacity(USUAL_SIZE);
+        serde_json::to_writer(&mut json, &record).map_err(Error::unavailable)?;
+        let json = String::from_utf8(json).map_err(Error::unavailable)?;
+        Ok(Self { id: record.id, at: record.at, tenant: record.tenant, json })
+    }
+
+    pub(crate) fn size(&self) -> usize {
+        self.json.len()
+    }
 }

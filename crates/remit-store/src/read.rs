@@ -1,0 +1,206 @@
+//! Queries. They run beside the writer and see every commit that has returned, in any process.
+
+use sqlx::{
+    Any, Arguments, AssertSqlSafe, Encode, Row, Type,
+    any::{AnyArguments, AnyRow},
+};
+
+use crate::{Error, Mark, Operation, OperationState, Pin, Record, Result, Store, Task, Token};
+
+/// Well below any database's limit on the parameters of one statement.
+const KEYS_PER_QUERY: usize = 256;
+
+const TASKS: &str = "id, tenant, user_name, identity, state, version, created_at FROM tasks";
+const TOKENS: &str = "hash, task, expires_at FROM tokens";
+const OPERATIONS: &str =
+    "id, task, tenant, digest, call, state, note, result, created_at, expires_at FROM operations";
+const PINS: &str = "upstream, name, accepted, offered FROM pins";
+const MARKS: &str = "store, tenant, key, labels, version FROM marks";
+
+impl Store {
+    pub async fn task(&self, id: &str) -> Result<Option<Task>> {
+        Ok(self.fetch(Select::new(TASKS).sql("WHERE id =").value(id), task).await?.pop())
+    }
+
+    pub async fn task_version(&self, id: &str) -> Result<Option<i64>> {
+        let select = Select::new("version FROM tasks WHERE id =").value(id);
+        Ok(self.fetch(select, |row| Ok(row.try_get("version")?)).await?.pop())
+    }
+
+    /// The newest tasks first, of these tenants or, with `None`, of all.
+    pub async fn tasks(&self, tenants: Option<&[String]>, limit: u32) -> Result<Vec<Task>> {
+        let select = Select::new(TASKS).sql("WHERE").among("tenant", tenants);
+        self.fetch(select.sql("ORDER BY created_at DESC, id DESC").limit(limit), task).await
+    }
+
+    /// A token that has not been swept. The caller checks its expiry.
+    pub async fn token(&self, hash: &str) -> Result<Option<Token>> {
+        Ok(self.fetch(Select::new(TOKENS).sql("WHERE hash =").value(hash), token).await?.pop())
+    }
+
+    pub async fn operation(&self, id: &str) -> Result<Option<Operation>> {
+        Ok(self.fetch(Select::new(OPERATIONS).sql("WHERE id =").value(id), operation).await?.pop())
+    }
+
+    /// A task's operations that are not closed, expired ones too, oldest first.
+    pub async fn open_operations(&self, task: &str) -> Result<Vec<Operation>> {
+        let select = Select::new(OPERATIONS).sql("WHERE state <> 'closed' AND task =").value(task);
+        self.fetch(select.sql("ORDER BY created_at, id"), operation).await
+    }
+
+    /// The operations in `state` that expire after `now`, oldest first.
+    pub async fn operations_in(
+        &self,
+        state: OperationState,
+        tenants: Option<&[String]>,
+        now: i64,
+        limit: u32,
+    ) -> Result<Vec<Operation>> {
+        let select = Select::new(OPERATIONS).sql("WHERE state =").value(state.as_str());
+        let select = select.sql("AND expires_at >").value(now).sql("AND").among("tenant", tenants);
+        self.fetch(select.sql("ORDER BY created_at, id").limit(limit), operation).await
+    }
+
+    pub async fn pins(&self) -> Result<Vec<Pin>> {
+        self.fetch(Select::new(PINS).sql("ORDER BY upstream, name"), pin).await
+    }
+
+    /// The marks on these keys or, with `None`, on every key.
+    pub async fn marks(&self, store: &str, tenant: &str, keys: Option<&[String]>) -> Result<Vec<Mark>> {
+        let groups = keys.map_or(vec![None], |keys| keys.chunks(KEYS_PER_QUERY).map(Some).collect());
+        let mut marks = Vec::new();
+        for keys in groups {
+            let select = Select::new(MARKS).sql("WHERE store =").value(store);
+            let select = select.sql("AND tenant =").value(tenant).sql("AND").among("key", keys);
+            marks.extend(self.fetch(select, mark).await?);
+        }
+        // A key that was asked for twice may have been read twice. The newer version is kept.
+        marks.sort_by(|a, b| a.key.cmp(&b.key).then(b.version.cmp(&a.version)));
+        marks.dedup_by(|a, b| a.key == b.key);
+        Ok(marks)
+    }
+
+    /// Every record of one decision, by time and then in the order of writing.
+    pub async fn records(&self, id: &str) -> Result<Vec<Record>> {
+        self.queue.settle().await;
+        let select = Select::new("record FROM audit_records WHERE id =").value(id);
+        self.fetch(select.sql("ORDER BY at, chain, position"), record).await
+    }
+
+    /// The most recent records of all chains, oldest first.
+    pub async fn latest_records(&self, limit: u32) -> Result<Vec<Record>> {
+        self.queue.settle().await;
+        let select = Select::new("record FROM audit_records ORDER BY at DESC, chain DESC, position DESC");
+        let mut records = self.fetch(select.limit(limit), record).await?;
+        records.reverse();
+        Ok(records)
+    }
+
+    async fn fetch<T>(&self, select: Select, read: fn(&AnyRow) -> Result<T>) -> Result<Vec<T>> {
+        let query = sqlx::query_with(AssertSqlSafe(select.sql), select.arguments?);
+        query.fetch_all(&self.readers).await?.iter().map(read).collect()
+    }
+}
+
+/// A query whose text can only come from literals in this file. Values always travel as parameters.
+struct Select {
+    sql: String,
+    arguments: Result<AnyArguments>,
+}
+
+impl Select {
+    fn new(sql: &'static str) -> Self {
+        Self { sql: "SELECT".into(), arguments: Ok(AnyArguments::default()) }.sql(sql)
+    }
+
+    fn sql(mut self, sql: &'static str) -> Self {
+        self.sql.extend([" ", sql]);
+        self
+    }
+
+    fn value<'v>(mut self, value: impl Encode<'v, Any> + Type<Any>) -> Self {
+        self.arguments = self.arguments.and_then(|mut arguments| {
+            arguments.add(value).map_err(Error::unavailable)?;
+            self.sql += &format!(" ${}", arguments.len());
+            Ok(arguments)
+        });
+        self
+    }
+
+    /// The condition that `column` is one of `values`. `None` admits every row, and an empty list none.
+    fn among(self, column: &'static str, values: Option<&[String]>) -> Self {
+        match values {
+            None => self.sql("TRUE"),
+            Some([]) => self.sql("FALSE"),
+            Some([first, rest @ ..]) => {
+                let list = self.sql(column).sql("IN (").value(first);
+                rest.iter().fold(list, |list, value| list.sql(",").value(value)).sql(")")
+            }
+        }
+    }
+
+    fn limit(self, limit: u32) -> Self {
+        self.sql("LIMIT").value(i64::from(limit))
+    }
+}
+
+fn task(row: &AnyRow) -> Result<Task> {
+    Ok(Task {
+        id: row.try_get("id")?,
+        tenant: row.try_get("tenant")?,
+        user: row.try_get("user_name")?,
+        identity: row.try_get("identity")?,
+        state: row.try_get("state")?,
+        version: row.try_get("version")?,
+        created_at: row.try_get("created_at")?,
+    })
+}
+
+fn token(row: &AnyRow) -> Result<Token> {
+    Ok(Token {
+        hash: row.try_get("hash")?,
+        task: row.try_get("task")?,
+        expires_at: row.try_get("expires_at")?,
+    })
+}
+
+fn operation(row: &AnyRow) -> Result<Operation> {
+    let state: String = row.try_get("state")?;
+    let state = OperationState::ALL.into_iter().find(|known| known.as_str() == state);
+    Ok(Operation {
+        id: row.try_get("id")?,
+        task: row.try_get("task")?,
+        tenant: row.try_get("tenant")?,
+        digest: row.try_get("digest")?,
+        call: row.try_get("call")?,
+        state: state.ok_or_else(|| Error::damaged("an operation is in no known state"))?,
+        note: row.try_get("note")?,
+        result: row.try_get("result")?,
+        created_at: row.try_get("created_at")?,
+        expires_at: row.try_get("expires_at")?,
+    })
+}
+
+fn pin(row: &AnyRow) -> Result<Pin> {
+    Ok(Pin {
+        upstream: row.try_get("upstream")?,
+        name: row.try_get("name")?,
+        accepted: row.try_get("accepted")?,
+        offered: row.try_get("offered")?,
+    })
+}
+
+fn mark(row: &AnyRow) -> Result<Mark> {
+    Ok(Mark {
+        store: row.try_get("store")?,
+        tenant: row.try_get("tenant")?,
+        key: row.try_get("key")?,
+        labels: row.try_get("labels")?,
+        version: row.try_get("version")?,
+    })
+}
+
+fn record(row: &AnyRow) -> Result<Record> {
+    let json: String = row.try_get("record")?;
+    serde_json::from_str(&json).map_err(|_| Error::damaged("an audit record cannot be read"))
+}
