@@ -1,6 +1,6 @@
 //! JSON-RPC errors.
 
-use remit_json::Draft;
+use remit_json::{Draft, Node, Object};
 
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{message} (code {code})")]
@@ -21,6 +21,8 @@ impl RpcError {
     pub const HEADER_MISMATCH: i64 = -32020;
     pub const MISSING_CAPABILITY: i64 = -32021;
     pub const UNSUPPORTED_VERSION: i64 = -32022;
+    /// Only in 2025-11-25. Its data holds URL elicitations.
+    pub const URL_ELICITATION_REQUIRED: i64 = -32042;
 
     pub fn new(code: i64, message: impl Into<String>) -> Self {
         Self { code, message: message.into(), data: None }
@@ -41,5 +43,25 @@ impl RpcError {
     #[must_use]
     pub fn with_data(self, data: impl Into<Draft>) -> Self {
         Self { data: Some(data.into()), ..self }
+    }
+
+    pub(crate) fn invalid_request(message: impl Into<String>) -> Self {
+        Self::new(Self::INVALID_REQUEST, message)
+    }
+
+    pub(crate) fn method_not_found() -> Self {
+        Self::new(Self::METHOD_NOT_FOUND, "method not found")
+    }
+
+    pub(crate) fn read(error: Node<'_>) -> Option<Self> {
+        Some(Self {
+            code: error.get("code")?.as_i64()?,
+            message: error.get_str("message")?.into_owned(),
+            data: error.get("data").map(Draft::from),
+        })
+    }
+
+    pub(crate) fn into_object(self) -> Object {
+        Object::new().with("code", self.code).with("message", self.message).with_some("data", self.data)
     }
 }

@@ -9,9 +9,12 @@
 mod error;
 mod method;
 mod peer;
+mod question;
 pub mod server;
 pub mod upstream;
+pub mod wire;
 
 pub use error::RpcError;
 pub use method::{ListKind, Method};
-pub use peer::{Abilities, LogLevel, NoPeer, Note, Peer, Question, QuestionKind};
+pub use peer::{LogLevel, NoPeer, Note, Peer};
+pub use question::{Abilities, Question, QuestionKind};

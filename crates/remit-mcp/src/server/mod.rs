@@ -1,69 +1,82 @@
-//! The side that faces clients. Only its signatures exist so far: every call fails.
+//! The side that faces clients.
+//!
+//! A transport (`stdio`, `http`) reads a message and gives it to `dispatch`, which answers the
+//! protocol's own methods and starts a `call` of the [`Service`] for the rest.
 
-use std::io;
+mod call;
+mod caller;
+mod dispatch;
+mod header_check;
+mod http;
+mod listen;
+mod parked;
+mod reply;
+mod response;
+mod session;
+mod stdio;
+mod table;
+mod terms;
 
-use bytes::Bytes;
 use futures_util::stream::BoxStream;
 use remit_json::{Json, Limits, Object};
-use tokio::io::{AsyncRead, AsyncWrite};
 
+pub use self::http::HttpServer;
+pub use self::response::Body;
+pub use self::stdio::serve_stdio;
 use crate::{ListKind, Method, Peer, RpcError};
 
 #[derive(Clone, Debug)]
 pub struct Request {
     pub method: Method,
+    /// Always an object, exactly as the client sent it. Its `arguments` is an object or absent, and
+    /// the member that [`Method::subject_key`] names is a string.
     pub params: Json,
 }
 
+/// What one authenticated caller is served.
 pub trait Service: Clone + Send + Sync + 'static {
+    /// Sessions, parked calls and cancellations belong to this owner, and no other can use them.
     fn owner(&self) -> &str;
+
+    /// Dropping the future cancels the request. It runs once, however many questions it asks.
     fn handle(
         &self,
         request: Request,
         peer: &dyn Peer,
     ) -> impl Future<Output = Result<Object, RpcError>> + Send;
+
+    /// For checking `Mcp-Param-*` headers.
     fn input_schema(&self, tool: &str) -> Option<Json>;
+
+    /// Ends when the caller's credential does, which closes the caller's streams.
     fn changes(&self) -> BoxStream<'static, ListKind>;
+
+    /// Yields whenever the resource changes. Dropping the stream unsubscribes.
     fn watch(&self, uri: &str) -> impl Future<Output = Result<BoxStream<'static, ()>, RpcError>> + Send;
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct Options {
     pub name: &'static str,
     pub version: &'static str,
     pub limits: Limits,
+    /// Requests in flight on one stdio connection or in one HTTP session.
     pub max_in_flight: usize,
 }
 
-pub async fn serve_stdio<S: Service>(
-    _: S,
-    _: impl AsyncRead + Unpin + Send,
-    _: impl AsyncWrite + Unpin + Send,
-    _: Options,
-) -> io::Result<()> {
-    Err(io::ErrorKind::Unsupported.into())
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            name: "remit",
+            version: env!("CARGO_PKG_VERSION"),
+            limits: Limits::default(),
+            max_in_flight: 256,
+        }
+    }
 }
 
-/// An `http_body::Body<Data = Bytes, Error = Infallible>` that is `Send + 'static`.
-pub type Body = http_body_util::combinators::UnsyncBoxBody<Bytes, std::convert::Infallible>;
-
-#[derive(Clone)]
-pub struct HttpServer(());
-
-impl HttpServer {
-    pub fn new(_: Options) -> Self {
-        Self(())
+impl Options {
+    fn identity(&self) -> Object {
+        Object::new().with("name", self.name).with("version", self.version)
     }
-
-    pub async fn handle<S: Service, B: http_body::Body<Data = Bytes>>(
-        &self,
-        _: S,
-        _: http::Request<B>,
-    ) -> http::Response<Body> {
-        let mut response = http::Response::new(Body::default());
-        *response.status_mut() = http::StatusCode::NOT_IMPLEMENTED;
-        response
-    }
-
-    pub fn shutdown(&self) {}
 }

@@ -1,6 +1,25 @@
-//! The side that faces servers. Only its signatures exist so far: every call fails.
+//! The side that faces servers.
+//!
+//! A `supervisor` keeps one `link` up: it dials a transport (`http`, `stdio`), finds the era by a
+//! `handshake` and follows the upstream's `feeds`. A `call` runs over that link as one `exchange`,
+//! or as several if a modern upstream asks for input.
+
+mod call;
+mod exchange;
+mod feeds;
+mod handshake;
+mod http;
+mod hub;
+mod link;
+mod process;
+mod stderr;
+mod stdio;
+mod supervisor;
+mod switchboard;
+mod watches;
 
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::stream::BoxStream;
@@ -8,25 +27,41 @@ use remit_json::{Json, Limits, Object};
 use secrecy::SecretString;
 use tokio::sync::broadcast;
 
+use self::hub::Hub;
+pub use self::process::INHERITED_ENV;
+use self::supervisor::{Dialer, Supervisor};
 use crate::{ListKind, Method, Peer, QuestionKind, RpcError};
 
-pub const INHERITED_ENV: &[&str] = &["PATH", "HOME", "LANG", "TMPDIR"];
-
+/// It has no `Debug`, because a URL's query and a header can hold credentials.
 #[derive(Clone)]
 pub enum Endpoint {
-    Http { url: http::Uri, headers: http::HeaderMap, ca_pem: Option<Vec<u8>> },
+    Http {
+        url: ::http::Uri,
+        headers: ::http::HeaderMap,
+        /// Roots to trust beside the system's.
+        ca_pem: Option<Vec<u8>>,
+    },
+    /// The child's environment is `env` and [`INHERITED_ENV`].
     Command { program: String, args: Vec<String>, env: Vec<(String, SecretString)>, dir: PathBuf },
 }
 
 #[derive(Clone, Debug)]
 pub struct Options {
+    /// For the operator's log.
     pub name: String,
     pub limits: Limits,
+    /// The kinds of question that the upstream may put to a caller.
     pub questions: Vec<QuestionKind>,
+    /// Whether its log messages are relayed to callers.
     pub logging: bool,
+    /// For starting or dialling, and the handshake.
     pub connect_timeout: Duration,
 }
 
+/// A stretch of time in which the upstream's tools and prompts are not known to have changed.
+///
+/// It ends with the connection or session, with a gap in the stream of changes, and with a change
+/// notification, before any reply that followed that notification is delivered.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Epoch(u64);
 
@@ -42,16 +77,21 @@ pub struct Offer {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Event {
+    /// Any list may have changed.
     Connected,
     ListChanged(ListKind),
 }
 
+/// Only [`Error::Rpc`] holds text that the upstream chose. None holds an address or a credential.
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum Error {
+    /// The epoch is over. The request did not run.
     #[error("the upstream changed before the request was sent")]
     Stale,
+    /// The request did not run.
     #[error("{0}")]
     NotSent(String),
+    /// The request may have run.
     #[error("{0}")]
     Lost(String),
     #[error("{0}")]
@@ -60,34 +100,57 @@ pub enum Error {
 
 pub struct Call<'a> {
     pub method: Method,
+    /// Whatever in them describes the client's own hop is replaced.
     pub params: Object,
+    /// If given, the request is sent only in this epoch.
     pub epoch: Option<Epoch>,
     pub owner: &'a str,
+    /// For the arguments that `x-mcp-header` mirrors.
     pub input_schema: Option<&'a Json>,
     pub peer: &'a dyn Peer,
 }
 
+/// One upstream server. It stops when the last clone is dropped.
 #[derive(Clone)]
-pub struct Upstream(broadcast::Sender<Event>);
+pub struct Upstream(Arc<Supervisor>);
 
 impl Upstream {
-    pub fn start(_: Endpoint, _: Options) -> Result<Self, String> {
-        Err("not implemented".into())
+    /// Connects in the background, and again whenever the connection is lost. Needs a Tokio runtime.
+    pub fn start(endpoint: Endpoint, options: Options) -> Result<Self, String> {
+        let dialer = Dialer::new(endpoint, &options)?;
+        Ok(Self(Arc::new(Supervisor::start(dialer, Arc::new(Hub::new(options))))))
     }
+
+    /// Waits for an attempt in progress. If the upstream is down, makes one more or fails at once.
     pub async fn ready(&self) -> Result<Offer, Error> {
-        Err(Error::Stale)
+        self.0.link().await?;
+        self.offer().ok_or_else(link::closed)
     }
+
     pub fn offer(&self) -> Option<Offer> {
-        None
+        self.0.offer()
     }
-    pub async fn call(&self, _: Call<'_>) -> Result<Json, Error> {
-        Err(Error::Stale)
+
+    /// Gives the complete result, always an object. Dropping the future cancels the request.
+    pub async fn call(&self, call: Call<'_>) -> Result<Json, Error> {
+        call::run(&self.0.link().await?, call).await
     }
+
     pub fn events(&self) -> broadcast::Receiver<Event> {
-        self.0.subscribe()
+        self.0.hub.events()
     }
-    pub async fn watch(&self, _: &str) -> Result<BoxStream<'static, ()>, Error> {
-        Err(Error::Stale)
+
+    /// Yields when the resource has changed, or may have during a lost connection. All who watch
+    /// one resource share one subscription.
+    pub async fn watch(&self, uri: &str) -> Result<BoxStream<'static, ()>, Error> {
+        if !self.ready().await?.subscribe {
+            return Err(Error::Rpc(RpcError::invalid_params("this resource cannot be subscribed to")));
+        }
+        watches::watch(&self.0.hub, uri).await
     }
-    pub async fn shutdown(&self) {}
+
+    /// Returns once the session is ended, or the child and its descendants are gone.
+    pub async fn shutdown(&self) {
+        self.0.stop().await;
+    }
 }

@@ -1,0 +1,290 @@
+//! What each request leads to, whatever the transport.
+
+use std::sync::Arc;
+
+use http::StatusCode;
+use remit_json::{Json, Node, Object, Type};
+use tokio_util::sync::CancellationToken;
+
+use super::call::{Call, Outcome, Step};
+use super::caller::{Caller, Post, answers_to};
+use super::listen::listen;
+use super::parked::Parking;
+use super::reply::{self, Reply};
+use super::session::{Entry, Session};
+use super::terms::{self, Terms};
+use super::{Options, Request, Service};
+use crate::wire::{Id, Revision, names};
+use crate::{Abilities, ListKind, Method, RpcError};
+
+pub struct Dispatcher {
+    pub options: Options,
+    pub closing: Arc<CancellationToken>,
+    parking: Parking,
+}
+
+/// A request whose envelope has been checked.
+pub struct Incoming {
+    pub id: Id,
+    pub method: String,
+    pub params: Json,
+    pub terms: Terms,
+    pub session: Option<Arc<Session>>,
+}
+
+pub enum Started {
+    Replied(Reply),
+    Running(Exchange),
+}
+
+enum Begun {
+    Done(Object),
+    AskedAgain(Object),
+    Call(Call, Option<Request>),
+}
+
+impl Dispatcher {
+    pub fn new(options: Options) -> Arc<Self> {
+        Arc::new(Self { options, closing: Arc::default(), parking: Parking::new() })
+    }
+
+    /// Ends streams and open questions. Other requests run to their end.
+    pub fn close(&self) {
+        self.closing.cancel();
+        self.parking.clear();
+    }
+
+    pub fn start(self: &Arc<Self>, service: impl Service, incoming: Incoming) -> Started {
+        let revision = incoming.terms.revision;
+        // Only a modern call can be parked.
+        let owner = if revision.is_modern() { service.owner().to_owned() } else { String::new() };
+        let begun = self.begin(service, &incoming);
+        let Incoming { id, session, .. } = incoming;
+        let outcome = match begun {
+            Ok(Begun::Call(call, request)) => {
+                let most = self.options.max_in_flight;
+                match session.map(|session| session.begin(id.clone(), call.abort.clone(), most)).transpose() {
+                    Ok(entry) => {
+                        let dispatcher = Arc::clone(self);
+                        let call = Some(call);
+                        let outlives_connection = false;
+                        return Started::Running(Exchange {
+                            dispatcher,
+                            owner,
+                            id,
+                            revision,
+                            request,
+                            call,
+                            entry,
+                            outlives_connection,
+                        });
+                    }
+                    Err(error) => Err(error),
+                }
+            }
+            Ok(Begun::Done(result)) => Ok(reply::complete(result, revision, true)),
+            Ok(Begun::AskedAgain(result)) => Ok(result),
+            Err(error) if revision.is_modern() && error.code == RpcError::INVALID_PARAMS => {
+                return Started::Replied(Reply::refusal(StatusCode::BAD_REQUEST, Some(id), error));
+            }
+            Err(error) => Err(error),
+        };
+        Started::Replied(Reply::new(id, revision, &self.options, outcome))
+    }
+
+    fn begin(&self, service: impl Service, incoming: &Incoming) -> Result<Begun, RpcError> {
+        let Incoming { id, params, terms, session, .. } = incoming;
+        if let Some(method) = Method::from_name(&incoming.method) {
+            return self.hand_on(service, Request { method, params: params.clone() }, incoming);
+        }
+        let caller = || self.caller(terms.clone(), None, incoming);
+        let need_session =
+            || session.as_ref().ok_or_else(|| RpcError::invalid_request("this needs a session"));
+        Ok(match (incoming.method.as_str(), terms.revision.is_modern()) {
+            (names::DISCOVER, true) => Begun::Done(
+                Object::new()
+                    .with("supportedVersions", terms::supported_versions())
+                    .with("capabilities", capabilities()),
+            ),
+            (names::LISTEN, true) => Begun::Call(
+                Call::start(caller(), |caller| listen(service, caller, id.clone(), params.clone())),
+                None,
+            ),
+            (names::INITIALIZE, false) => Begun::Done(self.initialize(params, need_session()?)?),
+            (names::PING, false) => Begun::Done(Object::new()),
+            (names::SET_LEVEL, false) => {
+                let level = terms::log_level(required(params, "level", Type::String)?)?;
+                session.iter().for_each(|session| session.set_log_level(level));
+                Begun::Done(Object::new())
+            }
+            (names::SUBSCRIBE, false) => {
+                let (uri, session) = (text(params, "uri")?, Arc::clone(need_session()?));
+                let subscribe = async move {
+                    let updates = service.watch(&uri).await?;
+                    session.watch(uri, updates).map(|()| Object::new())
+                };
+                Begun::Call(Call::start(caller(), |_| subscribe), None)
+            }
+            (names::UNSUBSCRIBE, false) => {
+                need_session()?.unwatch(&text(params, "uri")?);
+                Begun::Done(Object::new())
+            }
+            _ => return Err(RpcError::method_not_found()),
+        })
+    }
+
+    fn initialize(&self, params: &Json, session: &Session) -> Result<Object, RpcError> {
+        let requested = Revision::from_name(&text(params, "protocolVersion")?);
+        let revision = requested.filter(|revision| !revision.is_modern()).unwrap_or(Revision::LAST_LEGACY);
+        session.agree(Terms::legacy(
+            revision,
+            params.get("capabilities").map(Abilities::read).unwrap_or_default(),
+        ));
+        Ok(Object::new()
+            .with("protocolVersion", revision.name())
+            .with("capabilities", capabilities())
+            .with("serverInfo", self.options.identity()))
+    }
+
+    fn hand_on(
+        &self,
+        service: impl Service,
+        request: Request,
+        incoming: &Incoming,
+    ) -> Result<Begun, RpcError> {
+        let mut terms = incoming.terms.clone();
+        let params = &incoming.params;
+        optional(params, "arguments", Type::Object)?;
+        let mut answers = None;
+        if let Some(key) = request.method.subject_key() {
+            required(params, key, Type::String)?;
+        } else {
+            terms.abilities = Abilities::default();
+        }
+        if terms.revision.is_modern() {
+            answers = optional(params, "inputResponses", Type::Object)?;
+            if answers.is_some_and(|answers| answers.entries().any(|(_, answer)| !answer.is(Type::Object))) {
+                return Err(RpcError::invalid_params("each of inputResponses must be an object"));
+            }
+            if let Some(token) = optional(params, "requestState", Type::String)?.and_then(Node::as_str) {
+                return self.resume(service.owner(), &token, request, terms, answers);
+            }
+        }
+        let caller = self.caller(terms, answers.map(Node::to_json), incoming);
+        let handed_on = request.clone();
+        let call = Call::start(caller, |caller| async move { service.handle(handed_on, &*caller).await });
+        Ok(Begun::Call(call, Some(request)))
+    }
+
+    fn resume(
+        &self,
+        owner: &str,
+        token: &str,
+        request: Request,
+        terms: Terms,
+        answers: Option<Node<'_>>,
+    ) -> Result<Begun, RpcError> {
+        let (call, asking) = self.parking.resume(owner, token, &request)?;
+        match answers.and_then(|answers| answers_to(&asking.questions, answers)) {
+            Some(answers) => {
+                call.caller.change_terms(|_| terms);
+                _ = asking.answers.send(answers);
+            }
+            // The call has stopped waiting, and its outcome says why.
+            None if asking.answers.is_closed() => {}
+            None => return self.parking.park(owner, &request, call, asking).map(Begun::AskedAgain),
+        }
+        Ok(Begun::Call(call, Some(request)))
+    }
+
+    fn caller(&self, terms: Terms, early_answers: Option<Json>, incoming: &Incoming) -> Caller {
+        Caller::new(terms, early_answers, incoming.session.clone(), Arc::clone(&self.closing))
+    }
+}
+
+/// Acts on a client's notification. Only a cancellation asks for anything.
+pub fn notice(session: &Session, method: &str, params: &Json) {
+    if let Some(id) = params.get("requestId").and_then(Id::read).filter(|_| method == names::CANCELLED) {
+        session.cancel(&id);
+    }
+}
+
+/// What the upstreams offer can change while a client is connected, so everything is advertised.
+fn capabilities() -> Object {
+    let mut capabilities = Object::new().with("completions", Object::new()).with("logging", Object::new());
+    for kind in ListKind::ALL {
+        let subscribe = (kind == ListKind::Resources).then_some(true);
+        capabilities
+            .set(kind.name(), Object::new().with("listChanged", true).with_some("subscribe", subscribe));
+    }
+    capabilities
+}
+
+fn optional<'a>(params: &'a Json, key: &str, expected: Type) -> Result<Option<Node<'a>>, RpcError> {
+    params.get(key).map(|_| required(params, key, expected)).transpose()
+}
+
+fn required<'a>(params: &'a Json, key: &str, expected: Type) -> Result<Node<'a>, RpcError> {
+    params.get(key).filter(|value| value.is(expected)).ok_or_else(|| {
+        RpcError::invalid_params(format!("{key} must be a JSON {}", format!("{expected:?}").to_lowercase()))
+    })
+}
+
+fn text(params: &Json, key: &str) -> Result<String, RpcError> {
+    Ok(required(params, key, Type::String)?.as_str().unwrap_or_default().into_owned())
+}
+
+/// One request and the messages that answer it. Dropping it cancels the call.
+pub struct Exchange {
+    dispatcher: Arc<Dispatcher>,
+    owner: String,
+    id: Id,
+    revision: Revision,
+    /// `None` for the protocol's own methods.
+    request: Option<Request>,
+    call: Option<Call>,
+    entry: Option<Entry>,
+    outlives_connection: bool,
+}
+
+pub enum Output {
+    /// A notification or a question. More follows.
+    Interim(Vec<u8>),
+    Last(Reply),
+}
+
+impl Exchange {
+    /// On legacy HTTP a lost connection is not a cancellation.
+    pub fn outlive_connection(&mut self) {
+        self.outlives_connection = true;
+    }
+
+    /// Cancel safe. `None` after the last output, or in its place if the client cancelled.
+    pub async fn next(&mut self) -> Option<Output> {
+        let outcome = match self.call.as_mut()?.next().await {
+            Step::Post(Post::Message(message)) => return Some(Output::Interim(message)),
+            Step::Post(Post::Questions(asking)) => {
+                self.dispatcher.parking.park(&self.owner, self.request.as_ref()?, self.call.take()?, asking)
+            }
+            Step::Done(outcome) => self.completed(outcome),
+            Step::Cancelled => return None,
+        };
+        (self.call, self.entry) = (None, None);
+        Some(Output::Last(Reply::new(self.id.clone(), self.revision, &self.dispatcher.options, outcome)))
+    }
+
+    fn completed(&self, outcome: Outcome) -> Outcome {
+        outcome.map(|result| match &self.request {
+            Some(request) => reply::adapt(result, request.method, self.revision),
+            None => reply::complete(result, self.revision, false),
+        })
+    }
+}
+
+impl Drop for Exchange {
+    fn drop(&mut self) {
+        if let Some(call) = self.call.as_mut().filter(|_| self.outlives_connection) {
+            call.abandon(self.entry.take());
+        }
+    }
+}

@@ -1,0 +1,82 @@
+//! HTTP responses: one JSON message, or a stream of events.
+
+use std::convert::Infallible;
+use std::pin::Pin;
+use std::task::{Context, Poll};
+use std::time::Duration;
+
+use bytes::Bytes;
+use futures_util::stream::{self, BoxStream};
+use futures_util::{Stream, StreamExt};
+use http::header::{CACHE_CONTROL, CONTENT_TYPE};
+use http::{HeaderValue, Response, StatusCode};
+use http_body::{Frame, SizeHint};
+
+use super::reply::Reply;
+use crate::wire::headers;
+
+const KEEP_ALIVE: Duration = Duration::from_secs(15);
+const COMMENT: Bytes = Bytes::from_static(b":\n\n");
+
+pub struct Body(Content);
+
+enum Content {
+    Whole(Option<Bytes>),
+    Events(BoxStream<'static, Bytes>),
+}
+
+impl http_body::Body for Body {
+    type Data = Bytes;
+    type Error = Infallible;
+
+    fn poll_frame(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+    ) -> Poll<Option<Result<Frame<Bytes>, Infallible>>> {
+        let chunk = match &mut self.0 {
+            Content::Whole(bytes) => Poll::Ready(bytes.take()),
+            Content::Events(events) => events.poll_next_unpin(cx),
+        };
+        chunk.map(|chunk| chunk.map(|bytes| Ok(Frame::data(bytes))))
+    }
+
+    fn is_end_stream(&self) -> bool {
+        matches!(self.0, Content::Whole(None))
+    }
+
+    fn size_hint(&self) -> SizeHint {
+        match &self.0 {
+            Content::Whole(bytes) => SizeHint::with_exact(bytes.as_ref().map_or(0, Bytes::len) as u64),
+            Content::Events(_) => SizeHint::default(),
+        }
+    }
+}
+
+pub fn empty(status: StatusCode) -> Response<Body> {
+    let mut response = Response::new(Body(Content::Whole(None)));
+    *response.status_mut() = status;
+    response
+}
+
+pub fn json(reply: Reply) -> Response<Body> {
+    let mut response = empty(reply.status).map(|_| Body(Content::Whole(Some(reply.message.into()))));
+    response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(headers::JSON));
+    response
+}
+
+pub fn events(messages: impl Stream<Item = Vec<u8>> + Send + 'static) -> Response<Body> {
+    let events = stream::unfold(messages.boxed(), |mut messages| async {
+        let chunk = match tokio::time::timeout(KEEP_ALIVE, messages.next()).await {
+            Ok(message) => [b"event: message\ndata: ", message?.as_slice(), b"\n\n"].concat().into(),
+            Err(_) => COMMENT,
+        };
+        Some((chunk, messages))
+    });
+    let mut response = Response::new(Body(Content::Events(events.fuse().boxed())));
+    let all = response.headers_mut();
+    all.insert(CONTENT_TYPE, HeaderValue::from_static(headers::EVENT_STREAM));
+    all.insert(CACHE_CONTROL, HeaderValue::from_static("no-store"));
+    // Otherwise nginx holds events back until its buffer fills.
+    all.insert("x-accel-buffering", HeaderValue::from_static("no"));
+    response
+}

@@ -1,0 +1,124 @@
+//! Reaching an upstream that runs as a child process.
+
+use std::collections::VecDeque;
+use std::pin::pin;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use futures_util::future::FusedFuture;
+use tokio::io::AsyncWriteExt;
+use tokio::process::{ChildStdin, ChildStdout};
+use tokio::sync::mpsc;
+use tokio::task::JoinHandle;
+use tokio::time::timeout;
+
+use super::hub::Hub;
+use super::link::{Channel, Transport, unreadable};
+use super::process::{Pipes, Process, Program};
+use super::{Error, stderr};
+use crate::wire::{Id, Likeness, LineReader, Malformed, write};
+
+const QUEUED_MESSAGES: usize = 64;
+/// How long to read on after the child has exited. A descendant may hold its pipes open.
+const LAST_WORDS: Duration = Duration::from_millis(200);
+
+/// The task ends once the channel is closed and the child is gone. It gives an account of the exit
+/// for the operator's log.
+pub fn start(hub: &Arc<Hub>, program: &Arc<Program>) -> Result<(Arc<Channel>, JoinHandle<String>), Error> {
+    let (process, pipes) = Process::spawn(program)
+        .map_err(|error| Error::NotSent(format!("cannot start the upstream's command: {error}")))?;
+    let (sender, queue) = mpsc::channel(QUEUED_MESSAGES);
+    let channel = Channel::new(Arc::clone(hub), Transport::Stdio(sender));
+    let task = tokio::spawn(run(Arc::clone(&channel), Arc::clone(program), process, pipes, queue));
+    Ok((channel, task))
+}
+
+async fn run(
+    channel: Arc<Channel>,
+    program: Arc<Program>,
+    process: Process,
+    pipes: Pipes,
+    queue: mpsc::Receiver<Vec<u8>>,
+) -> String {
+    let Pipes { stdin, stdout, stderr } = pipes;
+    let mut last_lines = VecDeque::new();
+    let status = {
+        let mut logging =
+            pin!(stderr::drain(&channel.hub.options.name, stderr, &program.env, &mut last_lines).fuse());
+        let mut living = pin!(live(&channel, process, write_all(queue, stdin), stdout));
+        let status = tokio::select! {
+            status = &mut living => status,
+            () = &mut logging => living.await,
+        };
+        if !logging.is_terminated() {
+            _ = timeout(LAST_WORDS, logging).await;
+        }
+        status
+    };
+    last_lines.into_iter().fold(status, |account, line| format!("{account}\n  stderr: {line}"))
+}
+
+async fn live(
+    channel: &Channel,
+    mut process: Process,
+    writing: impl Future<Output = ()>,
+    stdout: ChildStdout,
+) -> String {
+    let mut reading = pin!(read_all(channel, stdout).fuse());
+    tokio::select! {
+        () = &mut reading => {}
+        () = writing => {}
+        () = process.exited() => {}
+        () = channel.closed.cancelled() => {}
+    }
+    channel.closed.cancel();
+    if !reading.is_terminated() {
+        _ = timeout(LAST_WORDS, reading).await;
+    }
+    channel.board.close(&Error::Lost("the upstream's process ended".into()));
+    process.stop().await.map_or_else(|error| error.to_string(), |status| status.to_string())
+}
+
+async fn write_all(mut queue: mpsc::Receiver<Vec<u8>>, mut stdin: ChildStdin) {
+    while let Some(mut message) = queue.recv().await {
+        message.push(b'\n');
+        if stdin.write_all(&message).await.is_err() {
+            return;
+        }
+    }
+}
+
+/// Never waits for a caller or for the child's stdin, so that neither can hold up the other callers.
+async fn read_all(channel: &Channel, stdout: ChildStdout) {
+    let limits = channel.hub.options.limits;
+    let mut lines = LineReader::new(stdout, limits.bytes);
+    while let Ok(Some(line)) = lines.next().await {
+        let size = line.size();
+        let reply = match line.parse(limits) {
+            Ok(message) => channel.receive_shared(message, size),
+            Err(malformed) => refuse(channel, malformed),
+        };
+        if let (Some(reply), Transport::Stdio(stdin)) = (reply, &channel.transport) {
+            _ = stdin.try_send(reply);
+        }
+        tokio::task::coop::consume_budget().await;
+    }
+}
+
+fn refuse(channel: &Channel, Malformed { error, id, likeness }: Malformed) -> Option<Vec<u8>> {
+    match likeness {
+        Likeness::Response => {
+            channel.board.fail(id.as_ref().and_then(Id::serial), &unreadable(error.message))
+        }
+        Likeness::Request if id.is_some() => return Some(write::response(id, Err(error))),
+        Likeness::Request | Likeness::Junk => {
+            tracing::debug!(
+                upstream = channel.hub.options.name,
+                "ignored a line on stdout: {}",
+                error.message
+            );
+        }
+    }
+    None
+}
