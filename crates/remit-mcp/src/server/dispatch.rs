@@ -6,12 +6,13 @@ use http::StatusCode;
 use remit_json::{Json, Node, Object, Type};
 use tokio_util::sync::CancellationToken;
 
-use super::call::{Call, Outcome, Step};
-use super::caller::{Caller, Post, answers_to};
+use super::call::Call;
+use super::caller::{Caller, answers_to};
+use super::exchange::Exchange;
 use super::listen::listen;
 use super::parked::Parking;
 use super::reply::{self, Reply};
-use super::session::{Entry, Session};
+use super::session::Session;
 use super::terms::{self, Terms};
 use super::{Options, Request, Service};
 use crate::wire::{Id, Revision, names};
@@ -20,7 +21,7 @@ use crate::{Abilities, ListKind, Method, RpcError};
 pub struct Dispatcher {
     pub options: Options,
     pub closing: Arc<CancellationToken>,
-    parking: Parking,
+    pub parking: Parking,
 }
 
 /// A request whose envelope has been checked.
@@ -39,6 +40,7 @@ pub enum Started {
 
 enum Begun {
     Done(Object),
+    /// A retry that lacked an answer.
     AskedAgain(Object),
     Call(Call, Option<Request>),
 }
@@ -56,40 +58,21 @@ impl Dispatcher {
 
     pub fn start(self: &Arc<Self>, service: impl Service, incoming: Incoming) -> Started {
         let revision = incoming.terms.revision;
-        // Only a modern call can be parked.
-        let owner = if revision.is_modern() { service.owner().to_owned() } else { String::new() };
-        let begun = self.begin(service, &incoming);
-        let Incoming { id, session, .. } = incoming;
-        let outcome = match begun {
+        let outcome = match self.begin(service.clone(), &incoming) {
             Ok(Begun::Call(call, request)) => {
-                let most = self.options.max_in_flight;
-                match session.map(|session| session.begin(id.clone(), call.abort.clone(), most)).transpose() {
-                    Ok(entry) => {
-                        let dispatcher = Arc::clone(self);
-                        let call = Some(call);
-                        let outlives_connection = false;
-                        return Started::Running(Exchange {
-                            dispatcher,
-                            owner,
-                            id,
-                            revision,
-                            request,
-                            call,
-                            entry,
-                            outlives_connection,
-                        });
-                    }
+                match Exchange::new(self, service.owner(), &incoming, call, request) {
+                    Ok(exchange) => return Started::Running(exchange),
                     Err(error) => Err(error),
                 }
             }
             Ok(Begun::Done(result)) => Ok(reply::complete(result, revision, true)),
             Ok(Begun::AskedAgain(result)) => Ok(result),
             Err(error) if revision.is_modern() && error.code == RpcError::INVALID_PARAMS => {
-                return Started::Replied(Reply::refusal(StatusCode::BAD_REQUEST, Some(id), error));
+                return Started::Replied(Reply::refusal(StatusCode::BAD_REQUEST, Some(incoming.id), error));
             }
             Err(error) => Err(error),
         };
-        Started::Replied(Reply::new(id, revision, &self.options, outcome))
+        Started::Replied(Reply::new(incoming.id, revision, &self.options, outcome))
     }
 
     fn begin(&self, service: impl Service, incoming: &Incoming) -> Result<Begun, RpcError> {
@@ -232,59 +215,4 @@ fn required<'a>(params: &'a Json, key: &str, expected: Type) -> Result<Node<'a>,
 
 fn text(params: &Json, key: &str) -> Result<String, RpcError> {
     Ok(required(params, key, Type::String)?.as_str().unwrap_or_default().into_owned())
-}
-
-/// One request and the messages that answer it. Dropping it cancels the call.
-pub struct Exchange {
-    dispatcher: Arc<Dispatcher>,
-    owner: String,
-    id: Id,
-    revision: Revision,
-    /// `None` for the protocol's own methods.
-    request: Option<Request>,
-    call: Option<Call>,
-    entry: Option<Entry>,
-    outlives_connection: bool,
-}
-
-pub enum Output {
-    /// A notification or a question. More follows.
-    Interim(Vec<u8>),
-    Last(Reply),
-}
-
-impl Exchange {
-    /// On legacy HTTP a lost connection is not a cancellation.
-    pub fn outlive_connection(&mut self) {
-        self.outlives_connection = true;
-    }
-
-    /// Cancel safe. `None` after the last output, or in its place if the client cancelled.
-    pub async fn next(&mut self) -> Option<Output> {
-        let outcome = match self.call.as_mut()?.next().await {
-            Step::Post(Post::Message(message)) => return Some(Output::Interim(message)),
-            Step::Post(Post::Questions(asking)) => {
-                self.dispatcher.parking.park(&self.owner, self.request.as_ref()?, self.call.take()?, asking)
-            }
-            Step::Done(outcome) => self.completed(outcome),
-            Step::Cancelled => return None,
-        };
-        (self.call, self.entry) = (None, None);
-        Some(Output::Last(Reply::new(self.id.clone(), self.revision, &self.dispatcher.options, outcome)))
-    }
-
-    fn completed(&self, outcome: Outcome) -> Outcome {
-        outcome.map(|result| match &self.request {
-            Some(request) => reply::adapt(result, request.method, self.revision),
-            None => reply::complete(result, self.revision, false),
-        })
-    }
-}
-
-impl Drop for Exchange {
-    fn drop(&mut self) {
-        if let Some(call) = self.call.as_mut().filter(|_| self.outlives_connection) {
-            call.abandon(self.entry.take());
-        }
-    }
 }

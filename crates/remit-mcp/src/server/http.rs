@@ -10,7 +10,8 @@ use http::{HeaderMap, HeaderValue, Method, Request, Response, StatusCode};
 use parking_lot::Mutex;
 use remit_json::Json;
 
-use super::dispatch::{self, Dispatcher, Exchange, Incoming, Output, Started};
+use super::dispatch::{self, Dispatcher, Incoming, Started};
+use super::exchange::{Exchange, Output};
 use super::reply::Reply;
 use super::response::{self, Body};
 use super::session::{Listed, Session};

@@ -6,6 +6,7 @@
 mod call;
 mod caller;
 mod dispatch;
+mod exchange;
 mod header_check;
 mod http;
 mod listen;

@@ -201,7 +201,7 @@ pub fn check_watch(uri: &str, others: usize) -> Result<(), RpcError> {
     Ok(())
 }
 
-/// A session in the HTTP server's table. Its feed ends when it leaves; its calls run to their end.
+/// A session in the HTTP server's table. Its feed and questions end when it leaves; its calls run on.
 pub struct Listed(pub Arc<Session>);
 
 impl Expires for Listed {
@@ -214,5 +214,6 @@ impl Expires for Listed {
 impl Drop for Listed {
     fn drop(&mut self) {
         self.0.end_feed();
+        self.0.state.lock().asked.clear();
     }
 }

@@ -11,7 +11,8 @@ use http::StatusCode;
 use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
 use tokio::sync::mpsc;
 
-use super::dispatch::{self, Dispatcher, Exchange, Incoming, Output, Started};
+use super::dispatch::{self, Dispatcher, Incoming, Started};
+use super::exchange::{Exchange, Output};
 use super::reply::Reply;
 use super::session::Session;
 use super::terms::Terms;
@@ -21,6 +22,8 @@ use crate::wire::{Frame, Likeness, LineReader, Message};
 /// How long requests in flight may take to finish once the input has ended.
 const DRAIN_LIMIT: Duration = Duration::from_secs(10);
 const OUTBOX_MESSAGES: usize = 16;
+
+type Job = BoxFuture<'static, ()>;
 
 /// Serves until the input ends, and then answers what is still in flight.
 pub async fn serve_stdio<S: Service>(
@@ -32,20 +35,23 @@ pub async fn serve_stdio<S: Service>(
     let dispatcher = Dispatcher::new(options);
     let (outbox, outgoing) = mpsc::channel(OUTBOX_MESSAGES);
     // Bounded by the limit on requests in flight.
-    let (jobs, mut queued) = mpsc::unbounded_channel();
+    let (jobs, queued) = mpsc::unbounded_channel();
     let connection =
         Connection { service, dispatcher: Arc::clone(&dispatcher), session: Session::new(), outbox, jobs };
 
-    let working = stream::poll_fn(|cx| queued.poll_recv(cx)).for_each_concurrent(None, |job| job);
     let mut answering =
-        pin!(async { tokio::try_join!(write_all(outgoing, output), working.map(Ok)).map(drop) });
+        pin!(async { tokio::try_join!(write_all(outgoing, output), run_all(queued).map(Ok)).map(drop) });
     let read = tokio::select! {
         biased;
-        read = connection.read_all(input) => read,
         failed = &mut answering => return failed,
+        read = connection.read_all(input) => read,
     };
     dispatcher.close();
     read.and(tokio::time::timeout(DRAIN_LIMIT, answering).await.unwrap_or(Ok(())))
+}
+
+fn run_all(mut queued: mpsc::UnboundedReceiver<Job>) -> Job {
+    stream::poll_fn(move |cx| queued.poll_recv(cx)).for_each_concurrent(None, |job| job).boxed()
 }
 
 async fn write_all(
@@ -67,7 +73,7 @@ struct Connection<S> {
     dispatcher: Arc<Dispatcher>,
     session: Arc<Session>,
     outbox: mpsc::Sender<Vec<u8>>,
-    jobs: mpsc::UnboundedSender<BoxFuture<'static, ()>>,
+    jobs: mpsc::UnboundedSender<Job>,
 }
 
 impl<S: Service> Connection<S> {

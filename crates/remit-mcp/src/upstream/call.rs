@@ -87,7 +87,7 @@ async fn one_round(link: &Link, call: &mut Call<'_>) -> Result<Json, Error> {
         wants_progress,
     };
     let mut exchange = Exchange::open(link, request).await?;
-    let mut open = OpenQuestions { link, peer, asked: Vec::new() };
+    let mut open = OpenQuestions { link, peer, asked: Vec::new(), unaskable: None };
     loop {
         let received = tokio::select! {
             biased;
@@ -98,7 +98,9 @@ async fn one_round(link: &Link, call: &mut Call<'_>) -> Result<Json, Error> {
             received = exchange.next() => received?,
         };
         match received {
-            Received::Outcome(outcome) => return outcome.map_err(Error::Rpc),
+            Received::Outcome(outcome) => {
+                return outcome.map_err(|error| Error::Rpc(open.unaskable.take().unwrap_or(error)));
+            }
             Received::Notification { method, params } if method == names::CANCELLED => open.withdraw(&params),
             Received::Notification { method, params } => {
                 if let Some(note) =
@@ -190,6 +192,8 @@ struct OpenQuestions<'a> {
     link: &'a Link,
     peer: &'a dyn Peer,
     asked: Vec<(Id, BoxFuture<'a, Answers>)>,
+    /// Why a question could not be put. If the call then fails, this tells the caller what it lacks.
+    unaskable: Option<RpcError>,
 }
 
 impl OpenQuestions<'_> {
@@ -231,7 +235,7 @@ impl OpenQuestions<'_> {
                 Ok(answers.first().map(|answer| Object::copy_of(answer.node())).unwrap_or_default())
             }
             Err(error) if error.code == RpcError::MISSING_CAPABILITY => {
-                Err(RpcError::new(RpcError::METHOD_NOT_FOUND, error.message))
+                Err(RpcError::new(RpcError::METHOD_NOT_FOUND, &self.unaskable.insert(error).message))
             }
             Err(error) => Err(error),
         };

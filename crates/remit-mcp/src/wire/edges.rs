@@ -56,7 +56,7 @@ impl Edges {
                 head.trim_start().strip_prefix('[').is_some_and(|rest| rest.trim_start().starts_with('{'));
             return if batch && head.contains("\"jsonrpc\"") { Likeness::Response } else { Likeness::Junk };
         };
-        if members.contains("\"method\"") {
+        if members.contains("\"method\"") || members.contains("\"params\"") {
             Likeness::Request
         } else if members.contains("\"jsonrpc\"") || head.contains("\"result\"") {
             Likeness::Response

@@ -82,10 +82,12 @@ impl Message {
     pub fn parse(bytes: Vec<u8>, limits: Limits) -> Result<Self, Malformed> {
         let edges = Edges::of(&bytes);
         let json = Json::parse(bytes, limits).map_err(|cause| Malformed::of_json(&cause, &edges))?;
-        Self::read(json.node()).map_err(|cause| Malformed {
-            error: RpcError::invalid_request(cause),
-            id: json.get("id").and_then(Id::read),
-            likeness: edges.likeness(),
+        Self::read(json.node()).map_err(|cause| {
+            let id = json.get("id").and_then(Id::read);
+            // Some servers answer notifications. Such an answer has no id, and no call waits for it.
+            let for_nobody = id.is_none() && json.node().is(Type::Object);
+            let likeness = if for_nobody { Likeness::Junk } else { edges.likeness() };
+            Malformed { error: RpcError::invalid_request(cause), id, likeness }
         })
     }
 
