@@ -130,6 +130,11 @@ impl<'a> Node<'a> {
         std::iter::from_fn(move || Some((children.next()?.as_str()?, children.next()?)))
     }
 
+    /// An object's keys, as string values.
+    pub fn keys(self) -> impl Iterator<Item = Node<'a>> + Clone {
+        self.children(Type::Object).step_by(2)
+    }
+
     pub fn get(self, key: &str) -> Option<Node<'a>> {
         self.entries().find_map(|(name, value)| (name == key).then_some(value))
     }

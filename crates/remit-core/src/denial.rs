@@ -1,0 +1,99 @@
+//! Why a call is refused. The record gets the exact cause; the model gets nothing that shows what exists.
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Denial {
+    pub cause: Cause,
+    /// For the record. The model sees it only where [`Denial::for_agent`] says so.
+    pub detail: String,
+    /// The policy rules that decided.
+    pub rules: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cause {
+    /// Nothing has this name, or it is hidden.
+    Unknown,
+    /// Its definition is not the pinned one, or does not fit its contract.
+    Withheld,
+    BadArguments,
+    /// The host did not supply an attribute that fills an argument.
+    MissingAttribute,
+    Missing,
+    OtherTenant,
+    Unreadable,
+    /// Whether the caller may read a resource could not be worked out.
+    ReadUndecided,
+    NotPermitted,
+    RuleFailed,
+    RateLimited,
+    OverLimit,
+    Declined,
+    /// The call is no longer the one that was approved.
+    Changed,
+    TaskEnded,
+    /// The result should have been filtered and could not be.
+    Unfilterable,
+}
+
+impl Cause {
+    pub fn code(self) -> &'static str {
+        match self {
+            Self::Unknown => "unknown_name",
+            Self::Withheld => "definition_withheld",
+            Self::BadArguments => "invalid_arguments",
+            Self::MissingAttribute => "missing_attribute",
+            Self::Missing => "missing",
+            Self::OtherTenant => "other_tenant",
+            Self::Unreadable => "read_not_permitted",
+            Self::ReadUndecided => "read_undecided",
+            Self::NotPermitted => "not_permitted",
+            Self::RuleFailed => "rule_failed",
+            Self::RateLimited => "rate_limited",
+            Self::OverLimit => "over_limit",
+            Self::Declined => "declined",
+            Self::Changed => "call_changed",
+            Self::TaskEnded => "task_ended",
+            Self::Unfilterable => "result_withheld",
+        }
+    }
+
+    pub fn because(self, detail: impl Into<String>) -> Denial {
+        Denial { cause: self, detail: detail.into(), rules: Vec::new() }
+    }
+}
+
+impl Denial {
+    /// A stable code, and a text that says what the model can do instead.
+    pub fn for_agent(&self) -> (&'static str, String) {
+        let own_code = self.cause.code();
+        let (code, text) = match self.cause {
+            Cause::Missing | Cause::OtherTenant | Cause::Unreadable | Cause::ReadUndecided => (
+                "not_available",
+                "It does not exist, or this user may not see it. Check the id, or search for what the user can see.",
+            ),
+            Cause::NotPermitted | Cause::RuleFailed | Cause::MissingAttribute => (
+                "not_permitted",
+                "Policy does not allow this call, and no approval can. Tell the user; do not retry it.",
+            ),
+            // These details are built from the model's own call and the stated limits.
+            Cause::BadArguments => {
+                return (own_code, format!("{}. Correct the arguments and call again.", self.detail));
+            }
+            Cause::RateLimited | Cause::OverLimit => return (own_code, format!("{}.", self.detail)),
+            Cause::Unknown => (own_code, "Nothing has this name. List what is available."),
+            Cause::Withheld => (
+                own_code,
+                "Its definition is waiting for a person's review. Use another tool, or tell the user.",
+            ),
+            Cause::Declined => (own_code, "A person declined this call. Do not repeat it; tell the user."),
+            Cause::Changed => {
+                (own_code, "The call changed after it was shown for approval. Propose it again.")
+            }
+            Cause::TaskEnded => (own_code, "This task has ended. Stop, and tell the user."),
+            Cause::Unfilterable => {
+                (own_code, "The result could not be checked, so it was withheld. Tell the user.")
+            }
+        };
+        (code, text.to_owned())
+    }
+}

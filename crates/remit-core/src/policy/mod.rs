@@ -1,0 +1,104 @@
+//! Cedar policy: who may do what to which resource.
+
+mod lint;
+mod schema;
+mod subject;
+
+use std::collections::{BTreeMap, HashMap};
+
+use cedar_policy::{
+    ActionConstraint, Authorizer, Decision, Effect, Entities, EntityUid, PolicyId, PolicySet, Request,
+};
+
+pub(crate) use schema::{Action, is_free_type_name};
+pub use subject::Subject;
+pub(crate) use subject::upstream_uid;
+
+use crate::rules::{Contracted, Declared};
+use crate::{Problem, Surface};
+
+pub(crate) struct Policy {
+    schema: String,
+    authorizer: Authorizer,
+    /// Each action's own rules, so that a call's cost does not grow with the rules for other tools.
+    slices: HashMap<Action, Slice>,
+    /// Each rule's `@id`, or its line.
+    names: HashMap<PolicyId, String>,
+}
+
+struct Slice {
+    action: EntityUid,
+    rules: PolicySet,
+    /// The rules that look only at who is calling what, never at the resource or the arguments.
+    standing: PolicySet,
+    /// Some other rule might permit a particular call.
+    may_permit: bool,
+    /// The arguments that its rules mention.
+    arguments: lint::Mentioned,
+}
+
+enum Verdict {
+    Permitted(Vec<String>),
+    /// By these rules or, with none, by default.
+    Forbidden(Vec<String>),
+    Failed {
+        rule: String,
+        cause: String,
+    },
+}
+
+impl Policy {
+    pub fn new(
+        source: &str,
+        declared: &Declared,
+        contracts: &BTreeMap<(Surface, String), Contracted>,
+    ) -> Result<Self, Problem> {
+        let generated = schema::Generated::new(declared, contracts)?;
+        let rules = lint::checked(source, &generated)?;
+        let mut slices = HashMap::new();
+        for action in generated.actions {
+            let uid = action.uid()?;
+            let applies = |rule: &&lint::Rule| match rule.policy.action_constraint() {
+                ActionConstraint::Any => true,
+                ActionConstraint::Eq(named) => named == uid,
+                ActionConstraint::In(named) => named.contains(&uid),
+            };
+            let own = || rules.iter().filter(applies);
+            let set = |rules: Vec<&lint::Rule>| {
+                PolicySet::from_policies(rules.into_iter().map(|rule| rule.policy.clone()))
+                    .map_err(|e| Problem::in_policy(0, e.to_string()))
+            };
+            let slice = Slice {
+                rules: set(own().collect())?,
+                standing: set(own().filter(|rule| !rule.reads_call).collect())?,
+                may_permit: own().any(|rule| rule.reads_call && rule.policy.effect() == Effect::Permit),
+                arguments: own().map(|rule| &rule.arguments).collect(),
+                action: uid.clone(),
+            };
+            slices.insert(action, slice);
+        }
+        let names = rules.into_iter().map(|rule| (rule.policy.id().clone(), rule.name)).collect();
+        Ok(Self { schema: generated.text, authorizer: Authorizer::new(), slices, names })
+    }
+
+    pub fn schema(&self) -> &str {
+        &self.schema
+    }
+
+    fn evaluate(&self, request: &Request, rules: &PolicySet, entities: &Entities) -> Verdict {
+        let response = self.authorizer.is_authorized(request, rules, entities);
+        let name = |id: &PolicyId| self.names.get(id).cloned().unwrap_or_else(|| id.to_string());
+        // Cedar skips a rule that fails, even a `forbid`. So errors come before the verdict.
+        if let Some(cedar_policy::AuthorizationError::PolicyEvaluationError(error)) =
+            response.diagnostics().errors().next()
+        {
+            return Verdict::Failed { rule: name(error.policy_id()), cause: error.inner().to_string() };
+        }
+        let mut deciding: Vec<_> = response.diagnostics().reason().map(name).collect();
+        deciding.sort_unstable();
+        match response.decision() {
+            Decision::Allow => Verdict::Permitted(deciding),
+            Decision::Deny => Verdict::Forbidden(deciding),
+        }
+    }
+}

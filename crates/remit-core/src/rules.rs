@@ -1,0 +1,263 @@
+//! Everything that the operator configured about who may do what, checked as a whole.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use crate::contract::{Compiled, Shape, Source};
+use crate::policy::Policy;
+use crate::principal::{AttributeType, Attributes};
+use crate::problem::require;
+use crate::resource::LookupArgument;
+use crate::{Contract, Lookup, Principal, PrincipalType, Problem, ResourceType, Template, digest};
+
+/// The three things that an MCP server offers. Each goes through the same decision.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Surface {
+    Tool,
+    Prompt,
+    Resource,
+}
+
+impl Surface {
+    pub const ALL: [Self; 3] = [Self::Tool, Self::Prompt, Self::Resource];
+
+    pub fn noun(self) -> &'static str {
+        match self {
+            Self::Tool => "tool",
+            Self::Prompt => "prompt",
+            Self::Resource => "resource",
+        }
+    }
+
+    /// Its table in an upstream's configuration.
+    pub fn table(self) -> String {
+        format!("{}s", self.noun())
+    }
+}
+
+/// The rules as they were written.
+#[derive(Clone, Debug, Default)]
+pub struct Declared {
+    pub principal: PrincipalType,
+    pub resources: BTreeMap<String, ResourceType>,
+    pub upstreams: BTreeMap<String, UpstreamTerms>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct UpstreamTerms {
+    /// Put before the names of its tools and prompts.
+    pub prefix: String,
+    /// By the upstream's own name for each, or a resource's URI template.
+    pub contracts: BTreeMap<(Surface, String), Contract>,
+}
+
+/// Rules that hold together: every name in them stands for something.
+pub struct Rules {
+    pub(crate) declared: Declared,
+    /// By surface and the name that the model sees.
+    pub(crate) contracts: BTreeMap<(Surface, String), Contracted>,
+    pub(crate) policy: Policy,
+    version: String,
+}
+
+pub(crate) struct Contracted {
+    pub upstream: String,
+    pub contract: Arc<Compiled>,
+}
+
+/// Model APIs refuse longer tool names.
+const LONGEST_NAME: usize = 64;
+
+impl Rules {
+    pub fn new(declared: Declared, policy: &str) -> Result<Self, Problem> {
+        check_attributes(&declared.principal.attributes).map_err(|p| p.under(&[&"principal"]))?;
+        for (name, resource) in &declared.resources {
+            declared.check_resource(name, resource).map_err(|p| p.under(&[&"resources", name]))?;
+        }
+        let mut contracts: BTreeMap<_, Contracted> = BTreeMap::new();
+        for (upstream, terms) in &declared.upstreams {
+            for ((surface, name), contract) in &terms.contracts {
+                let place = |p: Problem| p.under(&[&"upstreams", upstream, &surface.table(), name]);
+                let public = terms.public_name(*surface, name).map_err(place)?;
+                if *surface == Surface::Resource {
+                    name.parse::<Template>().map_err(|e| place(Problem::new(e)))?;
+                }
+                let contract = Arc::new(Compiled::new(contract, *surface, &declared).map_err(place)?);
+                if contract.hidden {
+                    continue;
+                }
+                let entry = Contracted { upstream: upstream.clone(), contract };
+                if let Some(earlier) = contracts.insert((*surface, public.clone()), entry) {
+                    return Err(place(clash(*surface, &public, &earlier.upstream, upstream)));
+                }
+            }
+        }
+        let version = short(digest(&[policy.as_bytes(), format!("{declared:?}").as_bytes()]));
+        let policy = Policy::new(policy, &declared, &contracts)?;
+        Ok(Self { declared, contracts, policy, version })
+    }
+
+    /// Changes when the policy or any contract does.
+    pub fn version(&self) -> &str {
+        &self.version
+    }
+
+    pub fn declared(&self) -> &Declared {
+        &self.declared
+    }
+
+    /// The upstream whose contract claims a name.
+    pub fn owner(&self, surface: Surface, name: &str) -> Option<&str> {
+        Some(&self.contracts.get(&(surface, name.to_owned()))?.upstream)
+    }
+
+    /// The schema that the policy was checked against, in Cedar's syntax.
+    pub fn cedar_schema(&self) -> &str {
+        self.policy.schema()
+    }
+
+    /// Refuses attributes of the wrong type when a task opens, rather than at each call.
+    pub fn check_principal(&self, principal: &Principal) -> Result<(), String> {
+        let mut attributes = self.declared.principal.attributes.iter();
+        attributes.try_for_each(|(name, attribute)| attribute.read(name, principal.attributes()).map(drop))
+    }
+}
+
+pub(crate) fn short(mut digest: String) -> String {
+    digest.truncate(32);
+    digest
+}
+
+pub fn clash(surface: Surface, name: &str, first: &str, second: &str) -> Problem {
+    let problem =
+        Problem::new(format!("upstreams `{first}` and `{second}` both have a {} `{name}`", surface.noun()));
+    match surface {
+        Surface::Resource => problem.fix("a URI belongs to one upstream; remove one of the contracts"),
+        _ => problem.fix(format!(
+            "add `prefix = \"{second}_\"` to `[upstreams.{second}]`, or set `hidden = true` on one"
+        )),
+    }
+}
+
+impl UpstreamTerms {
+    /// It depends on this upstream alone, so adding another never renames anything.
+    pub fn public_name(&self, surface: Surface, name: &str) -> Result<String, Problem> {
+        if surface == Surface::Resource || self.prefix.is_empty() {
+            return Ok(name.to_owned());
+        }
+        let public = format!("{}{name}", self.prefix);
+        let length = public.chars().count();
+        require!(
+            length <= LONGEST_NAME,
+            [],
+            "the name `{public}` has {length} characters, and models take at most {LONGEST_NAME}",
+            "shorten `prefix`",
+        );
+        Ok(public)
+    }
+}
+
+impl Declared {
+    pub(crate) fn resource(&self, name: &str) -> Result<&ResourceType, Problem> {
+        self.resources.get(name).ok_or_else(|| {
+            Problem::new(format!("there is no resource type `{name}`"))
+                .fix(format!("declare it as `[resources.{name}]`"))
+                .nearest(name, self.resources.keys())
+        })
+    }
+
+    pub fn lookups(&self) -> impl Iterator<Item = (&String, &Lookup)> {
+        self.resources.iter().filter_map(|(name, resource)| Some((name, resource.lookup.as_ref()?)))
+    }
+
+    /// Checks that an id with this many holes gives the type's look-up all that it needs.
+    pub(crate) fn check_pattern(&self, name: &str, holes: usize) -> Result<(), Problem> {
+        for argument in self.resource(name)?.lookup.iter().flat_map(|lookup| lookup.args.values()) {
+            if let LookupArgument::From(Source::ResourcePart(part)) = argument {
+                require!(
+                    *part <= holes,
+                    [],
+                    "the look-up for `{name}` uses `resource.{part}`, and this id has only {holes} parts",
+                    "build the id from every part that the look-up needs",
+                );
+            }
+        }
+        Ok(())
+    }
+
+    pub(crate) fn check_source(&self, source: &Source) -> Result<(), Problem> {
+        match source {
+            Source::Attribute(name) if !self.principal.attributes.contains_key(name) => {
+                let known = self.principal.attributes.keys().map(String::as_str).chain(["id", "tenant"]);
+                Err(Problem::new(format!("`[principal.attributes]` does not declare `{name}`"))
+                    .nearest(name, known))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn check_resource(&self, name: &str, resource: &ResourceType) -> Result<(), Problem> {
+        require!(
+            crate::policy::is_free_type_name(name),
+            [],
+            "`{name}` cannot be a type in a policy",
+            "use letters, digits and `_`, and none of Cedar's or Remit's own words",
+        );
+        check_attributes(&resource.attributes)?;
+        for pointer in resource.id.iter().chain(&resource.tenant) {
+            require!(!pointer.fans_out(), [], "`{pointer}` must point at one value", "remove its `*`");
+        }
+        resource
+            .lookup
+            .iter()
+            .try_for_each(|lookup| self.check_lookup(lookup).map_err(|p| p.under(&[&"lookup"])))
+    }
+
+    fn check_lookup(&self, lookup: &Lookup) -> Result<(), Problem> {
+        if !self.upstreams.contains_key(&lookup.upstream) {
+            let problem = Problem::new(format!("there is no upstream `{}`", lookup.upstream));
+            return Err(problem.nearest(&lookup.upstream, self.upstreams.keys()).under(&[&"upstream"]));
+        }
+        require!(
+            matches!(lookup.shape, Shape::Structured | Shape::Json),
+            ["shape"],
+            "a look-up returns JSON",
+            "use `structured` or `json`"
+        );
+        for pointer in lookup.args.keys().chain([&lookup.record]) {
+            require!(!pointer.fans_out(), [], "`{pointer}` must point at one value", "remove its `*`");
+        }
+        let sources = || {
+            lookup.args.iter().filter_map(|(at, argument)| match argument {
+                LookupArgument::From(source) => Some((at, source)),
+                LookupArgument::Fixed(_) => None,
+            })
+        };
+        require!(
+            sources().any(|(_, source)| matches!(source, Source::ResourceId | Source::ResourcePart(_))),
+            ["args"],
+            "this look-up would give the same answer for every resource",
+            "pass the id, such as `args.id = {{ from = \"resource.id\" }}`",
+        );
+        sources().try_for_each(|(at, source)| self.check_source(source).map_err(|p| p.under(&[&"args", at])))
+    }
+}
+
+fn check_attributes(attributes: &Attributes) -> Result<(), Problem> {
+    for (name, attribute) in attributes {
+        require!(
+            !matches!(name.as_str(), "id" | "tenant"),
+            ["attributes", name],
+            "`{name}` is built in",
+            "remove it from `attributes`"
+        );
+        require!(
+            attribute.holds == AttributeType::Set || !attribute.at.as_ref().is_some_and(|at| at.fans_out()),
+            ["attributes", name],
+            "`at` points at many values",
+            "set `type = \"set\"`",
+        );
+    }
+    Ok(())
+}
