@@ -1,5 +1,8 @@
 //! Why a call is refused. The record gets the exact cause; the model gets nothing that shows what exists.
 
+/// The one code for a resource that is missing and for one that is forbidden.
+pub const NOT_AVAILABLE: &str = "not_available";
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Denial {
     pub cause: Cause,
@@ -68,7 +71,7 @@ impl Denial {
         let own_code = self.cause.code();
         let (code, text) = match self.cause {
             Cause::Missing | Cause::OtherTenant | Cause::Unreadable | Cause::ReadUndecided => (
-                "not_available",
+                NOT_AVAILABLE,
                 "It does not exist, or this user may not see it. Check the id, or search for what the user can see.",
             ),
             Cause::NotPermitted | Cause::RuleFailed | Cause::MissingAttribute => (

@@ -33,7 +33,7 @@ pub use contract::{
     Source, Tier,
 };
 pub use decide::{Concern, Decision, Permit, Situation, decide};
-pub use denial::{Cause, Denial};
+pub use denial::{Cause, Denial, NOT_AVAILABLE};
 pub use digest::digest;
 pub use kind::Kind;
 pub use label::{AudienceEntry, Sensitivity, Trust};

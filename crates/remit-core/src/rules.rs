@@ -82,6 +82,12 @@ impl Rules {
                 let public = terms.public_name(*surface, name).map_err(place)?;
                 if *surface == Surface::Resource {
                     name.parse::<Template>().map_err(|e| place(Problem::new(e)))?;
+                    require!(
+                        !contract.hidden,
+                        ["upstreams", upstream, "resources", name],
+                        "a resource cannot be `hidden`",
+                        "remove the contract: a URI that has none is out of reach",
+                    );
                 }
                 let contract = Arc::new(Compiled::new(contract, *surface, &declared).map_err(place)?);
                 if contract.hidden {
@@ -110,6 +116,21 @@ impl Rules {
     /// The upstream whose contract claims a name.
     pub fn owner(&self, surface: Surface, name: &str) -> Option<&str> {
         Some(&self.contracts.get(&(surface, name.to_owned()))?.upstream)
+    }
+
+    /// The name by which the model knows an upstream's tool or prompt, unless it is hidden.
+    pub fn public_name(&self, upstream: &str, surface: Surface, name: &str) -> Option<String> {
+        self.shown(upstream, surface, name)?.public_name(surface, name).ok()
+    }
+
+    /// The upstream's terms, if the model may see this name. A look-up is hidden unless it has a contract.
+    pub(crate) fn shown(&self, upstream: &str, surface: Surface, name: &str) -> Option<&UpstreamTerms> {
+        let terms = self.declared.upstreams.get(upstream)?;
+        let looks_up =
+            || self.declared.lookups().any(|(_, lookup)| lookup.upstream == upstream && lookup.tool == name);
+        let written = terms.contracts.get(&(surface, name.to_owned()));
+        (!written.map_or_else(|| surface == Surface::Tool && looks_up(), |contract| contract.hidden))
+            .then_some(terms)
     }
 
     /// The schema that the policy was checked against, in Cedar's syntax.

@@ -33,12 +33,16 @@ impl TaskState {
         self.grants.iter().position(covers).map(Spend)
     }
 
-    pub fn spend(&mut self, Spend(position): Spend) {
+    #[must_use]
+    pub fn spent(mut self, Spend(position): Spend) -> Self {
         self.grants.get_mut(position).into_iter().for_each(|grant| grant.used += 1);
+        self
     }
 
     /// Only for a call that is known never to have been sent.
-    pub fn refund(&mut self, Spend(position): Spend) {
+    #[must_use]
+    pub fn refunded(mut self, Spend(position): Spend) -> Self {
         self.grants.get_mut(position).into_iter().for_each(|grant| grant.used = grant.used.saturating_sub(1));
+        self
     }
 }

@@ -1,1 +1,46 @@
+//! Remit's pipeline, as a library.
+//!
+//! A [`Gateway`] holds the configuration, the upstreams and the store. A [`Host`] opens a task for a
+//! signed-in user, and the task's token gives a [`Session`]. Every call on a session, whether it
+//! comes over MCP or from [`Session::call`], takes the one path in `pipeline`.
+//!
+//! `examples/embed.rs` registers a function as a tool and calls it.
 
+mod catalog;
+mod config;
+mod gateway;
+mod identity;
+mod mcp;
+mod outcome;
+mod pins;
+mod pipeline;
+mod review;
+mod tasks;
+mod text;
+mod upstream;
+mod world;
+
+pub use remit_core::{Millis, Principal, Problem, Surface};
+pub use remit_json::{Draft, Json, Object};
+pub use remit_store::{OperationState, Record, Store};
+
+pub use config::{Config, ConfigError, Environment, Limits, Local, Server, Tls};
+pub use gateway::{Builder, Error, Gateway};
+pub use identity::{Approver, Host, Keys};
+pub use outcome::{NotRun, Outcome, Status};
+pub use pins::LOCK_FILE;
+pub use pipeline::Session;
+pub use review::{Approval, PinChange, Review, Verdict};
+pub use tasks::{NewGrant, NewTask, OpenedTask, View};
+pub use text::visible;
+pub use upstream::{Functions, Invocation};
+pub(crate) use world::Shared;
+
+pub(crate) fn now() -> Millis {
+    jiff::Timestamp::now().as_millisecond()
+}
+
+/// A time in RFC 3339, in UTC.
+pub fn format_time(at: Millis) -> String {
+    jiff::Timestamp::from_millisecond(at).map_or_else(|_| at.to_string(), |time| time.to_string())
+}

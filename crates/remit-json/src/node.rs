@@ -159,6 +159,35 @@ impl<'a> Node<'a> {
         }
     }
 
+    /// The value on indented lines, for people. Numbers keep their digits.
+    pub fn pretty(self) -> String {
+        let mut out = String::new();
+        self.write_pretty(0, &mut out);
+        out
+    }
+
+    fn write_pretty(self, depth: usize, out: &mut String) {
+        let (open, close) = match self.json_type() {
+            Type::Object => ('{', '}'),
+            Type::Array => ('[', ']'),
+            // Written anew, so that `\u0061` shows as the `a` that it is.
+            _ => return out.push_str(&self.canonical().to_string()),
+        };
+        let mut keys = self.keys();
+        let mut empty = true;
+        out.push(open);
+        for value in self.items().chain(self.entries().map(|(_, value)| value)) {
+            out.extend([if empty { "\n" } else { ",\n" }, &"  ".repeat(depth + 1)]);
+            out.extend(keys.next().map(|key| format!("{}: ", key.canonical())));
+            value.write_pretty(depth + 1, out);
+            empty = false;
+        }
+        if !empty {
+            out.extend(["\n", &"  ".repeat(depth)]);
+        }
+        out.push(close);
+    }
+
     /// A copy for libraries that need a tree. Numbers outside 64 bits are rounded, so never forward it.
     pub fn to_value(self) -> Value {
         match self.json_type() {

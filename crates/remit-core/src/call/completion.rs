@@ -63,12 +63,14 @@ impl Completion {
         Ok(Some((Self { tool: Arc::clone(tool), argument: argument.into_owned(), context }, order)))
     }
 
+    /// Whether each suggestion names a resource, and so must be checked.
+    pub fn is_checked(&self) -> bool {
+        self.tool.contract.otherwise.is_scoped()
+    }
+
     /// The resources that a suggestion would name. `None` if it cannot be checked, and so must go.
     pub fn resources(&self, suggestion: Node<'_>) -> Option<Vec<Resource>> {
         let terms = &self.tool.contract.otherwise;
-        if !terms.is_scoped() {
-            return Some(Vec::new());
-        }
         let arguments =
             Object::copy_of(self.context.node()).with(self.argument.clone(), suggestion).to_json().ok()?;
         resources(terms, &roles::values(terms, arguments.node()).ok()?).ok().filter(|named| !named.is_empty())

@@ -29,7 +29,7 @@ impl Template {
         &self.holes
     }
 
-    /// How much of it is fixed. Of two templates that match, the one with more is the closer fit.
+    /// How much of it is fixed.
     pub fn literal_len(&self) -> usize {
         self.lead.len() + self.holes.iter().map(|hole| hole.then.len()).sum::<usize>()
     }

@@ -95,13 +95,8 @@ impl Rules {
     /// Joins a definition to its contract. `None` if the model is not to see it.
     pub fn bind(&self, upstream: &str, definition: &Definition) -> Result<Option<Tool>, Problem> {
         let (surface, own_name) = (definition.surface, definition.name());
-        let Some(terms) = self.declared.upstreams.get(upstream) else { return Ok(None) };
+        let Some(terms) = self.shown(upstream, surface, own_name) else { return Ok(None) };
         let written = terms.contracts.get(&(surface, own_name.to_owned()));
-        let looks_up =
-            self.declared.lookups().any(|(_, lookup)| lookup.upstream == upstream && lookup.tool == own_name);
-        if written.map_or(surface == Surface::Tool && looks_up, |contract| contract.hidden) {
-            return Ok(None);
-        }
         let place = |p: Problem| p.under(&[&"upstreams", &upstream, &surface.table(), &own_name]);
         let name = terms.public_name(surface, own_name).map_err(place)?;
         let (contract, action) = match written.and(self.contracts.get(&(surface, name.clone()))) {
@@ -134,7 +129,7 @@ impl Rules {
         }))
     }
 
-    /// The resource contracts, closest fit first. A URI that none matches is out of reach.
+    /// The resource contracts. A URI that none matches is out of reach.
     pub fn resources(&self) -> Result<Vec<Tool>, Problem> {
         let mut tools = Vec::new();
         for ((_, pattern), entry) in
@@ -145,7 +140,16 @@ impl Rules {
                 tools.extend(self.bind(&entry.upstream, &definition)?);
             }
         }
-        tools.sort_by_key(|tool| std::cmp::Reverse(tool.template.as_ref().map(Template::literal_len)));
+        // Otherwise another spelling of a URI, which the upstream takes for the same, could pick the laxer one.
+        for (wide, narrow) in tools.iter().flat_map(|wide| tools.iter().map(move |narrow| (wide, narrow))) {
+            let (outer, inner) = (wide.name(), narrow.name());
+            require!(
+                outer == inner || !wide.covers_template(inner),
+                ["upstreams", wide.upstream, "resources", outer],
+                "`{outer}` also matches `{inner}`",
+                "write templates that do not overlap",
+            );
+        }
         Ok(tools)
     }
 }

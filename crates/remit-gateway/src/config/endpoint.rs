@@ -1,0 +1,152 @@
+//! How to reach one upstream.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use http::header::{AUTHORIZATION, HeaderMap, HeaderName, HeaderValue};
+use remit_core::Problem;
+use remit_mcp::QuestionKind;
+use remit_mcp::upstream::{Endpoint, Options};
+
+use super::file::{Allowed, Upstream};
+use super::{Environment, read_secret};
+
+/// Two of these are equal exactly when a reload can keep the connection. It has no `Debug`, since it
+/// holds credentials.
+#[derive(Clone, PartialEq, Eq)]
+pub(crate) struct Reach {
+    transport: Transport,
+    allow: Vec<Allowed>,
+    limits: remit_json::Limits,
+    pub timeout: Duration,
+    pub slots: usize,
+}
+
+#[derive(Clone, PartialEq, Eq)]
+enum Transport {
+    Http { url: http::Uri, headers: HeaderMap, ca_pem: Option<Vec<u8>> },
+    Command { program: String, args: Vec<String>, env: BTreeMap<String, String>, dir: PathBuf },
+    Library,
+}
+
+impl Reach {
+    pub(super) fn new(
+        written: &Upstream,
+        limits: remit_json::Limits,
+        base: &Path,
+        environment: Environment<'_>,
+    ) -> Result<Self, Problem> {
+        let for_http = [
+            ("bearer", written.bearer.is_some()),
+            ("headers", !written.headers.is_empty()),
+            ("ca", written.ca.is_some()),
+        ];
+        let for_command = [("env", !written.env.is_empty()), ("dir", written.dir.is_some())];
+        let stray = (for_http.iter().filter(|_| written.url.is_none()).map(|key| (key, "url")))
+            .chain(for_command.iter().filter(|_| written.command.is_none()).map(|key| (key, "command")))
+            .find(|((_, is_set), _)| *is_set);
+        if let Some(((key, _), needs)) = stray {
+            return Err(Problem::new(format!("`{key}` goes with `{needs}`"))
+                .fix(format!("remove `{key}`"))
+                .under(&[key]));
+        }
+        let transport = match (&written.url, written.command.as_deref(), written.library) {
+            (Some(url), None, false) => http(url, written, base, environment)?,
+            (None, Some([program, args @ ..]), false) => Transport::Command {
+                program: if program.contains('/') {
+                    base.join(program).to_string_lossy().into_owned()
+                } else {
+                    program.clone()
+                },
+                args: args.to_vec(),
+                env: written.env.clone(),
+                dir: written.dir.as_ref().map_or_else(|| base.to_owned(), |dir| base.join(dir)),
+            },
+            (None, None, true) => Transport::Library,
+            _ => {
+                let problem = Problem::new("an upstream is reached in exactly one way");
+                return Err(problem
+                    .fix("set either `url = \"https://…\"` or `command = [\"program\", \"argument\"]`"));
+            }
+        };
+        Ok(Self {
+            transport,
+            allow: written.allow.clone(),
+            limits,
+            timeout: written.timeout.map_or(Duration::from_secs(60), |period| period.duration()),
+            slots: written.slots.map_or(256, |slots| slots.get().into()),
+        })
+    }
+
+    /// `None` for functions in this process.
+    pub fn mcp(&self, name: &str) -> Option<(Endpoint, Options)> {
+        let endpoint = match self.transport.clone() {
+            Transport::Http { url, headers, ca_pem } => Endpoint::Http { url, headers, ca_pem },
+            Transport::Command { program, args, env, dir } => Endpoint::Command {
+                program,
+                args,
+                env: env.into_iter().map(|(name, value)| (name, value.into())).collect(),
+                dir,
+            },
+            Transport::Library => return None,
+        };
+        let question = |allowed: &Allowed| match allowed {
+            Allowed::Elicitation => Some(QuestionKind::Elicitation),
+            Allowed::Sampling => Some(QuestionKind::Sampling),
+            Allowed::Roots => Some(QuestionKind::Roots),
+            Allowed::Logging => None,
+        };
+        let options = Options {
+            name: name.to_owned(),
+            limits: self.limits,
+            questions: self.allow.iter().filter_map(question).collect(),
+            logging: self.allow.contains(&Allowed::Logging),
+            // A first `npx` run downloads its package before it answers.
+            connect_timeout: self.timeout.max(Duration::from_secs(30)),
+        };
+        Some((endpoint, options))
+    }
+}
+
+/// No error quotes a URL or a header's value, since either may hold a credential.
+fn http(
+    url: &str,
+    written: &Upstream,
+    base: &Path,
+    environment: Environment<'_>,
+) -> Result<Transport, Problem> {
+    let usable = |url: &http::Uri| {
+        matches!(url.scheme_str(), Some("http" | "https"))
+            && url.authority().is_some_and(|host| !host.as_str().contains('@'))
+    };
+    let url = url.parse().ok().filter(usable).ok_or_else(|| {
+        let problem = Problem::new("`url` is not an http or https address with no user name in it");
+        problem
+            .fix("write it like `https://example.com/mcp`, and put a credential in `bearer`")
+            .under(&[&"url"])
+    })?;
+    let sensitive = |text: &str| {
+        let mut value = HeaderValue::from_str(text)
+            .map_err(|_| Problem::new("a header cannot hold this value").fix("remove line breaks from it"))?;
+        value.set_sensitive(true);
+        Ok::<_, Problem>(value)
+    };
+    let mut headers = HeaderMap::new();
+    for (name, value) in &written.headers {
+        let place = |problem: Problem| problem.under(&[&"headers", name]);
+        let header = name
+            .parse::<HeaderName>()
+            .map_err(|_| place(Problem::new(format!("`{name}` is no header name"))))?;
+        headers.insert(header, sensitive(value).map_err(place)?);
+    }
+    if let Some(secret) = &written.bearer {
+        let value =
+            read_secret(secret, base, environment).and_then(|token| sensitive(&format!("Bearer {token}")));
+        headers.insert(AUTHORIZATION, value.map_err(|problem| problem.under(&[&"bearer"]))?);
+    }
+    let read = |path: &PathBuf| {
+        std::fs::read(base.join(path)).map_err(|error| super::unreadable(path, &error).under(&[&"ca"]))
+    };
+    Ok(Transport::Http { url, headers, ca_pem: written.ca.as_ref().map(read).transpose()? })
+}

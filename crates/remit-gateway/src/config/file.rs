@@ -1,0 +1,186 @@
+//! `remit.toml` as it is written. The doc comments become the JSON Schema's descriptions.
+
+use std::collections::BTreeMap;
+use std::num::{NonZeroU16, NonZeroU32};
+use std::path::PathBuf;
+
+use remit_core::{Contract, Period, PrincipalType, Rate, ResourceType};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+/// Remit's configuration. `${VAR}` in any string is read from the environment, and paths are relative to this file.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(title = "remit.toml")]
+pub(super) struct File {
+    /// The Cedar policy.
+    pub policy: PathBuf,
+    /// Applications that may open tasks for their users.
+    #[serde(default)]
+    pub hosts: BTreeMap<String, KeyHolder>,
+    /// People who may answer approvals.
+    #[serde(default)]
+    pub approvers: BTreeMap<String, KeyHolder>,
+    #[serde(default)]
+    pub local: Local,
+    #[serde(default)]
+    pub server: Server,
+    #[serde(default)]
+    pub limits: Limits,
+    #[serde(default)]
+    pub principal: PrincipalType,
+    #[serde(default)]
+    pub resources: BTreeMap<String, ResourceType>,
+    #[serde(default)]
+    pub upstreams: BTreeMap<String, Upstream>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct KeyHolder {
+    pub key: Secret,
+    /// The tenants that it may act for. By default, all.
+    pub tenants: Option<Vec<String>>,
+}
+
+/// Where a secret is kept: `{ env = "NAME" }` or `{ file = "PATH" }`.
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Secret {
+    Env(String),
+    File(PathBuf),
+}
+
+/// Who the user of `remit stdio` is.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub struct Local {
+    /// By default, the name of the account that runs Remit.
+    pub user: Option<String>,
+    /// By default, `local`.
+    pub tenant: Option<String>,
+    pub attributes: serde_json::Map<String, serde_json::Value>,
+}
+
+/// The HTTP listener.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub struct Server {
+    /// Needed for any address but loopback, unless `behind_tls_proxy` is set.
+    pub tls: Option<Tls>,
+    /// A proxy in front ends TLS, and nothing else can reach the listening address.
+    pub behind_tls_proxy: bool,
+    /// The names by which clients reach Remit, beside loopback ones, such as `remit.example.com`.
+    pub hosts: Vec<String>,
+    /// The web origins that may call Remit, beside loopback ones, such as `https://app.example.com`.
+    pub origins: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Tls {
+    /// The certificate chain, in PEM.
+    pub cert: PathBuf,
+    /// The private key, in PEM.
+    pub key: PathBuf,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub struct Limits {
+    /// The largest message, in either direction.
+    pub message_bytes: NonZeroU32,
+    /// The deepest nesting of JSON, up to 256.
+    pub depth: NonZeroU16,
+    /// The most JSON values and keys in a message.
+    pub nodes: NonZeroU32,
+    /// The most calls that one task has in flight.
+    pub calls_in_flight: NonZeroU16,
+    /// The most approvals that one task has pending.
+    pub pending_approvals: NonZeroU16,
+    /// The entries on one page of a list.
+    pub page_size: NonZeroU16,
+    /// How long a task token lasts at most.
+    pub token_life: Period,
+    /// How long a call waits for approval, and its result for the agent.
+    pub approval_life: Period,
+    /// How long start-up and reloading wait for upstreams.
+    pub startup_wait: Period,
+    /// How often one user may call a tier 2 or 3 tool whose contract sets no `rate`.
+    pub effect_rate: Rate,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        let json = remit_json::Limits::default();
+        let short = |n: usize| u16::try_from(n).ok().and_then(NonZeroU16::new).unwrap_or(NonZeroU16::MAX);
+        let long = |n: usize| u32::try_from(n).ok().and_then(NonZeroU32::new).unwrap_or(NonZeroU32::MAX);
+        Self {
+            message_bytes: long(json.bytes),
+            depth: short(json.depth),
+            nodes: long(json.nodes),
+            calls_in_flight: short(64),
+            pending_approvals: short(16),
+            page_size: short(1000),
+            token_life: Period::seconds(24 * 3600),
+            approval_life: Period::seconds(3600),
+            startup_wait: Period::seconds(5),
+            effect_rate: Rate { calls: long(600), per: Period::seconds(60) },
+        }
+    }
+}
+
+impl Limits {
+    pub fn json(&self) -> remit_json::Limits {
+        remit_json::Limits {
+            bytes: self.message_bytes.get() as usize,
+            depth: self.depth.get().into(),
+            nodes: self.nodes.get() as usize,
+        }
+    }
+}
+
+/// A server of tools. It has one of `url`, `command` and `library`.
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub(super) struct Upstream {
+    /// An MCP endpoint over streamable HTTP.
+    pub url: Option<String>,
+    /// With `url`: sent as `Authorization: Bearer`.
+    pub bearer: Option<Secret>,
+    /// With `url`: sent with every request.
+    pub headers: BTreeMap<String, String>,
+    /// With `url`: certificate authorities to trust beside the system's, in PEM.
+    pub ca: Option<PathBuf>,
+    /// An MCP server over stdio: the program and its arguments. No shell reads them.
+    pub command: Option<Vec<String>>,
+    /// With `command`: the child's environment.
+    pub env: BTreeMap<String, String>,
+    /// With `command`: its working directory. By default, this file's.
+    pub dir: Option<PathBuf>,
+    /// Its tools are functions in the program that embeds Remit.
+    pub library: bool,
+    /// Put before the names of its tools and prompts.
+    pub prefix: String,
+    /// What it may send to the client during a call. By default, only progress.
+    pub allow: Vec<Allowed>,
+    /// How long a call may take. By default, 60s.
+    pub timeout: Option<Period>,
+    /// The most calls that it has in flight. By default, 256.
+    pub slots: Option<NonZeroU16>,
+    /// Contracts, by the upstream's name for each tool.
+    pub tools: BTreeMap<String, Contract>,
+    /// Contracts, by the upstream's name for each prompt.
+    pub prompts: BTreeMap<String, Contract>,
+    /// Contracts, by URI template.
+    pub resources: BTreeMap<String, Contract>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Allowed {
+    Elicitation,
+    Sampling,
+    Roots,
+    Logging,
+}

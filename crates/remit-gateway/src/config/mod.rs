@@ -1,0 +1,178 @@
+//! Loading `remit.toml`, its policy and its lock file.
+
+mod endpoint;
+mod file;
+mod source;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use remit_core::{Declared, Place, Problem, Rules, Surface, UpstreamTerms};
+
+pub(crate) use self::endpoint::Reach;
+use self::file::{File, KeyHolder, Secret};
+pub use self::file::{Limits, Local, Server, Tls};
+pub use self::source::ConfigError;
+use self::source::{Source, read_text, variable, without_bom};
+use crate::identity::{Key, Keys};
+use crate::pins::{LOCK_FILE, Lock};
+
+/// Reads an environment variable.
+pub type Environment<'a> = &'a dyn Fn(&str) -> Option<String>;
+
+/// A configuration that has passed every check that needs no upstream.
+pub struct Config {
+    source: Source,
+    pub(crate) rules: Arc<Rules>,
+    pub(crate) upstreams: BTreeMap<String, Reach>,
+    /// Only the HTTP door needs them, so a missing key stops nothing else.
+    keys: Result<Keys, ConfigError>,
+    pub(crate) lock: Option<Lock>,
+    pub local: Local,
+    pub server: Server,
+    pub limits: Limits,
+}
+
+impl Config {
+    pub fn load(path: &Path) -> Result<Self, ConfigError> {
+        Self::load_with(path, &|name| std::env::var(name).ok())
+    }
+
+    pub fn load_with(path: &Path, environment: Environment<'_>) -> Result<Self, ConfigError> {
+        let failed = |file: &Path, message: String, fix: Option<&str>| ConfigError {
+            file: file.to_owned(),
+            line: None,
+            message,
+            fix: fix.map(Into::into),
+        };
+        let unread = |file: &Path, error: std::io::Error| {
+            failed(file, error.to_string(), Some("check that it is there, and saved as UTF-8"))
+        };
+        let source =
+            Source { path: path.to_owned(), text: read_text(path).map_err(|error| unread(path, error))? };
+        let file = source.parse(environment)?;
+        let policy_path = path.with_file_name("").join(&file.policy);
+        let text = read_text(&policy_path)
+            .map_err(|error| source.locate(unreadable(&policy_path, &error).under(&[&"policy"])))?;
+        let lock_path = path.with_file_name(LOCK_FILE);
+        let lock = match read_text(&lock_path) {
+            Ok(text) => Some(Lock::parse(text).map_err(|cause| {
+                failed(&lock_path, cause, Some("write it again with `remit pins export`"))
+            })?),
+            Err(error) if error.kind() == std::io::ErrorKind::NotFound => None,
+            Err(error) => return Err(unread(&lock_path, error)),
+        };
+        Self::new(source, file, &Source { path: policy_path, text }, lock, environment)
+    }
+
+    /// For a program that holds both texts itself. `policy` in the TOML then only names the policy in errors.
+    pub fn from_text(toml: &str, policy: &str, environment: Environment<'_>) -> Result<Self, ConfigError> {
+        let source = Source { path: "remit.toml".into(), text: without_bom(toml).to_owned() };
+        let file = source.parse(environment)?;
+        let policy = Source { path: file.policy.clone(), text: without_bom(policy).to_owned() };
+        Self::new(source, file, &policy, None, environment)
+    }
+
+    fn new(
+        source: Source,
+        file: File,
+        policy: &Source,
+        lock: Option<Lock>,
+        environment: Environment<'_>,
+    ) -> Result<Self, ConfigError> {
+        let base =
+            std::path::absolute(&source.path).map_or_else(|_| PathBuf::new(), |path| path.with_file_name(""));
+        let File { hosts, approvers, local, mut server, limits, principal, resources, .. } = file;
+        if limits.json().depth > remit_json::Limits::MAX_DEPTH {
+            let problem = Problem::new(format!("`depth` can be at most {}", remit_json::Limits::MAX_DEPTH));
+            return Err(source.locate(problem.fix("lower it").under(&[&"limits", &"depth"])));
+        }
+        let (mut upstreams, mut terms) = (BTreeMap::new(), BTreeMap::new());
+        for (name, written) in file.upstreams {
+            let reach = Reach::new(&written, limits.json(), &base, environment);
+            upstreams.insert(
+                name.clone(),
+                reach.map_err(|problem| source.locate(problem.under(&[&"upstreams", &name])))?,
+            );
+            let tables = Surface::ALL.into_iter().zip([written.tools, written.prompts, written.resources]);
+            let contracts = tables.flat_map(|(surface, table)| {
+                table.into_iter().map(move |(name, contract)| ((surface, name), contract))
+            });
+            terms.insert(name, UpstreamTerms { prefix: written.prefix, contracts: contracts.collect() });
+        }
+        let rules = Rules::new(Declared { principal, resources, upstreams: terms }, &policy.text).map_err(
+            |problem| match problem.place {
+                Place::Policy(_) => policy.locate(problem),
+                Place::Keys(_) => source.locate(problem),
+            },
+        )?;
+        if let Some(Tls { cert, key }) = &mut server.tls {
+            (*cert, *key) = (base.join(&*cert), base.join(&*key));
+        }
+        let keys = keys(hosts, approvers, &base, environment).map_err(|problem| source.locate(problem));
+        Ok(Self { source, rules: Arc::new(rules), upstreams, keys, lock, local, server, limits })
+    }
+
+    /// The hosts' and approvers' keys, or why one could not be read.
+    pub fn keys(&self) -> Result<&Keys, ConfigError> {
+        self.keys.as_ref().map_err(Clone::clone)
+    }
+
+    pub fn rules(&self) -> &Rules {
+        &self.rules
+    }
+
+    /// Gives a problem its file and line.
+    pub fn locate(&self, problem: Problem) -> ConfigError {
+        self.source.locate(problem)
+    }
+
+    /// The JSON Schema of `remit.toml`, for editors.
+    pub fn json_schema() -> String {
+        let generator = schemars::generate::SchemaSettings::draft07().into_generator();
+        format!("{:#}\n", generator.into_root_schema_for::<File>().as_value())
+    }
+}
+
+fn keys(
+    hosts: BTreeMap<String, KeyHolder>,
+    approvers: BTreeMap<String, KeyHolder>,
+    base: &Path,
+    environment: Environment<'_>,
+) -> Result<Keys, Problem> {
+    let mut keys = Keys::default();
+    for (table, holders) in [("hosts", hosts), ("approvers", approvers)] {
+        for (name, holder) in holders {
+            let place = |problem: Problem| problem.under(&[&table, &name, &"key"]);
+            let secret = read_secret(&holder.key, base, environment).map_err(place)?;
+            let key = Key { name: name.clone(), tenants: holder.tenants, approves: table == "approvers" };
+            if let Some(other) = keys.insert(&secret, key) {
+                let problem = Problem::new(format!("`{name}` and `{}` have the same key", other.name));
+                return Err(place(
+                    problem.fix("give each its own, or whoever opens tasks could also approve them"),
+                ));
+            }
+        }
+    }
+    Ok(keys)
+}
+
+fn read_secret(secret: &Secret, base: &Path, environment: Environment<'_>) -> Result<String, Problem> {
+    let text = match secret {
+        Secret::Env(name) => variable(name, environment)?,
+        Secret::File(path) => read_text(&base.join(path)).map_err(|error| unreadable(path, &error))?,
+    };
+    match text.trim() {
+        secret if !secret.is_empty() && secret.bytes().all(|byte| byte.is_ascii_graphic()) => {
+            Ok(secret.to_owned())
+        }
+        _ => Err(Problem::new("this secret is empty, or holds a character that a header cannot")
+            .fix("make one with `openssl rand -hex 32`")),
+    }
+}
+
+fn unreadable(path: &Path, error: &std::io::Error) -> Problem {
+    Problem::new(format!("cannot read {}: {error}", path.display()))
+        .fix("check that it is there, relative to this file, and saved as UTF-8")
+}

@@ -1,0 +1,180 @@
+//! The configuration's text: reading it, expanding `${VAR}`, and pointing at its lines.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use remit_core::{Place, Problem};
+use serde::Deserialize;
+use toml::Spanned;
+use toml::de::{DeTable, DeValue, Deserializer};
+
+use super::Environment;
+use super::file::File;
+use crate::visible;
+
+/// A mistake in a file: where it is, and how to put it right.
+#[derive(Clone, Debug)]
+pub struct ConfigError {
+    pub file: PathBuf,
+    /// The line's number and text.
+    pub line: Option<(usize, String)>,
+    pub message: String,
+    pub fix: Option<String>,
+}
+
+impl std::error::Error for ConfigError {}
+
+impl fmt::Display for ConfigError {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        // A message may quote a name that an upstream chose.
+        let (file, message) = (self.file.display(), visible(&self.message));
+        match &self.line {
+            Some((number, text)) if text.is_empty() => write!(out, "{file}:{number}: {message}")?,
+            Some((number, text)) => {
+                write!(out, "{file}:{number}: {message}\n  {number} | {}", visible(text))?
+            }
+            None => write!(out, "{file}: {message}")?,
+        }
+        self.fix.iter().try_for_each(|fix| write!(out, "\n  fix: {}", visible(fix)))
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Source {
+    pub path: PathBuf,
+    pub text: String,
+}
+
+pub(crate) fn read_text(path: &Path) -> std::io::Result<String> {
+    std::fs::read_to_string(path).map(|text| without_bom(&text).to_owned())
+}
+
+pub(super) fn without_bom(text: &str) -> &str {
+    text.strip_prefix('\u{feff}').unwrap_or(text)
+}
+
+impl Source {
+    pub fn parse(&self, environment: Environment<'_>) -> Result<File, ConfigError> {
+        let mut table = DeTable::parse(&self.text).map_err(|error| self.toml_error(&error))?;
+        table.get_mut().iter_mut().try_for_each(|(_, value)| self.expand_within(value, environment))?;
+        File::deserialize(Deserializer::from(table)).map_err(|error| self.toml_error(&error))
+    }
+
+    /// Expansion comes after parsing, so a variable's value stays text, whatever it holds.
+    fn expand_within(
+        &self,
+        value: &mut Spanned<DeValue<'_>>,
+        environment: Environment<'_>,
+    ) -> Result<(), ConfigError> {
+        let offset = value.span().start;
+        match value.get_mut() {
+            DeValue::String(text) if text.contains("${") => {
+                *text =
+                    expand(text, environment).map_err(|problem| self.error_at(Some(offset), problem))?.into();
+                Ok(())
+            }
+            DeValue::Array(items) => {
+                items.iter_mut().try_for_each(|item| self.expand_within(item, environment))
+            }
+            DeValue::Table(table) => {
+                table.iter_mut().try_for_each(|(_, inner)| self.expand_within(inner, environment))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn toml_error(&self, error: &toml::de::Error) -> ConfigError {
+        let message = error.message();
+        let mut quoted = message.split('`').skip(1).step_by(2);
+        let problem = match (message.starts_with("unknown "), quoted.next()) {
+            _ if self.line_at(error.span().map_or(0, |span| span.start)).1.is_empty()
+                && message.starts_with("unknown variant") =>
+            {
+                Problem::new("a secret cannot be written here")
+                    .fix("use `{ env = \"NAME\" }` or `{ file = \"PATH\" }`")
+            }
+            (true, Some(wrong)) => Problem::new(message).nearest(wrong, quoted),
+            (false, Some(field)) if message.starts_with("missing field") => {
+                Problem::new(message).fix(format!("add `{field}`"))
+            }
+            _ => Problem::new(message),
+        };
+        self.error_at(error.span().map(|span| span.start), problem)
+    }
+
+    /// Points at the deepest of the problem's keys that the file has.
+    pub fn locate(&self, problem: Problem) -> ConfigError {
+        let keys = match &problem.place {
+            Place::Policy(offset) => return self.error_at(Some(*offset), problem),
+            Place::Keys(keys) => keys,
+        };
+        let Ok(root) = DeTable::parse(&self.text) else { return self.error_at(None, problem) };
+        let root = DeValue::Table(root.into_inner());
+        let (mut value, mut offset) = (&root, None);
+        for key in keys {
+            let same = |written: &str| written == key || written.strip_prefix('/') == Some(key);
+            let found = match value {
+                DeValue::Table(table) => table
+                    .iter()
+                    .find(|(name, _)| same(name.get_ref()))
+                    .map(|(name, inner)| (name.span(), inner)),
+                DeValue::Array(items) => {
+                    key.parse().ok().and_then(|n| items.iter().nth(n)).map(|item| (item.span(), item))
+                }
+                _ => None,
+            };
+            let Some((span, inner)) = found else { break };
+            (value, offset) = (inner.get_ref(), Some(span.start));
+        }
+        self.error_at(offset, problem)
+    }
+
+    fn error_at(&self, offset: Option<usize>, problem: Problem) -> ConfigError {
+        let line = offset.map(|offset| self.line_at(offset));
+        ConfigError { file: self.path.clone(), line, message: problem.message, fix: problem.fix }
+    }
+
+    /// The line's number, and its text unless it may hold a credential that was pasted in.
+    fn line_at(&self, offset: usize) -> (usize, String) {
+        let before = self.text.as_bytes().iter().take(offset).filter(|byte| **byte == b'\n').count();
+        let text = self.text.lines().nth(before).unwrap_or_default().trim();
+        let first_key = text.split(['=', '.', ' ']).next().unwrap_or_default();
+        let table = self
+            .text
+            .lines()
+            .take(before)
+            .filter(|line| line.trim_start().starts_with('['))
+            .last()
+            .unwrap_or_default();
+        let pasted = matches!(first_key, "key" | "bearer") && !text.contains('{');
+        let private = matches!(first_key, "url" | "headers" | "env")
+            || [".env]", ".headers]"].iter().any(|end| table.contains(end));
+        let hidden = pasted || (private && !text.contains("${") && !text.starts_with('['));
+        (before + 1, if hidden { String::new() } else { remit_core::brief(text) })
+    }
+}
+
+/// `$${` stands for a literal `${`.
+fn expand(text: &str, environment: Environment<'_>) -> Result<String, Problem> {
+    let (mut expanded, mut rest) = (String::new(), text);
+    while let Some((before, after)) = rest.split_once("${") {
+        if let Some(before) = before.strip_suffix('$') {
+            expanded.extend([before, "${"]);
+            rest = after;
+            continue;
+        }
+        let (name, after) = after
+            .split_once('}')
+            .ok_or_else(|| Problem::new("a `${` is never closed").fix("write `$${` for a literal `${`"))?;
+        expanded.extend([before, &variable(name, environment)?]);
+        rest = after;
+    }
+    Ok(expanded + rest)
+}
+
+pub(super) fn variable(name: &str, environment: Environment<'_>) -> Result<String, Problem> {
+    environment(name).ok_or_else(|| {
+        Problem::new(format!("the environment variable `{name}` is not set"))
+            .fix("set it before starting Remit")
+    })
+}

@@ -1,0 +1,103 @@
+//! How a call ends.
+
+use remit_core::{META_PREFIX, text_result};
+use remit_json::{Draft, Json, Limits, Object};
+use remit_mcp::RpcError;
+
+#[derive(Clone, Debug)]
+#[must_use]
+pub enum Outcome {
+    /// It ran. This is its MCP result, filtered.
+    Done(Object),
+    /// It reached the upstream, which answered with a protocol error.
+    Failed(RpcError),
+    NotRun(NotRun),
+}
+
+/// A call that Remit stopped, as the model may know of it.
+#[derive(Clone, Debug)]
+pub struct NotRun {
+    pub status: Status,
+    /// The decision's id in the audit record.
+    pub id: String,
+    pub approval: Option<String>,
+    /// Stable, for programs.
+    pub code: &'static str,
+    /// What the model can do instead.
+    pub advice: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Status {
+    Denied,
+    AwaitingApproval,
+    /// An upstream or the store is down. It says nothing about permission.
+    Unavailable,
+}
+
+impl Status {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Denied => "denied",
+            Self::AwaitingApproval => "awaiting_approval",
+            Self::Unavailable => "unavailable",
+        }
+    }
+}
+
+impl NotRun {
+    /// Most clients show the model nothing but this, so it holds all that the model needs.
+    pub fn text(&self) -> String {
+        format!(
+            "Remit: {} ({}). {} Decision {}.",
+            self.status.as_str().replace('_', " "),
+            self.code,
+            self.advice,
+            self.id
+        )
+    }
+
+    fn meta(&self) -> Object {
+        let decision = Object::new()
+            .with("outcome", self.status.as_str())
+            .with("id", self.id.clone())
+            .with("code", self.code);
+        Object::new()
+            .with(format!("{META_PREFIX}decision"), decision.with_some("approval", self.approval.clone()))
+    }
+
+    pub(crate) fn as_tool_result(&self) -> Object {
+        text_result(self.text()).with("isError", true).with("_meta", self.meta())
+    }
+
+    pub(crate) fn as_error(&self, code: i64) -> RpcError {
+        RpcError::new(code, self.text()).with_data(self.meta())
+    }
+}
+
+impl Outcome {
+    /// The form in which an approved call's outcome waits for the agent. `None` if it did not run.
+    pub(crate) fn to_stored(&self) -> Option<String> {
+        let stored = match self {
+            Self::Done(result) => Object::new().with("result", result.clone()),
+            Self::Failed(error) => Object::new()
+                .with("code", error.code)
+                .with("message", error.message.clone())
+                .with_some("data", error.data.clone()),
+            Self::NotRun(_) => return None,
+        };
+        Some(stored.to_string())
+    }
+
+    pub(crate) fn from_stored(text: &str) -> Option<Self> {
+        let stored = Json::parse(text, Limits::OWN).ok()?;
+        Some(match stored.get("result") {
+            Some(result) => Self::Done(Object::copy_of(result)),
+            None => Self::Failed(RpcError {
+                code: stored.get("code")?.as_i64()?,
+                message: stored.node().get_str("message")?.into_owned(),
+                data: stored.get("data").map(Draft::from),
+            }),
+        })
+    }
+}

@@ -1,0 +1,387 @@
+//! Effects and approvals. The intent is stored before anything runs, and every step is a
+//! compare-and-swap, so neither a parallel call nor a second process can run one twice.
+
+use std::sync::Arc;
+
+use remit_core::{
+    Call, Cause, Concern, Decision, Denial, Facts, Millis, Permit, Situation, Spend, Surface, decide,
+};
+use remit_json::{Json, Limits};
+use remit_store::{Change, Operation, OperationState as State, Record};
+use serde::{Deserialize, Serialize};
+use tokio::sync::watch;
+
+use super::execute::OUTCOME_UNKNOWN;
+use super::{Proposal, Run, Session, Stop};
+use crate::identity::new_id;
+use crate::tasks::{Standing, from_text, to_text};
+use crate::{Outcome, now};
+
+/// How the note of a closed operation begins, if the call reached the upstream.
+pub(crate) const RAN: &str = "ran";
+/// How it begins if the call was approved and could then not be allowed.
+pub(crate) const VOIDED: &str = "approved, then refused";
+
+/// A call as it is stored: enough to show it to a person, and to decide and run it again.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Intent {
+    pub surface: Surface,
+    pub name: String,
+    /// The model's arguments, as JSON text so that no digit changes.
+    pub proposed: String,
+    /// With the arguments that Remit fills in.
+    pub arguments: String,
+    pub upstream: String,
+    pub tier: u8,
+    /// Why a person is asked. Empty if none was.
+    pub concerns: Vec<Concern>,
+    /// Who, what and under which versions.
+    pub record: Record,
+}
+
+impl Intent {
+    pub fn proposal(&self) -> Option<Proposal> {
+        Some(Proposal {
+            surface: self.surface,
+            name: self.name.clone(),
+            arguments: Json::parse(self.proposed.as_str(), Limits::OWN).ok()?,
+        })
+    }
+}
+
+/// What is left to do once the task's lock is released.
+pub(super) enum Step {
+    Run(Box<Permit>, Claim),
+    Join(String, watch::Receiver<Option<Outcome>>),
+    Collect(Outcome),
+}
+
+/// This process's right to run one operation. If it is dropped unsettled, as when the client cancels,
+/// nobody knows whether the effect happened, and the operation says so.
+pub(super) struct Claim {
+    session: Session,
+    id: String,
+    /// When the approval that it runs under lapses.
+    approved_until: Option<Millis>,
+    joiners: watch::Sender<Option<Outcome>>,
+    if_dropped: Option<Record>,
+}
+
+impl Drop for Claim {
+    fn drop(&mut self) {
+        self.session.task.running.lock().remove(&self.id);
+        if let (Some(record), Ok(runtime)) = (self.if_dropped.take(), tokio::runtime::Handle::try_current()) {
+            let changes = vec![moved(&self.id, State::Running, State::Unknown, None), Change::Record(record)];
+            let shared = Arc::clone(&self.session.shared);
+            runtime.spawn(async move { shared.store.commit(changes).await });
+        }
+    }
+}
+
+fn moved(id: &str, from: State, to: State, expires_at: Option<Millis>) -> Change {
+    Change::MoveOperation { id: id.to_owned(), from, to, note: None, result: None, expires_at }
+}
+
+/// Whether it may have happened. A lease that has lapsed means that its process died.
+fn is_unknown(operation: &Operation, now: Millis) -> bool {
+    operation.state == State::Unknown || (operation.state == State::Running && operation.expires_at <= now)
+}
+
+impl Run<'_> {
+    /// Decides and stores the outcome as one step, deciding again if another process came between.
+    pub(super) async fn commit(
+        &mut self,
+        standing: &mut Standing,
+        proposal: &Proposal,
+        call: &Call,
+        facts: &Facts,
+    ) -> Result<Step, Stop> {
+        const ATTEMPTS: usize = 16;
+        self.record.digest = Some(call.digest(self.session.principal(), self.session.task_id()));
+        for _ in 0..ATTEMPTS {
+            if let Some(step) = self.try_commit(standing, proposal, call, facts).await? {
+                return Ok(step);
+            }
+        }
+        Err(remit_store::Error::Conflict.into())
+    }
+
+    async fn try_commit(
+        &mut self,
+        standing: &mut Standing,
+        proposal: &Proposal,
+        call: &Call,
+        facts: &Facts,
+    ) -> Result<Option<Step>, Stop> {
+        let (session, subject, now) = (self.session, self.subject()?, now());
+        let (store, task_id) = (&session.shared.store, session.task_id());
+        let (unknown, open): (Vec<_>, Vec<_>) =
+            store.open_operations(task_id).await?.into_iter().partition(|open| is_unknown(open, now));
+        let (lapsed, open): (Vec<_>, Vec<_>) = open.into_iter().partition(|open| open.expires_at <= now);
+        let is_this = |operation: &&Operation| Some(&operation.digest) == self.record.digest.as_ref();
+        let unknown: Vec<_> = unknown.iter().filter(is_this).collect();
+        let earlier = open.iter().find(is_this);
+        if let Some(id) =
+            self.on_behalf_of.as_ref().filter(|id| earlier.is_none_or(|earlier| earlier.id != **id))
+        {
+            return Err(Cause::Changed
+                .because(format!("the call or its tool is no longer what approval {id} covers"))
+                .into());
+        }
+        self.record.operation = earlier.map(|earlier| earlier.id.clone());
+        let close = |operation: &Operation| moved(&operation.id, operation.state, State::Closed, None);
+        let mut changes: Vec<_> = lapsed.iter().map(close).collect();
+
+        let approved = earlier.filter(|earlier| earlier.state == State::Approved);
+        let situation = Situation {
+            subject: &subject,
+            task_id,
+            task: &standing.state,
+            facts,
+            approved: approved.map(|approved| &*approved.digest),
+            now,
+        };
+        let verdict = match decide(call, &situation) {
+            Decision::Deny(denial) => return Err(denial.into()),
+            Decision::Allow(permit) if unknown.is_empty() || approved.is_some() => Ok(permit),
+            Decision::Allow(_) => Err(Vec::new()),
+            Decision::Ask(concerns) => Err(concerns),
+        };
+        match (earlier.map(|earlier| (earlier.state, earlier)), verdict) {
+            (Some((State::Declined, _)), _) => {
+                Err(Cause::Declined.because("a person declined the same call earlier").into())
+            }
+            (Some((State::Running, earlier)), _) => match session.task.running.lock().get(&earlier.id) {
+                Some(outcome) => Ok(Some(Step::Join(earlier.id.clone(), outcome.clone()))),
+                None => Err(Stop::Unavailable {
+                    code: "in_progress",
+                    advice:
+                        "The same call is already running. Wait, and check its effect before repeating it."
+                            .into(),
+                    detail: "another process holds the operation".into(),
+                }),
+            },
+            (Some((State::Finished, _)), _) if self.on_behalf_of.is_some() => {
+                Ok(Some(Step::Collect(Outcome::Done(remit_json::Object::new()))))
+            }
+            (Some((State::Finished, earlier)), _) => {
+                let outcome = earlier.result.as_deref().and_then(Outcome::from_stored);
+                let outcome = outcome
+                    .ok_or_else(|| remit_store::Error::Unavailable("a stored result is damaged".into()))?;
+                changes.extend([
+                    close(earlier),
+                    Change::Record(self.entry("allowed", "result_collected", None)),
+                ]);
+                Ok(standing.commit(store, task_id, None, changes).await?.then_some(Step::Collect(outcome)))
+            }
+            (Some((_, earlier)), Err(_)) => {
+                let concerns = from_text::<Intent>(&earlier.call)?.concerns;
+                Err(Stop::Waiting { approval: earlier.id.clone(), concerns, recorded: false })
+            }
+            (None, Err(mut concerns)) => {
+                let most = self.world.config.limits.pending_approvals.get();
+                if open.iter().filter(|open| open.state == State::Pending).count() >= most.into() {
+                    return Err(Cause::OverLimit
+                        .because(format!(
+                            "A task may have {most} approvals pending; wait for a person to answer them"
+                        ))
+                        .into());
+                }
+                let again = || Concern {
+                    code: OUTCOME_UNKNOWN.into(),
+                    detail: "the same call may already have happened".into(),
+                };
+                concerns.extend((!unknown.is_empty()).then(again));
+                let operation = self.operation(
+                    proposal,
+                    call,
+                    concerns.clone(),
+                    State::Pending,
+                    now + self.world.config.limits.approval_life.millis(),
+                )?;
+                let approval = operation.id.clone();
+                changes.extend([Change::InsertOperation(operation), Change::Record(self.waiting(&concerns))]);
+                let stored = standing.commit(store, task_id, None, changes).await?;
+                if stored { Err(Stop::Waiting { approval, concerns, recorded: true }) } else { Ok(None) }
+            }
+            (earlier, Ok(permit)) => {
+                let lease = now + self.lease(call);
+                changes.push(match earlier {
+                    Some((state, earlier)) => moved(&earlier.id, state, State::Running, Some(lease)),
+                    None => Change::InsertOperation(self.operation(
+                        proposal,
+                        call,
+                        Vec::new(),
+                        State::Running,
+                        lease,
+                    )?),
+                });
+                // A person has seen that it may have happened, and chosen to run it again.
+                changes.extend(unknown.into_iter().map(close));
+                changes.push(Change::Record(self.allowed(&permit)));
+                let next = permit.spend().map(|spend| standing.state.clone().spent(spend));
+                let mut claim = self.claim(approved.map(|approved| approved.expires_at));
+                let committed = standing.commit(store, task_id, next, changes).await;
+                if !matches!(committed, Ok(true)) {
+                    claim.if_dropped = None;
+                }
+                Ok(committed?.then(|| Step::Run(Box::new(permit), claim)))
+            }
+        }
+    }
+
+    fn operation(
+        &mut self,
+        proposal: &Proposal,
+        call: &Call,
+        concerns: Vec<Concern>,
+        state: State,
+        expires_at: Millis,
+    ) -> Result<Operation, Stop> {
+        let id = self.record.operation.insert(new_id()).clone();
+        let intent = Intent {
+            surface: proposal.surface,
+            name: proposal.name.clone(),
+            proposed: proposal.arguments.raw().to_owned(),
+            arguments: call.arguments().raw().to_owned(),
+            upstream: call.tool().upstream().to_owned(),
+            tier: call.tier() as u8,
+            concerns,
+            record: self.record.clone(),
+        };
+        let (task, tenant) = (self.session.task_id().to_owned(), self.record.tenant.clone());
+        let digest = self.record.digest.clone().unwrap_or_default();
+        Ok(Operation {
+            id,
+            task,
+            tenant,
+            digest,
+            call: to_text(&intent)?,
+            state,
+            note: None,
+            result: None,
+            created_at: self.record.at,
+            expires_at,
+        })
+    }
+
+    /// Longer than the call can take, so that only a dead process lets it lapse.
+    fn lease(&self, call: &Call) -> Millis {
+        const MARGIN: Millis = 10_000;
+        let timeout =
+            self.world.links.get(call.tool().upstream()).map_or(0, |link| link.reach.timeout.as_millis());
+        Millis::try_from(timeout).unwrap_or(0) + MARGIN
+    }
+
+    fn claim(&self, approved_until: Option<Millis>) -> Claim {
+        let (joiners, outcome) = watch::channel(None);
+        let id = self.record.operation.clone().unwrap_or_default();
+        self.session.task.running.lock().insert(id.clone(), outcome);
+        let if_dropped = Some(self.entry(
+            "unknown",
+            "cancelled",
+            Some("the caller left before the upstream answered".into()),
+        ));
+        Claim { session: self.session.clone(), id, approved_until, joiners, if_dropped }
+    }
+
+    pub(super) async fn follow(&self, step: Step) -> Result<Outcome, Stop> {
+        match step {
+            Step::Collect(outcome) => Ok(outcome),
+            Step::Run(permit, claim) => Ok(self.carry_out(*permit, claim).await),
+            Step::Join(id, mut outcome) => {
+                let joined = outcome.wait_for(Option::is_some).await.ok().and_then(|outcome| outcome.clone());
+                let store = &self.session.shared.store;
+                store.note(self.entry("allowed", "joined", None)).await?;
+                if self.on_behalf_of.is_none() {
+                    // If the result was left for the agent, it has now been collected.
+                    let _ = store.commit(vec![moved(&id, State::Finished, State::Closed, None)]).await;
+                }
+                joined.ok_or_else(|| Stop::Unavailable {
+                    code: OUTCOME_UNKNOWN,
+                    advice:
+                        "The same call was running and was cancelled, so it may or may not have happened."
+                            .into(),
+                    detail: "the call that it joined was cancelled".into(),
+                })
+            }
+        }
+    }
+
+    async fn carry_out(&self, permit: Permit, mut claim: Claim) -> Outcome {
+        let spend = permit.spend();
+        let executed = self.execute(permit, Some(&claim.id)).await;
+        let (id, store) = (&claim.id, &self.session.shared.store);
+        let settled = match &executed {
+            Ok(outcome) => {
+                let result = outcome.to_stored().filter(|_| self.on_behalf_of.is_some());
+                let (to, expires_at) = match result {
+                    Some(_) => {
+                        (State::Finished, Some(now() + self.world.config.limits.approval_life.millis()))
+                    }
+                    None => (State::Closed, None),
+                };
+                let finish = Change::MoveOperation {
+                    id: id.clone(),
+                    from: State::Running,
+                    to,
+                    note: Some(RAN.into()),
+                    result,
+                    expires_at,
+                };
+                store
+                    .commit(vec![finish, Change::Record(self.entry("completed", "upstream_answered", None))])
+                    .await
+            }
+            Err(
+                Stop::Unavailable { code: "upstream_down", .. }
+                | Stop::Denied(Denial { cause: Cause::Withheld, .. }),
+            ) => self.put_back(&claim, spend).await,
+            Err(Stop::Unavailable { .. }) => {
+                store.commit(vec![moved(id, State::Running, State::Unknown, None)]).await
+            }
+            Err(Stop::Denied(_) | Stop::Waiting { .. }) => {
+                store.commit(vec![moved(id, State::Running, State::Closed, None)]).await
+            }
+        };
+        if let Err(error) = settled {
+            tracing::error!(
+                "the outcome of operation {id} could not be stored, so it will count as unknown: {error}"
+            );
+        }
+        claim.if_dropped = None;
+        let outcome = self.conclude(executed).await;
+        claim.joiners.send_replace(Some(outcome.clone()));
+        outcome
+    }
+
+    /// A call that was never sent keeps its approval and its budget.
+    async fn put_back(&self, claim: &Claim, spend: Option<Spend>) -> Result<(), remit_store::Error> {
+        let to = if claim.approved_until.is_some() { State::Approved } else { State::Closed };
+        let mut standing = self.session.task.standing.lock().await;
+        for _ in 0..3 {
+            let next = spend.map(|spend| standing.state.clone().refunded(spend));
+            let back = moved(&claim.id, State::Running, to, claim.approved_until);
+            if standing.commit(&self.session.shared.store, self.session.task_id(), next, vec![back]).await? {
+                return Ok(());
+            }
+        }
+        Err(remit_store::Error::Conflict)
+    }
+
+    /// An approval that could not be honoured must not spring to life when the obstacle goes.
+    pub(super) async fn void_approval(&self, id: &str, denial: &Denial) {
+        if denial.cause != Cause::OverLimit {
+            let note = Some(format!("{VOIDED}: {}", denial.cause.code()));
+            let void = Change::MoveOperation {
+                id: id.to_owned(),
+                from: State::Approved,
+                to: State::Closed,
+                note,
+                result: None,
+                expires_at: None,
+            };
+            let _ = self.session.shared.store.commit(vec![void]).await;
+        }
+    }
+}

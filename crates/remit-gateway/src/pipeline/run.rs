@@ -1,0 +1,189 @@
+//! One request on its way through, and the record that it leaves.
+
+use std::sync::Arc;
+
+use remit_core::{Call, Cause, Concern, Denial, Permit, Principal, Role, Rules, Subject, brief};
+use remit_mcp::Peer;
+use remit_store::Record;
+
+use super::Session;
+use crate::identity::new_id;
+use crate::tasks::InFlight;
+use crate::world::World;
+use crate::{NotRun, Outcome, Status, now};
+
+pub(crate) struct Run<'a> {
+    pub session: &'a Session,
+    pub world: Arc<World>,
+    pub peer: &'a dyn Peer,
+    /// What every record of this decision says. Each adds its own outcome.
+    pub record: Record,
+    /// The approval that is being carried out, when no agent is waiting.
+    pub on_behalf_of: Option<String>,
+}
+
+/// Why a request goes no further. Every error on the way becomes one of these, so none can allow.
+pub(crate) enum Stop {
+    Denied(Denial),
+    Waiting { approval: String, concerns: Vec<Concern>, recorded: bool },
+    Unavailable { code: &'static str, advice: String, detail: String },
+}
+
+impl From<Denial> for Stop {
+    fn from(denial: Denial) -> Self {
+        Self::Denied(denial)
+    }
+}
+
+impl From<remit_store::Error> for Stop {
+    fn from(error: remit_store::Error) -> Self {
+        Self::Unavailable {
+            code: "store_down",
+            advice: "Remit cannot keep its record just now. Try again shortly.".into(),
+            detail: error.to_string(),
+        }
+    }
+}
+
+impl Stop {
+    pub fn upstream_down(upstream: &str, detail: impl Into<String>) -> Self {
+        let advice =
+            format!("The server `{upstream}` is not answering, and nothing was changed. Try again shortly.");
+        Self::Unavailable { code: "upstream_down", advice, detail: detail.into() }
+    }
+}
+
+pub(crate) fn blank_record(principal: &Principal, task: &str, rules: &Rules) -> Record {
+    Record {
+        id: new_id(),
+        at: now(),
+        principal: principal.user().to_owned(),
+        tenant: principal.tenant().to_owned(),
+        task: Some(task.to_owned()),
+        origin: "inference".into(),
+        policy_version: rules.version().to_owned(),
+        ..Record::default()
+    }
+}
+
+impl<'a> Run<'a> {
+    pub fn new(session: &'a Session, action: String, peer: &'a dyn Peer) -> Self {
+        let world = session.shared.world.load_full();
+        let record =
+            Record { action, ..blank_record(session.principal(), session.task_id(), &world.config.rules) };
+        Self { session, world, peer, record, on_behalf_of: None }
+    }
+
+    /// Takes up a newer catalog, but never other rules than those that the request began under.
+    pub fn catch_up(&mut self) {
+        let newer = self.session.shared.world.load_full();
+        if Arc::ptr_eq(&newer.config, &self.world.config) {
+            self.world = newer;
+        }
+    }
+
+    pub fn subject(&self) -> Result<Arc<Subject>, Denial> {
+        self.session.task.subject(&self.world.config.rules)
+    }
+
+    /// The checks that come before any request is looked at.
+    pub fn admit(&self) -> Result<(InFlight<'a>, Arc<Subject>), Stop> {
+        if !self.session.is_live() {
+            return Err(Cause::TaskEnded
+                .because("its token has expired, or its host is no longer configured")
+                .into());
+        }
+        if !self.session.shared.store.healthy() {
+            return Err(remit_store::Error::Unavailable("the store cannot be written".into()).into());
+        }
+        let most = self.world.config.limits.calls_in_flight.get().into();
+        let too_many = || {
+            Cause::OverLimit
+                .because(format!("A task may have {most} calls in flight; wait for some to finish"))
+        };
+        Ok((self.session.task.enter(most, self.record.at).ok_or_else(too_many)?, self.subject()?))
+    }
+
+    pub fn describe(&mut self, call: &Call) {
+        const MOST_LISTED: usize = 256;
+        let tool = call.tool();
+        if tool.surface() == remit_core::Surface::Tool {
+            tool.name().clone_into(&mut self.record.action);
+        }
+        self.record.resource =
+            call.subjects().iter().take(MOST_LISTED).map(|subject| brief(subject)).collect();
+        self.record.destination =
+            call.values_of(Role::Destination).take(MOST_LISTED).map(|value| brief(&value.normal)).collect();
+        self.record.tool_version = Some(tool.definition().version().to_owned());
+    }
+
+    pub fn entry(&self, outcome: &str, reason: &str, detail: Option<String>) -> Record {
+        Record { at: now(), outcome: outcome.into(), reason: reason.into(), detail, ..self.record.clone() }
+    }
+
+    pub fn allowed(&self, permit: &Permit) -> Record {
+        Record { rules: permit.rules().to_vec(), ..self.entry("allowed", permit.ground(), None) }
+    }
+
+    pub fn waiting(&self, concerns: &[Concern]) -> Record {
+        let code = concerns.first().map_or("", |concern| &concern.code);
+        self.entry(Status::AwaitingApproval.as_str(), code, Some(details(concerns)))
+    }
+
+    pub async fn conclude(&self, outcome: Result<Outcome, Stop>) -> Outcome {
+        match outcome {
+            Ok(outcome) => outcome,
+            Err(stop) => Outcome::NotRun(self.stopped(stop).await),
+        }
+    }
+
+    /// Records a stop, and gives what the model may know of it.
+    pub async fn stopped(&self, stop: Stop) -> NotRun {
+        let not_run = |status, code, advice| NotRun {
+            status,
+            id: self.record.id.clone(),
+            approval: None,
+            code,
+            advice,
+        };
+        let (record, not_run) = match stop {
+            Stop::Denied(denial) => {
+                let (code, advice) = denial.for_agent();
+                let detail = Some(denial.detail.chars().take(2000).collect());
+                let record = Record {
+                    rules: denial.rules,
+                    ..self.entry(Status::Denied.as_str(), denial.cause.code(), detail)
+                };
+                (Some(record), not_run(Status::Denied, code, advice))
+            }
+            Stop::Waiting { approval, concerns, recorded } => {
+                let advice = format!(
+                    "A person must approve this call, because {}. It has not run. Tell the user that approval {approval} is waiting, then repeat exactly this call to get its result.",
+                    details(&concerns),
+                );
+                let record = (!recorded).then(|| self.waiting(&concerns));
+                (
+                    record,
+                    NotRun {
+                        approval: Some(approval),
+                        ..not_run(Status::AwaitingApproval, "approval_needed", advice)
+                    },
+                )
+            }
+            Stop::Unavailable { code, advice, detail } => (
+                Some(self.entry(Status::Unavailable.as_str(), code, Some(detail))),
+                not_run(Status::Unavailable, code, advice),
+            ),
+        };
+        if let Some(record) = record
+            && let Err(error) = self.session.shared.store.note(record).await
+        {
+            tracing::error!("decision {} ({}) could not be recorded: {error}", not_run.id, not_run.code);
+        }
+        not_run
+    }
+}
+
+fn details(concerns: &[Concern]) -> String {
+    concerns.iter().map(|concern| concern.detail.as_str()).collect::<Vec<_>>().join(", and ")
+}

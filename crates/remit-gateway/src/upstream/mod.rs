@@ -1,0 +1,155 @@
+//! One upstream: what it offers, and sending it orders.
+
+mod functions;
+mod offered;
+
+use std::sync::Arc;
+
+use arc_swap::ArcSwapOption;
+use futures_util::stream::BoxStream;
+use remit_core::{Order, Principal, Request, Surface};
+use remit_json::{Json, Object};
+use remit_mcp::upstream::{Call, Error, Upstream};
+use remit_mcp::{Method, Peer};
+use tokio::sync::{Semaphore, watch};
+
+pub use self::functions::{Functions, Invocation};
+pub(crate) use self::offered::Offered;
+use crate::config::Reach;
+
+pub(crate) struct Link {
+    pub name: String,
+    pub reach: Reach,
+    backend: Backend,
+    slots: Semaphore,
+    /// `None` until the upstream has answered once.
+    pub offered: ArcSwapOption<Offered>,
+    /// Counts of the refreshes asked for and done, so that many callers can share one.
+    wanted: watch::Sender<u64>,
+    done: watch::Sender<u64>,
+}
+
+enum Backend {
+    Mcp(Upstream),
+    Functions(Functions),
+}
+
+/// Who an order is sent for.
+pub(crate) struct Sender<'a> {
+    pub principal: &'a Principal,
+    pub task: &'a str,
+    pub peer: &'a dyn Peer,
+    /// For `params._meta`.
+    pub meta: Option<Object>,
+}
+
+impl Link {
+    pub fn start(name: &str, reach: &Reach, functions: Option<&Functions>) -> Result<Arc<Self>, String> {
+        let backend = match reach.mcp(name) {
+            Some((endpoint, options)) => Backend::Mcp(Upstream::start(endpoint, options)?),
+            None => Backend::Functions(
+                functions.ok_or("this program registers no functions under that name")?.clone(),
+            ),
+        };
+        Ok(Arc::new(Self {
+            name: name.to_owned(),
+            reach: reach.clone(),
+            backend,
+            slots: Semaphore::new(reach.slots),
+            offered: ArcSwapOption::empty(),
+            wanted: watch::Sender::new(1),
+            done: watch::Sender::new(0),
+        }))
+    }
+
+    /// Sends an order, provided that the upstream still offers the definition with this version.
+    pub async fn send(
+        &self,
+        order: &Order,
+        version: Option<&str>,
+        sender: &Sender<'_>,
+    ) -> Result<Json, Error> {
+        let _slot = self
+            .slots
+            .try_acquire()
+            .map_err(|_| Error::NotSent(format!("all {} of its slots are in use", self.reach.slots)))?;
+        let mut may_have_run = false;
+        let attempts = async {
+            for _ in 0..3 {
+                if let Some(offered) = self.offered.load_full() {
+                    may_have_run = true;
+                    match self.attempt(order, version, &offered, sender).await {
+                        Err(Error::Stale) => may_have_run = false,
+                        outcome => return outcome,
+                    }
+                }
+                self.refreshed().await;
+            }
+            Err(Error::NotSent("it is down, or its definitions keep changing".into()))
+        };
+        let outcome = tokio::time::timeout(self.reach.timeout, attempts).await;
+        outcome.unwrap_or_else(|_| {
+            let cause = format!("it did not answer within {:?}", self.reach.timeout);
+            Err(if may_have_run { Error::Lost(cause) } else { Error::NotSent(cause) })
+        })
+    }
+
+    async fn attempt(
+        &self,
+        order: &Order,
+        version: Option<&str>,
+        offered: &Offered,
+        sender: &Sender<'_>,
+    ) -> Result<Json, Error> {
+        let definition = order.pinned().map(|(surface, name, _)| {
+            let current = offered
+                .definitions
+                .get(&(surface, name.to_owned()))
+                .filter(|current| Some(current.version()) == version);
+            current.ok_or_else(|| Error::NotSent(format!("its definition of `{name}` is not the pinned one")))
+        });
+        let definition = definition.transpose()?;
+        let upstream = match &self.backend {
+            Backend::Mcp(upstream) => upstream,
+            Backend::Functions(functions) => return functions.call(order.params(), sender.principal).await,
+        };
+        let input_schema =
+            definition.and_then(|definition| Some(definition.json().get("inputSchema")?.to_json()));
+        let call = Call {
+            method: match order.request() {
+                Request::Use(Surface::Tool) => Method::CallTool,
+                Request::Use(Surface::Prompt) => Method::GetPrompt,
+                Request::Use(Surface::Resource) => Method::ReadResource,
+                Request::Complete => Method::Complete,
+            },
+            params: order.params().clone().with_some("_meta", sender.meta.clone()),
+            epoch: offered.offer.map(|offer| offer.epoch),
+            owner: sender.task,
+            input_schema: input_schema.as_ref(),
+            peer: sender.peer,
+        };
+        upstream.call(call).await
+    }
+
+    pub async fn watch(&self, uri: &str) -> Result<BoxStream<'static, ()>, Error> {
+        let Backend::Mcp(upstream) = &self.backend else {
+            return Err(Error::NotSent("it has no resources".into()));
+        };
+        let timed_out = |_| Err(Error::NotSent("it did not answer in time".into()));
+        tokio::time::timeout(self.reach.timeout, upstream.watch(uri)).await.unwrap_or_else(timed_out)
+    }
+
+    /// Waits for the calls in flight, then ends the session or the child.
+    pub async fn retire(&self) {
+        let _ = self.slots.acquire_many(u32::try_from(self.reach.slots).unwrap_or(u32::MAX)).await;
+        self.stop().await;
+    }
+
+    pub async fn stop(&self) {
+        self.slots.close();
+        self.wanted.send_modify(|_| {});
+        if let Backend::Mcp(upstream) = &self.backend {
+            upstream.shutdown().await;
+        }
+    }
+}

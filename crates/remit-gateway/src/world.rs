@@ -1,0 +1,172 @@
+//! The configuration in force and the catalog that goes with it. A call sees one of these throughout.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+
+use arc_swap::ArcSwap;
+use futures_util::future::join_all;
+use remit_core::{Allowance, Problem, Surface};
+use remit_mcp::ListKind;
+use remit_store::Store;
+use tokio::sync::{Mutex, broadcast};
+use tokio_util::sync::CancellationToken;
+
+use crate::catalog::Catalog;
+use crate::tasks::Tasks;
+use crate::upstream::{Functions, Link};
+use crate::{Config, Error, pins, visible};
+
+pub(crate) struct World {
+    pub config: Arc<Config>,
+    pub links: Links,
+    pub catalog: Catalog,
+}
+
+type Links = BTreeMap<String, Arc<Link>>;
+
+pub(crate) struct Shared {
+    pub store: Store,
+    pub world: ArcSwap<World>,
+    pub tasks: Tasks,
+    /// By tenant, user and tool, so that opening another task buys no more calls.
+    pub allowances: parking_lot::Mutex<HashMap<[String; 3], Allowance>>,
+    pub changes: broadcast::Sender<ListKind>,
+    pub stopped: CancellationToken,
+    functions: BTreeMap<String, Functions>,
+    reloading: Mutex<()>,
+    /// Held from reading the pins to replacing the world. It holds what has been logged already.
+    publishing: Mutex<Vec<String>>,
+}
+
+impl Shared {
+    pub fn new(store: Store, config: Arc<Config>, functions: BTreeMap<String, Functions>) -> Arc<Self> {
+        Arc::new(Self {
+            store,
+            world: ArcSwap::from_pointee(World { config, links: Links::new(), catalog: Catalog::default() }),
+            tasks: Tasks::default(),
+            allowances: parking_lot::Mutex::default(),
+            changes: broadcast::Sender::new(16),
+            stopped: CancellationToken::new(),
+            functions,
+            reloading: Mutex::default(),
+            publishing: Mutex::default(),
+        })
+    }
+
+    /// Puts a configuration in force, or changes nothing.
+    pub async fn adopt(self: &Arc<Self>, config: Arc<Config>) -> Result<(), Error> {
+        let _one_at_a_time = self.reloading.lock().await;
+        let earlier = self.world.load().links.clone();
+        let mut links = Links::new();
+        let adopted = async {
+            for (name, reach) in &config.upstreams {
+                let link = match earlier.get(name).filter(|link| link.reach == *reach) {
+                    Some(link) => Arc::clone(link),
+                    None => {
+                        let link = Link::start(name, reach, self.functions.get(name));
+                        let link = link.map_err(|cause| {
+                            config.locate(Problem::new(cause).under(&[&"upstreams", name]))
+                        })?;
+                        tokio::spawn(Arc::clone(&link).follow(Arc::downgrade(self)));
+                        link
+                    }
+                };
+                links.insert(name.clone(), link);
+            }
+            let answered = links.iter().map(|(name, link)| async {
+                if earlier.get(name.as_str()).is_some_and(|old| Arc::ptr_eq(old, link)) {
+                    link.refreshed().await
+                } else {
+                    link.tried().await
+                }
+            });
+            let _ = tokio::time::timeout(config.limits.startup_wait.duration(), join_all(answered)).await;
+            self.publish(Some((Arc::clone(&config), links.clone()))).await
+        };
+        let outcome = adopted.await;
+        let (kept, dropped) = if outcome.is_ok() { (&links, &earlier) } else { (&earlier, &links) };
+        for link in
+            dropped.values().filter(|link| !kept.values().any(|other| Arc::ptr_eq(link, other))).cloned()
+        {
+            match outcome {
+                Ok(()) => _ = tokio::spawn(async move { link.retire().await }),
+                Err(_) => link.stop().await,
+            }
+        }
+        outcome
+    }
+
+    /// Called each time an upstream has been asked for its definitions.
+    pub async fn upstream_answered(&self, announced: Option<ListKind>) {
+        let world = self.world.load_full();
+        let behind =
+            |(name, link): (&String, &Arc<Link>)| !world.catalog.shows(name, link.offered.load().as_deref());
+        // While a configuration is being adopted its links are not in the world yet, so always look then.
+        let stale = world.links.iter().any(behind) || self.reloading.try_lock().is_err();
+        if (stale || world.catalog.awaits_review().next().is_some())
+            && let Err(error) = self.publish(None).await
+        {
+            tracing::error!("cannot bring the tool list up to date: {error}");
+        }
+        announced.into_iter().for_each(|kind| _ = self.changes.send(kind));
+    }
+
+    /// With a new configuration, any problem refuses it. Without, problems only withhold their tools.
+    async fn publish(&self, proposed: Option<(Arc<Config>, Links)>) -> Result<(), Error> {
+        let mut logged = self.publishing.lock().await;
+        let current = self.world.load_full();
+        let is_new = proposed.is_some();
+        let (config, links) =
+            proposed.unwrap_or_else(|| (Arc::clone(&current.config), current.links.clone()));
+        let (catalog, problems) = loop {
+            let (pins, mut changes) = (self.store.pins().await?, Vec::new());
+            let vet = |(name, link): (&String, &Arc<Link>)| {
+                (
+                    name.clone(),
+                    pins::vet(
+                        name,
+                        link.offered.load().as_deref(),
+                        &pins,
+                        config.lock.as_ref(),
+                        &mut changes,
+                    ),
+                )
+            };
+            let (catalog, problems) =
+                Catalog::new(&config.rules, links.iter().map(vet).collect(), &current.catalog);
+            if let Some(problem) = problems.first().filter(|_| is_new) {
+                return Err(config.locate(problem.clone()).into());
+            }
+            match if changes.is_empty() { Ok(()) } else { self.store.commit(changes).await } {
+                // Another process pinned first. What it saw counts.
+                Err(remit_store::Error::Conflict) => {}
+                committed => break committed.map(|()| (catalog, problems))?,
+            }
+        };
+
+        let unreviewed = catalog.awaits_review().map(|(upstream, definition)| {
+            let (noun, name) = (definition.surface().noun(), visible(definition.name()));
+            format!("{noun} `{name}` of `{upstream}` is new or changed, and withheld; review it with `remit pins list`")
+        });
+        let warnings: Vec<_> = problems
+            .into_iter()
+            .map(|problem| format!("withheld: {}", config.locate(problem)))
+            .chain(unreviewed)
+            .collect();
+        warnings
+            .iter()
+            .filter(|warning| !logged.contains(warning))
+            .for_each(|warning| tracing::warn!("{warning}"));
+        *logged = warnings;
+
+        let kinds = Surface::ALL.into_iter().zip([ListKind::Tools, ListKind::Prompts, ListKind::Resources]);
+        let changed: Vec<_> = kinds
+            .filter(|(surface, _)| {
+                is_new || catalog.fingerprint(*surface) != current.catalog.fingerprint(*surface)
+            })
+            .collect();
+        self.world.store(Arc::new(World { config, links, catalog }));
+        changed.into_iter().for_each(|(_, kind)| _ = self.changes.send(kind));
+        Ok(())
+    }
+}
