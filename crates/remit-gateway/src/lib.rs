@@ -32,7 +32,7 @@ pub use pins::LOCK_FILE;
 pub use pipeline::Session;
 pub use review::{Approval, PinChange, Review, Verdict};
 pub use tasks::{NewGrant, NewTask, OpenedTask, View};
-pub use text::visible;
+pub use text::{visible, visible_json};
 pub use upstream::{Functions, Invocation};
 pub(crate) use world::Shared;
 

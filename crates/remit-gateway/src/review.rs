@@ -80,8 +80,15 @@ impl Approval {
         }
     }
 
-    /// The form that the HTTP API gives. Arguments keep their digits.
+    /// The whole call, as the HTTP API gives it. Arguments keep their digits.
     pub fn to_object(&self) -> Object {
+        let arguments =
+            Json::parse(self.intent.arguments.as_str(), Limits::OWN).map_or(Draft::Null, Draft::from);
+        self.summary().with("arguments", arguments).with("digest", self.digest.clone())
+    }
+
+    /// For a list. It has no digest, so nobody can approve what they have not fetched whole.
+    pub fn summary(&self) -> Object {
         let Intent { record, concerns, .. } = &self.intent;
         let concern = |concern: &remit_core::Concern| {
             Object::new().with("code", concern.code.clone()).with("detail", concern.detail.clone())
@@ -89,17 +96,12 @@ impl Approval {
         Object::new()
             .with("id", self.id.clone())
             .with("status", self.status())
-            .with("digest", self.digest.clone())
             .with("user", record.principal.clone())
             .with("tenant", record.tenant.clone())
             .with("task", self.task.clone())
             .with("tool", record.action.clone())
             .with("upstream", self.intent.upstream.clone())
             .with("tier", i64::from(self.intent.tier))
-            .with(
-                "arguments",
-                Json::parse(self.intent.arguments.as_str(), Limits::OWN).map_or(Draft::Null, Draft::from),
-            )
             .with("resources", record.resource.clone())
             .with("destinations", record.destination.clone())
             .with("reasons", concerns.iter().map(concern).collect::<Vec<_>>())

@@ -16,6 +16,19 @@ pub fn visible(text: &str) -> String {
     shown
 }
 
+/// The same for JSON text, with JSON's own escapes, so that its meaning does not change.
+pub fn visible_json(json: &str) -> String {
+    let mut shown = String::with_capacity(json.len());
+    for character in json.chars() {
+        if character != '\n' && is_hidden(character) {
+            character.encode_utf16(&mut [0; 2]).iter().for_each(|unit| _ = write!(shown, "\\u{unit:04x}"));
+        } else {
+            shown.push(character);
+        }
+    }
+    shown
+}
+
 fn is_hidden(character: char) -> bool {
     // The standard library escapes whatever Unicode classes as unprintable, except after the first
     // place it lets combining marks be. Fillers and variation selectors draw nothing, yet pass.

@@ -6,6 +6,7 @@
 //! sees neither era nor transport: only a [`Method`] with its parameters, a result or an
 //! [`RpcError`], and the [`Peer`] who waits for it.
 
+mod client;
 mod error;
 mod method;
 mod peer;
@@ -14,7 +15,9 @@ pub mod server;
 pub mod upstream;
 pub mod wire;
 
+pub use client::{HttpClient, http_client, tls_provider};
 pub use error::RpcError;
 pub use method::{ListKind, Method};
 pub use peer::{LogLevel, NoPeer, Note, Peer};
 pub use question::{Abilities, Question, QuestionKind};
+pub use wire::body::{BodyError, read as read_body};

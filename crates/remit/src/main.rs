@@ -1,1 +1,91 @@
-fn main() {}
+//! The `remit` command.
+
+mod commands;
+mod demo;
+mod http;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+use commands::{ConfigFile, approvals, audit, check, pins, serve};
+
+/// A permission gateway between an AI agent and its tools.
+#[derive(Parser)]
+#[command(version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// The least severe messages to write to standard error.
+    #[arg(long, global = true, env = "REMIT_LOG", default_value = "info", value_name = "LEVEL")]
+    log: tracing::Level,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run a support desk and a scripted agent through the gateway, offline.
+    Demo {
+        /// Keep the audit record here. By default, in a temporary folder.
+        #[arg(long, value_name = "DIR")]
+        data_dir: Option<PathBuf>,
+    },
+    /// Serve hosts, agents and approvers over HTTP. SIGHUP reloads the configuration.
+    Serve(serve::Serve),
+    /// Serve one local MCP client on standard input and output, as the local user.
+    Stdio(serve::Stdio),
+    /// Check the configuration and its policy, without starting any upstream.
+    Check(ConfigFile),
+    /// Print the configuration's JSON Schema, or the Cedar schema that follows from the contracts.
+    #[command(subcommand)]
+    Schema(check::Schema),
+    /// List and answer the calls that wait for a person.
+    Approvals(approvals::Approvals),
+    /// Review tool definitions that are new or have changed.
+    Pins(pins::Pins),
+    /// Read and verify the audit record.
+    Audit(audit::Audit),
+}
+
+impl Command {
+    async fn run(self) -> anyhow::Result<()> {
+        match self {
+            Self::Demo { data_dir } => demo::run(data_dir).await,
+            Self::Serve(command) => command.run().await,
+            Self::Stdio(command) => command.run().await,
+            Self::Check(config) => check::run(&config),
+            Self::Schema(command) => command.run(),
+            Self::Approvals(command) => command.run().await,
+            Self::Pins(command) => command.run().await,
+            Self::Audit(command) => command.run().await,
+        }
+    }
+}
+
+fn main() -> ExitCode {
+    let cli = Cli::parse();
+    commands::log_to_stderr(cli.log);
+    let mut runtime = match cli.command {
+        Command::Serve(_) => tokio::runtime::Builder::new_multi_thread(),
+        _ => tokio::runtime::Builder::new_current_thread(),
+    };
+    let outcome = runtime.enable_all().build().map_err(anyhow::Error::from).and_then(|runtime| {
+        let outcome = runtime.block_on(cli.command.run());
+        // A read of standard input cannot be interrupted, so do not wait for it.
+        runtime.shutdown_background();
+        outcome
+    });
+    match outcome {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error)
+            if error
+                .downcast_ref::<std::io::Error>()
+                .is_some_and(|error| error.kind() == std::io::ErrorKind::BrokenPipe) =>
+        {
+            ExitCode::SUCCESS
+        }
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}

@@ -40,17 +40,7 @@ impl Config {
     }
 
     pub fn load_with(path: &Path, environment: Environment<'_>) -> Result<Self, ConfigError> {
-        let failed = |file: &Path, message: String, fix: Option<&str>| ConfigError {
-            file: file.to_owned(),
-            line: None,
-            message,
-            fix: fix.map(Into::into),
-        };
-        let unread = |file: &Path, error: std::io::Error| {
-            failed(file, error.to_string(), Some("check that it is there, and saved as UTF-8"))
-        };
-        let source =
-            Source { path: path.to_owned(), text: read_text(path).map_err(|error| unread(path, error))? };
+        let source = Source::read(path)?;
         let file = source.parse(environment)?;
         let policy_path = path.with_file_name("").join(&file.policy);
         let text = read_text(&policy_path)
@@ -58,10 +48,10 @@ impl Config {
         let lock_path = path.with_file_name(LOCK_FILE);
         let lock = match read_text(&lock_path) {
             Ok(text) => Some(Lock::parse(text).map_err(|cause| {
-                failed(&lock_path, cause, Some("write it again with `remit pins export`"))
+                ConfigError::of_file(&lock_path, cause, "write it again with `remit pins export`")
             })?),
             Err(error) if error.kind() == std::io::ErrorKind::NotFound => None,
-            Err(error) => return Err(unread(&lock_path, error)),
+            Err(error) => return Err(ConfigError::unread(&lock_path, &error)),
         };
         Self::new(source, file, &Source { path: policy_path, text }, lock, environment)
     }
@@ -126,6 +116,14 @@ impl Config {
     /// Gives a problem its file and line.
     pub fn locate(&self, problem: Problem) -> ConfigError {
         self.source.locate(problem)
+    }
+
+    /// What a policy for this configuration can use, in Cedar's schema syntax. The policy is not read.
+    pub fn cedar_schema(path: &Path) -> Result<String, ConfigError> {
+        let (source, environment) = (Source::read(path)?, &|name: &str| std::env::var(name).ok());
+        let file = source.parse(environment)?;
+        let no_policy = Source { path: file.policy.clone(), text: String::new() };
+        Ok(Self::new(source, file, &no_policy, None, environment)?.rules.cedar_schema().to_owned())
     }
 
     /// The JSON Schema of `remit.toml`, for editors.

@@ -22,6 +22,16 @@ pub struct ConfigError {
     pub fix: Option<String>,
 }
 
+impl ConfigError {
+    pub(super) fn of_file(file: &Path, message: String, fix: &str) -> Self {
+        Self { file: file.to_owned(), line: None, message, fix: Some(fix.to_owned()) }
+    }
+
+    pub(super) fn unread(file: &Path, error: &std::io::Error) -> Self {
+        Self::of_file(file, error.to_string(), "check that it is there, and saved as UTF-8")
+    }
+}
+
 impl std::error::Error for ConfigError {}
 
 impl fmt::Display for ConfigError {
@@ -54,6 +64,13 @@ pub(super) fn without_bom(text: &str) -> &str {
 }
 
 impl Source {
+    pub fn read(path: &Path) -> Result<Self, ConfigError> {
+        Ok(Self {
+            path: path.to_owned(),
+            text: read_text(path).map_err(|error| ConfigError::unread(path, &error))?,
+        })
+    }
+
     pub fn parse(&self, environment: Environment<'_>) -> Result<File, ConfigError> {
         let mut table = DeTable::parse(&self.text).map_err(|error| self.toml_error(&error))?;
         table.get_mut().iter_mut().try_for_each(|(_, value)| self.expand_within(value, environment))?;

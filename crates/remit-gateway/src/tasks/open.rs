@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use remit_core::{Grant, Millis, Period, Principal, Surface, TaskState, digest};
-use remit_json::{Json, Node};
+use remit_json::Json;
 use remit_store::{Change, Record, Token};
 use serde::Deserialize;
 
@@ -54,13 +54,6 @@ pub struct OpenedTask {
     pub expires_at: Millis,
     /// What was accepted and will have no effect.
     pub warnings: Vec<String>,
-}
-
-impl NewTask {
-    pub fn from_json(body: Node<'_>) -> Result<Self, Error> {
-        serde_json::from_value(body.to_value())
-            .map_err(|error| Error::Invalid(remit_core::brief(&error.to_string())))
-    }
 }
 
 pub(crate) async fn open(shared: &Shared, host: &Host, new: NewTask) -> Result<OpenedTask, Error> {

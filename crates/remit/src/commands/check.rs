@@ -1,0 +1,35 @@
+//! `remit check` and `remit schema`.
+
+use clap::Subcommand;
+use remit_gateway::Config;
+
+use super::{ConfigFile, show};
+
+pub fn run(file: &ConfigFile) -> anyhow::Result<()> {
+    let config = file.load()?;
+    config.keys()?;
+    let upstreams = &config.rules().declared().upstreams;
+    let contracts: usize = upstreams.values().map(|upstream| upstream.contracts.len()).sum();
+    Ok(show(&format!(
+        "The configuration and policy hold together. Upstreams: {}. Contracts: {contracts}.",
+        upstreams.len()
+    ))?)
+}
+
+#[derive(Subcommand)]
+pub enum Schema {
+    /// The JSON Schema of remit.toml, for editors.
+    Config,
+    /// The entities, actions and attributes that a policy can use.
+    Cedar(ConfigFile),
+}
+
+impl Schema {
+    pub fn run(self) -> anyhow::Result<()> {
+        Ok(show(&match self {
+            Self::Config => Config::json_schema(),
+            // The policy is left out: whoever asks for the schema may have one that does not load yet.
+            Self::Cedar(file) => Config::cedar_schema(&file.config)?,
+        })?)
+    }
+}

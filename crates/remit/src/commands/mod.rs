@@ -1,0 +1,79 @@
+//! The subcommands, and what they share.
+
+pub mod approvals;
+pub mod audit;
+pub mod check;
+pub mod pins;
+mod remote;
+pub mod serve;
+
+use std::io::{IsTerminal, Write};
+use std::path::PathBuf;
+
+use anyhow::{Context, ensure};
+use clap::Args;
+use remit_gateway::{Approver, Config, Store, visible};
+use tracing_subscriber::filter::{LevelFilter, Targets};
+use tracing_subscriber::prelude::*;
+
+#[derive(Args, Clone)]
+pub struct ConfigFile {
+    #[arg(long, env = "REMIT_CONFIG", default_value = "remit.toml", value_name = "FILE")]
+    config: PathBuf,
+}
+
+impl ConfigFile {
+    fn load(&self) -> anyhow::Result<Config> {
+        Ok(Config::load(&self.config)?)
+    }
+}
+
+#[derive(Args)]
+pub struct DataDir {
+    /// Where tasks, approvals and the audit record are kept [default: ~/.local/state/remit]
+    #[arg(long, global = true, env = "REMIT_DATA_DIR", value_name = "DIR")]
+    data_dir: Option<PathBuf>,
+}
+
+impl DataDir {
+    fn path(&self) -> anyhow::Result<PathBuf> {
+        let state = std::env::var_os("XDG_STATE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
+        let state = state.or_else(|| Some(std::env::home_dir()?.join(".local/state")));
+        self.data_dir
+            .clone()
+            .or_else(|| Some(state?.join("remit")))
+            .context("there is no home folder; pass --data-dir")
+    }
+
+    async fn store(&self) -> anyhow::Result<Store> {
+        Ok(Store::open_existing(&self.path()?).await?)
+    }
+}
+
+pub fn log_to_stderr(level: tracing::Level) {
+    // Libraries' own messages could quote queries and addresses, so only Remit's are written.
+    let only_ours = Targets::new().with_target("remit", LevelFilter::from_level(level));
+    let format = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false);
+    tracing_subscriber::registry().with(format).with(only_ours).init();
+}
+
+/// Prints lines that may hold other people's text.
+pub fn show(text: &str) -> std::io::Result<()> {
+    let mut out = std::io::stdout().lock();
+    text.split_terminator('\n').try_for_each(|line| writeln!(out, "{}", visible(line)))
+}
+
+/// Whoever can write the data folder, under their account's name.
+fn local_approver() -> Approver {
+    Approver::vouched_for(format!("local:{}", whoami::username().unwrap_or_default()))
+}
+
+/// An agent's shell has no terminal, so it cannot say yes merely by running this program.
+fn confirm(question: &str, otherwise: &str) -> anyhow::Result<()> {
+    ensure!(std::io::stdin().is_terminal(), "this needs a person at a terminal; {otherwise}");
+    eprint!("{question} [y/N] ");
+    let mut answer = String::new();
+    std::io::stdin().read_line(&mut answer)?;
+    ensure!(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"), "nothing was changed");
+    Ok(())
+}

@@ -1,0 +1,76 @@
+//! The HTTP door.
+
+mod api;
+mod guard;
+mod listener;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use hyper::server::conn::http1;
+use hyper_util::rt::{TokioIo, TokioTimer};
+use hyper_util::server::graceful::{GracefulShutdown, Watcher};
+use remit_gateway::{Config, Gateway};
+use remit_mcp::server::{HttpServer, Options};
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::sync::Semaphore;
+
+use self::api::Door;
+pub use self::guard::is_loopback_name;
+pub use self::listener::{Listener, check_exposure};
+
+const MOST_CONNECTIONS: usize = 16_384;
+const HANDSHAKE_DEADLINE: Duration = Duration::from_secs(10);
+/// For a request's head to arrive, and so also how long an idle connection is kept.
+const HEAD_DEADLINE: Duration = Duration::from_secs(120);
+const MOST_HEAD_BYTES: usize = 128 << 10;
+/// How long calls in flight get to finish when Remit is told to stop.
+const GRACE: Duration = Duration::from_secs(10);
+
+pub fn mcp_options(config: &Config) -> Options {
+    Options { limits: config.limits.json(), ..Options::default() }
+}
+
+pub async fn serve(gateway: Gateway, listener: Listener, stop: impl Future<Output = ()>) {
+    let mcp = HttpServer::new(mcp_options(&gateway.config()));
+    let door = Door::new(gateway, mcp.clone(), listener.is_loopback());
+    let (graceful, room) = (GracefulShutdown::new(), Arc::new(Semaphore::new(MOST_CONNECTIONS)));
+    let accepting = async {
+        loop {
+            let stream = listener.accept().await;
+            let Ok(place) = Arc::clone(&room).try_acquire_owned() else { continue };
+            let (door, watcher, tls) = (door.clone(), graceful.watcher(), listener.tls());
+            tokio::spawn(async move {
+                match tls {
+                    None => converse(stream, door, watcher).await,
+                    Some(tls) => {
+                        if let Ok(Ok(stream)) =
+                            tokio::time::timeout(HANDSHAKE_DEADLINE, tls.accept(stream)).await
+                        {
+                            converse(stream, door, watcher).await;
+                        }
+                    }
+                }
+                drop(place);
+            });
+        }
+    };
+    tokio::select! {
+        () = accepting => {}
+        () = stop => {}
+    }
+    drop(listener);
+    mcp.shutdown();
+    let _ = tokio::time::timeout(GRACE, graceful.shutdown()).await;
+}
+
+async fn converse(
+    stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
+    door: Door,
+    watcher: Watcher,
+) {
+    let service = hyper::service::service_fn(move |request| door.clone().answer(request));
+    let mut builder = http1::Builder::new();
+    builder.timer(TokioTimer::new()).header_read_timeout(HEAD_DEADLINE).max_buf_size(MOST_HEAD_BYTES);
+    let _ = watcher.watch(builder.serve_connection(TokioIo::new(stream), service)).await;
+}
