@@ -8,7 +8,7 @@ from pathlib import Path
 
 from fixture.protocol import Json
 
-from .programs import PYTHON, TESTS, Command, Endpoint, Url, running
+from .programs import PATIENCE_SECONDS, PYTHON, TESTS, Command, Endpoint, Url, running
 from .remit import Remit
 
 
@@ -25,14 +25,15 @@ class Fixture:
     def received(self, method: str) -> list[Json]:
         return [entry.get("params", {}) for entry in self.log() if entry.get("method") == method]
 
-    def behind_remit(self) -> Remit:
+    def behind_remit(self, page_size: int = 1000) -> Remit:
         if isinstance(self.endpoint, Url):
             address = f"url = {json.dumps(self.endpoint.url)}"
         else:
             address = f"command = {json.dumps(self.endpoint.argv, default=str)}"
         template = (TESTS / "configs/fixture.toml").read_text()
         config = self.folder / "remit.toml"
-        config.write_text(template.replace('url = "${FIXTURE_URL}"', address))
+        limits = f'\n[limits]\npage_size = {page_size}\nstartup_wait = "{PATIENCE_SECONDS}s"\n'
+        config.write_text(template.replace('url = "${FIXTURE_URL}"', address) + limits)
         (self.folder / "policy.cedar").write_text((TESTS / "configs/policy.cedar").read_text())
         return Remit(config, {}, self.folder)
 
