@@ -9,6 +9,7 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 use commands::{ConfigFile, approvals, audit, check, pins, serve};
+use tracing::Level;
 
 /// A permission gateway between an AI agent and its tools.
 #[derive(Parser)]
@@ -16,9 +17,9 @@ use commands::{ConfigFile, approvals, audit, check, pins, serve};
 struct Cli {
     #[command(subcommand)]
     command: Command,
-    /// The least severe messages to write to standard error.
-    #[arg(long, global = true, env = "REMIT_LOG", default_value = "info", value_name = "LEVEL")]
-    log: tracing::Level,
+    /// The least severe messages to write to standard error [default: info; warn in the demo]
+    #[arg(long, global = true, env = "REMIT_LOG", value_name = "LEVEL")]
+    log: Option<Level>,
 }
 
 #[derive(Subcommand)]
@@ -63,7 +64,8 @@ impl Command {
 
 fn main() -> ExitCode {
     let cli = Cli::parse();
-    commands::log_to_stderr(cli.log);
+    let usual_level = if matches!(cli.command, Command::Demo { .. }) { Level::WARN } else { Level::INFO };
+    commands::log_to_stderr(cli.log.unwrap_or(usual_level));
     let mut runtime = match cli.command {
         Command::Serve(_) => tokio::runtime::Builder::new_multi_thread(),
         _ => tokio::runtime::Builder::new_current_thread(),

@@ -21,6 +21,14 @@ pub struct Received {
     pub params: Value,
 }
 
+impl Received {
+    /// The arguments, if this is a call of that tool.
+    pub fn arguments_of(&self, tool: &str) -> Option<&Value> {
+        let is_it = self.method == "tools/call" && self.params.get("name")? == tool;
+        self.params.get("arguments").filter(|_| is_it)
+    }
+}
+
 /// A mail that the desk accepted. It goes no further than the outbox.
 #[derive(Debug, Deserialize, Serialize)]
 pub struct Mail {

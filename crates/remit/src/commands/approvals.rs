@@ -1,14 +1,16 @@
 //! `remit approvals`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use anyhow::ensure;
+use anyhow::{Context, ensure};
 use clap::{Args, Subcommand};
 use remit_gateway::{Review, Verdict, visible};
 use remit_json::{Json, Node, Object};
 
 use super::remote::Remote;
 use super::{DataDir, confirm, local_approver, show};
+
+const KEY_VARIABLE: &str = "REMIT_APPROVER_KEY";
 
 #[derive(Args)]
 pub struct Approvals {
@@ -52,9 +54,7 @@ enum Desk {
 impl Approvals {
     pub async fn run(self) -> anyhow::Result<()> {
         let desk = match &self.url {
-            Some(url) => {
-                Desk::Remote(Box::new(Remote::new(url, self.ca.map(std::fs::read).transpose()?.as_deref())?))
-            }
+            Some(url) => Desk::Remote(Box::new(connect(url, self.ca.as_deref())?)),
             None => Desk::Local(Review::new(self.data.store().await?)),
         };
         let (id, verdict, digest) = match self.action.unwrap_or(Action::List) {
@@ -84,6 +84,13 @@ impl Approvals {
             _ => "Approved. The call was sent, and its outcome is not known.",
         })?)
     }
+}
+
+fn connect(url: &hyper::Uri, ca: Option<&Path>) -> anyhow::Result<Remote> {
+    let key = std::env::var(KEY_VARIABLE).ok();
+    let key = key.with_context(|| format!("set {KEY_VARIABLE} to your approver key"))?;
+    let read = |path: &Path| std::fs::read(path).with_context(|| format!("cannot read {}", path.display()));
+    Remote::new(url, ca.map(read).transpose()?.as_deref(), &key)
 }
 
 impl Desk {

@@ -4,7 +4,7 @@ pub mod approvals;
 pub mod audit;
 pub mod check;
 pub mod pins;
-mod remote;
+pub mod remote;
 pub mod serve;
 
 use std::io::{IsTerminal, Write};

@@ -11,7 +11,6 @@ use remit_json::{Json, Limits, Object};
 
 use crate::http::is_loopback_name;
 
-const KEY_VARIABLE: &str = "REMIT_APPROVER_KEY";
 /// An approved call runs before the answer comes.
 const DEADLINE: Duration = Duration::from_secs(600);
 
@@ -22,14 +21,16 @@ pub struct Remote {
 }
 
 impl Remote {
-    pub fn new(url: &Uri, ca: Option<&[u8]>) -> anyhow::Result<Self> {
+    pub fn new(url: &Uri, ca: Option<&[u8]>, key: &str) -> anyhow::Result<Self> {
         let local = url.scheme_str() == Some("http") && url.host().is_some_and(is_loopback_name);
         ensure!(
             local || url.scheme_str() == Some("https"),
             "--url must be https, or http to a loopback address"
         );
-        let key = std::env::var(KEY_VARIABLE)
-            .with_context(|| format!("set {KEY_VARIABLE} to your approver key"))?;
+        ensure!(
+            key.trim().bytes().all(|byte| byte.is_ascii_graphic()),
+            "the key holds a character that a header cannot"
+        );
         let client = remit_mcp::http_client(url, ca, Duration::from_secs(10)).map_err(anyhow::Error::msg)?;
         Ok(Self {
             base: url.to_string().trim_end_matches('/').to_owned(),

@@ -1,3 +1,90 @@
-pub async fn run(_data_dir: Option<std::path::PathBuf>) -> anyhow::Result<()> {
-    anyhow::bail!("the demo is not built yet")
+//! `remit demo`: the support desk, the gateway and a scripted agent in one process, talking over
+//! loopback as they would over a network.
+
+mod agent;
+mod page;
+mod report;
+mod script;
+
+use std::net::{Ipv4Addr, SocketAddr};
+use std::path::PathBuf;
+
+use anyhow::Context;
+use remit_gateway::{Config, Gateway, Record, Store};
+use remit_json::{Json, Object};
+use support_desk::Desk;
+use tokio::net::TcpListener;
+
+use self::agent::Agent;
+use self::page::Page;
+use crate::commands::remote::Remote;
+use crate::http::{self, Listener};
+
+const ANY_LOOPBACK_PORT: SocketAddr = SocketAddr::new(std::net::IpAddr::V4(Ipv4Addr::LOCALHOST), 0);
+
+pub async fn run(data_dir: Option<PathBuf>) -> anyhow::Result<()> {
+    // The desk's journal is never kept, so that each run shows only its own mail.
+    let scratch = tempfile::tempdir().context("cannot make a temporary folder")?;
+    let desk = Desk::open(&scratch.path().join("desk"))?;
+    let desk_socket = TcpListener::bind(ANY_LOOPBACK_PORT).await.context("cannot listen on loopback")?;
+    let host_key = new_key();
+    let config = config(desk_socket.local_addr()?, &host_key)?;
+    tokio::spawn(desk.clone().serve_http(desk_socket));
+
+    let listener = Listener::bind(ANY_LOOPBACK_PORT, &config).await?;
+    let url = listener.url()?;
+    let store_dir = data_dir.clone().unwrap_or_else(|| scratch.path().join("remit"));
+    let gateway = Gateway::builder(config).start(&store_dir).await?;
+    tokio::spawn(http::serve(gateway.clone(), listener, std::future::pending()));
+
+    let page = Page::stdout();
+    let played = play(&page, &url, &host_key, gateway.store()).await;
+    gateway.shutdown().await?;
+    played?;
+    report::effects(&page, desk.journal())?;
+    Ok(report::next_steps(&page, data_dir.as_deref())?)
+}
+
+/// The example's own files, with variables that come from here and never from the environment.
+fn config(desk: SocketAddr, host_key: &str) -> anyhow::Result<Config> {
+    let variables = |name: &str| match name {
+        "DESK_URL" => Some(format!("http://{desk}/mcp")),
+        "REMIT_HOST_KEY" => Some(host_key.to_owned()),
+        // Nobody keeps it, so nothing is approved.
+        "REMIT_APPROVER_KEY" => Some(new_key()),
+        _ => None,
+    };
+    Ok(Config::from_text(support_desk::REMIT_TOML, support_desk::POLICY, &variables)?)
+}
+
+/// Other accounts on the machine can reach loopback, so even the demo's keys are secret.
+fn new_key() -> String {
+    format!("{:032x}", rand::random::<u128>())
+}
+
+async fn play(page: &Page, url: &str, host_key: &str, store: &Store) -> anyhow::Result<()> {
+    let host = Remote::new(&url.parse()?, None, host_key)?;
+    report::introduction(page)?;
+    for (number, task) in (1..).zip(script::tasks()?) {
+        report::task(page, number, &task.title, &task.terms()?)?;
+        let opening = Object::copy_of(Json::from_serialize(&task.opening)?.node());
+        let opened = host.send("/v1/tasks", Some(opening)).await?;
+        let field = |key| opened.node().get_str(key).context("the gateway opened no task");
+        let (id, agent) = (field("id")?, Agent::connect(url, &field("token")?)?);
+        for step in &task.steps {
+            let told = agent.propose(step).await?;
+            report::call(page, step, &last_decision(store, &id).await?, &told)?;
+        }
+        agent.leave().await;
+    }
+    Ok(())
+}
+
+/// The records of a task's latest decision. Only a refusal tells the agent its id.
+async fn last_decision(store: &Store, task: &str) -> anyhow::Result<Vec<Record>> {
+    // Enough for other processes that share the data folder to have written some too.
+    const RECENT: u32 = 200;
+    let recent = store.latest_records(RECENT).await?;
+    let last = recent.iter().rfind(|record| record.task.as_deref() == Some(task));
+    Ok(store.records(&last.context("the task left no audit record")?.id).await?)
 }

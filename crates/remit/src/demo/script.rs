@@ -1,0 +1,34 @@
+//! What the scripted agent does, whatever it is told. The story itself is in `script.json`.
+
+use remit_gateway::NewTask;
+use serde::Deserialize;
+use serde_json::Value;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Task {
+    pub title: String,
+    /// The body of `POST /v1/tasks`.
+    #[serde(rename = "task")]
+    pub opening: Value,
+    pub steps: Vec<Step>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Step {
+    /// Told to the reader, and never to Remit.
+    pub intent: String,
+    pub tool: String,
+    pub arguments: Value,
+}
+
+pub(super) fn tasks() -> serde_json::Result<Vec<Task>> {
+    serde_json::from_str(include_str!("script.json"))
+}
+
+impl Task {
+    pub fn terms(&self) -> serde_json::Result<NewTask> {
+        NewTask::deserialize(&self.opening)
+    }
+}
