@@ -1,0 +1,83 @@
+//! An MCP server on loopback, whose definitions and results a test writes out.
+
+use std::sync::Arc;
+
+use axum::extract::State;
+use axum::http::header::CONTENT_TYPE;
+use axum::http::{StatusCode, Uri};
+use axum::response::{IntoResponse, Response};
+use axum::routing::post;
+use parking_lot::Mutex;
+use remit_json::{Json, Limits};
+use serde_json::{Value, json};
+use tokio::net::TcpListener;
+
+#[derive(Clone)]
+pub struct Mock {
+    pub url: String,
+    state: Arc<Mutex<Served>>,
+}
+
+#[derive(Default)]
+struct Served {
+    tools: Value,
+    result: Value,
+    calls: Vec<String>,
+    strays: Vec<String>,
+}
+
+impl Mock {
+    pub async fn start(tools: Value) -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let url = format!("http://{}/mcp", listener.local_addr().unwrap());
+        let result = json!({ "content": [{ "type": "text", "text": "ok" }] });
+        let mock = Self { url, state: Arc::new(Mutex::new(Served { tools, result, ..Served::default() })) };
+        let stray = async |State(mock): State<Self>, uri: Uri| mock.state.lock().strays.push(uri.to_string());
+        let router = axum::Router::new().route("/mcp", post(answer)).fallback(stray).with_state(mock.clone());
+        tokio::spawn(axum::serve(listener, router).into_future());
+        mock
+    }
+
+    /// The table that makes it an upstream.
+    pub fn table(&self, name: &str) -> String {
+        format!("\n[upstreams.{name}]\nurl = \"{}\"\n", self.url)
+    }
+
+    /// Changes its tools, and tells nobody.
+    pub fn offer(&self, tools: Value) {
+        self.state.lock().tools = tools;
+    }
+
+    pub fn answer_with(&self, result: Value) {
+        self.state.lock().result = result;
+    }
+
+    /// The `params` of each `tools/call`, as they were written.
+    pub fn calls(&self) -> Vec<String> {
+        self.state.lock().calls.clone()
+    }
+
+    /// Requests for any path but its MCP endpoint.
+    pub fn strays(&self) -> Vec<String> {
+        self.state.lock().strays.clone()
+    }
+}
+
+async fn answer(State(mock): State<Mock>, body: String) -> Response {
+    let message = Json::parse(body, Limits::default()).unwrap();
+    let Some(id) = message.get("id") else { return StatusCode::ACCEPTED.into_response() };
+    let mut served = mock.state.lock();
+    let (key, value) = match &*message.node().get_str("method").unwrap() {
+        "initialize" => {
+            ("result", json!({ "protocolVersion": "2025-11-25", "capabilities": { "tools": {} } }))
+        }
+        "tools/list" => ("result", json!({ "tools": served.tools })),
+        "tools/call" => {
+            served.calls.push(message.get("params").unwrap().raw().to_owned());
+            ("result", served.result.clone())
+        }
+        _ => ("error", json!({ "code": -32601, "message": "method not found" })),
+    };
+    let reply = json!({ "jsonrpc": "2.0", "id": id.to_value(), key: value });
+    ([(CONTENT_TYPE, "application/json")], reply.to_string()).into_response()
+}

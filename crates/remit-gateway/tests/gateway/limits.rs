@@ -1,0 +1,88 @@
+//! Past a limit the answer is a refusal that names it.
+
+use remit_gateway::Verdict;
+use serde_json::json;
+
+use crate::harness::{Answer, EFFECTS, Mock, RAN, Rig, Tools, taking};
+
+#[track_caller]
+fn assert_names(answer: &Answer, code: &str, limit: &str) {
+    assert_eq!(answer.code(), code);
+    assert!(answer.refusal().advice.contains(limit), "{answer:?}");
+}
+
+#[tokio::test]
+async fn a_rate_holds_for_one_user_across_tasks() {
+    let toml = "tools.view = { tier = 0, rate = { calls = 2, per = '24h' } }";
+    let rig = Rig::new(toml, Tools::one("view", taking(&[]))).await;
+    let call = async |who| rig.open(who).await.call("view", "{}").await;
+    for _ in 0..2 {
+        assert_eq!(call(json!({})).await.code(), RAN);
+    }
+    assert_names(&call(json!({})).await, "rate_limited", "2 calls per 24h");
+    assert_eq!(call(json!({ "user": "bo" })).await.code(), RAN);
+    assert_eq!(call(json!({ "tenant": "globex" })).await.code(), RAN);
+    assert_eq!(rig.tools.received("view").len(), 4);
+}
+
+#[tokio::test]
+async fn effects_have_a_rate_whatever_was_granted() {
+    let toml = format!("{EFFECTS}[limits]\neffect_rate = {{ calls = 1, per = '24h' }}");
+    let rig = Rig::new(&toml, Tools::effects()).await;
+    let task = rig.granted("send", 9).await;
+    assert_eq!(task.call("send", "{}").await.code(), RAN);
+    assert_names(&task.call("send", "{}").await, "rate_limited", "per 24h");
+    assert_eq!(rig.tools.received("send").len(), 1);
+}
+
+#[tokio::test]
+async fn collecting_an_approved_result_is_not_another_call() {
+    let rig = Rig::new(&format!("{EFFECTS}rate = {{ calls = 1, per = '24h' }}"), Tools::effects()).await;
+    let (task, arguments) = (rig.task().await, json!({ "id": "1" }));
+    assert_eq!(rig.answer(&task.call("delete", &arguments).await, Verdict::Approve).await, "done");
+    assert_eq!(task.call("delete", &arguments).await.data(), json!({ "deleted": "1" }));
+    assert_eq!(task.call("delete", &arguments).await.code(), "rate_limited");
+}
+
+#[tokio::test]
+async fn pending_approvals_are_capped() {
+    let rig = Rig::new(&format!("{EFFECTS}[limits]\npending_approvals = 2"), Tools::effects()).await;
+    let task = rig.task().await;
+    let delete = async |id| task.call("delete", json!({ "id": id })).await;
+    let (first, _second) = (delete(1).await, delete(2).await);
+    assert_names(&delete(3).await, "over_limit", "2 approvals pending");
+    rig.answer(&first, Verdict::Deny).await;
+    assert_eq!(delete(3).await.code(), "approval_needed");
+}
+
+#[tokio::test]
+async fn calls_in_flight_are_capped() {
+    let toml = "tools.view.tier = 0\n[limits]\ncalls_in_flight = 1";
+    let rig = Rig::new(toml, Tools::one("view", taking(&[]))).await;
+    let task = rig.task().await;
+    rig.tools.hold("view");
+    tokio::join!(task.call("view", "{}"), async {
+        rig.tools.arrived(1).await;
+        assert_names(&task.call("view", "{}").await, "over_limit", "1 calls in flight");
+        rig.tools.release();
+    });
+    assert_eq!(task.call("view", "{}").await.code(), RAN);
+    assert_eq!(rig.tools.received("view").len(), 2);
+}
+
+#[tokio::test]
+async fn a_result_past_a_limit_is_refused_and_the_next_one_passes() {
+    let mock = Mock::start(json!([{ "name": "view", "inputSchema": taking(&[]) }])).await;
+    let limits = "[limits]\nmessage_bytes = 2000\ndepth = 10\nnodes = 100";
+    let rig =
+        Rig::new(&format!("{}tools.view.tier = 0\n{limits}", mock.table("web")), Tools::default()).await;
+    let task = rig.task().await;
+    let read = async |data| {
+        mock.answer_with(json!({ "content": [], "structuredContent": { "data": data } }));
+        task.call("view", "{}").await
+    };
+    assert_names(&read(json!("x".repeat(2000))).await, "no_answer", "2000 bytes");
+    assert_names(&read((0..10).fold(json!(0), |inner, _| json!([inner]))).await, "no_answer", "10 levels");
+    assert_names(&read(json!(vec![0; 100])).await, "no_answer", "100 JSON nodes");
+    assert_eq!(read(json!("small")).await.data(), json!({ "data": "small" }));
+}

@@ -1,0 +1,15 @@
+//! The pipeline, driven through the library. Each test watches what the upstream received.
+#![cfg(test)]
+
+mod approvals;
+mod arguments;
+mod definitions;
+mod files;
+mod harness;
+mod limits;
+mod loading;
+mod pinning;
+mod policy;
+mod resources;
+mod results;
+mod running_once;
