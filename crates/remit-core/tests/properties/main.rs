@@ -1,0 +1,12 @@
+//! Seeded property tests of the notations, the kinds and the result filter.
+#![cfg(test)]
+
+mod filter;
+mod kinds;
+mod syntax;
+
+use proptest::test_runner::{Config, RngSeed};
+
+fn seeded(cases: u32) -> Config {
+    Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+}
