@@ -102,13 +102,21 @@ impl Source {
 
     fn toml_error(&self, error: &toml::de::Error) -> ConfigError {
         let message = error.message();
+        let written = error.span().and_then(|span| self.text.get(span)).unwrap_or_default();
+        let is_private =
+            written.contains("${") || error.span().is_some_and(|span| self.line_at(span.start).1.is_empty());
         let mut quoted = message.split('`').skip(1).step_by(2);
         let problem = match (message.starts_with("unknown "), quoted.next()) {
-            _ if self.line_at(error.span().map_or(0, |span| span.start)).1.is_empty()
-                && message.starts_with("unknown variant") =>
-            {
+            _ if message.ends_with("expected `env` or `file`") => {
                 Problem::new("a secret cannot be written here")
                     .fix("use `{ env = \"NAME\" }` or `{ file = \"PATH\" }`")
+            }
+            // Serde quotes the value that it found, which may be a credential.
+            _ if is_private
+                && !message.starts_with("unknown field")
+                && let Some((_, expected)) = message.rsplit_once(", expected ") =>
+            {
+                Problem::new(format!("expected {expected}"))
             }
             (true, Some(wrong)) => Problem::new(message).nearest(wrong, quoted),
             (false, Some(field)) if message.starts_with("missing field") => {
@@ -155,20 +163,24 @@ impl Source {
     fn line_at(&self, offset: usize) -> (usize, String) {
         let before = self.text.as_bytes().iter().take(offset).filter(|byte| **byte == b'\n').count();
         let text = self.text.lines().nth(before).unwrap_or_default().trim();
-        let first_key = text.split(['=', '.', ' ']).next().unwrap_or_default();
-        let table = self
-            .text
-            .lines()
-            .take(before)
-            .filter(|line| line.trim_start().starts_with('['))
-            .last()
-            .unwrap_or_default();
-        let pasted = matches!(first_key, "key" | "bearer") && !text.contains('{');
-        let private = matches!(first_key, "url" | "headers" | "env")
-            || [".env]", ".headers]"].iter().any(|end| table.contains(end));
-        let hidden = pasted || (private && !text.contains("${") && !text.starts_with('['));
+        let earlier = self.text.lines().take(before).map(str::trim);
+        let table = earlier.clone().filter(|line| line.starts_with('[')).last().unwrap_or_default();
+        // An inline table or an array may go on for several lines after the key that makes it private.
+        let opener = earlier.filter(|line| line.ends_with(['{', '[']) || line.starts_with(['}', ']'])).last();
+        let hidden = !text.starts_with('[')
+            && [text, opener.unwrap_or_default(), table].into_iter().any(names_a_private_key);
         (before + 1, if hidden { String::new() } else { remit_core::brief(text) })
     }
+}
+
+/// Whether a key on this line is one under which credentials are written. An argument's name is not.
+fn names_a_private_key(line: &str) -> bool {
+    const PRIVATE: [&str; 6] = ["key", "bearer", "url", "headers", "env", "command"];
+    let mut paths = line.split(['=', '{', ',', '[', ']']).map(|path| path.trim().split('.'));
+    paths.any(|path| {
+        let mut keys = path.take_while(|key| !matches!(*key, "args" | "tools"));
+        keys.any(|key| PRIVATE.contains(&key))
+    })
 }
 
 /// `$${` stands for a literal `${`.
