@@ -4,6 +4,7 @@ mod commands;
 mod demo;
 mod http;
 
+use std::io;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -76,18 +77,17 @@ fn main() -> ExitCode {
         runtime.shutdown_background();
         outcome
     });
-    match outcome {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error)
-            if error
-                .downcast_ref::<std::io::Error>()
-                .is_some_and(|error| error.kind() == std::io::ErrorKind::BrokenPipe) =>
-        {
-            ExitCode::SUCCESS
-        }
-        Err(error) => {
-            eprintln!("error: {error:#}");
-            ExitCode::FAILURE
-        }
+    outcome.map_or_else(|error| report(&error), |()| ExitCode::SUCCESS)
+}
+
+fn report(error: &anyhow::Error) -> ExitCode {
+    /// What a shell reports for a program that SIGPIPE ended.
+    const READER_LEFT: u8 = 141;
+    // Quiet, as after `| head`, but no success: the work may be half done.
+    if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
+        return ExitCode::from(READER_LEFT);
     }
+    // An error can quote a file or an upstream.
+    let _ = commands::write_visibly(io::stderr(), &format!("error: {error:#}"));
+    ExitCode::FAILURE
 }

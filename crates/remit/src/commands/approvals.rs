@@ -8,7 +8,7 @@ use remit_gateway::{Review, Verdict, visible};
 use remit_json::{Json, Node, Object};
 
 use super::remote::Remote;
-use super::{DataDir, confirm, local_approver, show};
+use super::{DataDir, confirm, local_approver, show, variable};
 
 const KEY_VARIABLE: &str = "REMIT_APPROVER_KEY";
 
@@ -16,8 +16,9 @@ const KEY_VARIABLE: &str = "REMIT_APPROVER_KEY";
 pub struct Approvals {
     #[command(subcommand)]
     action: Option<Action>,
-    /// A running gateway, with your key in REMIT_APPROVER_KEY. Without it, the data folder is used.
-    #[arg(long, global = true, env = "REMIT_URL")]
+    /// A running gateway, with your key in REMIT_APPROVER_KEY. With neither this nor --data-dir:
+    /// $REMIT_URL if it is set, and else the usual data folder.
+    #[arg(long, global = true, conflicts_with = "data_dir")]
     url: Option<hyper::Uri>,
     /// With --url: certificate authorities to trust beside the system's, in PEM.
     #[arg(long, global = true, value_name = "FILE")]
@@ -31,9 +32,7 @@ enum Action {
     /// The calls that are waiting.
     List,
     /// One call, whole.
-    Show {
-        id: String,
-    },
+    Show { id: String },
     /// Show a call and ask whether to approve it.
     Approve {
         id: String,
@@ -41,9 +40,8 @@ enum Action {
         #[arg(long)]
         digest: Option<String>,
     },
-    Deny {
-        id: String,
-    },
+    /// Refuse a call. The agent is told not to repeat it.
+    Deny { id: String },
 }
 
 enum Desk {
@@ -52,8 +50,19 @@ enum Desk {
 }
 
 impl Approvals {
+    /// Either flag comes before the environment.
+    fn url(&self) -> anyhow::Result<Option<hyper::Uri>> {
+        match variable("REMIT_URL") {
+            Some(url) if self.url.is_none() && self.data.data_dir.is_none() => {
+                Ok(Some(url.to_string_lossy().parse().context("REMIT_URL is not a URL")?))
+            }
+            _ => Ok(self.url.clone()),
+        }
+    }
+
     pub async fn run(self) -> anyhow::Result<()> {
-        let desk = match &self.url {
+        let url = self.url()?;
+        let desk = match &url {
             Some(url) => Desk::Remote(Box::new(connect(url, self.ca.as_deref())?)),
             None => Desk::Local(Review::new(self.data.store().await?)),
         };
@@ -61,11 +70,13 @@ impl Approvals {
             Action::List => return list(&desk.pending().await?),
             Action::Show { id } => return Ok(describe(desk.approval(&id).await?.node())?),
             Action::Approve { id, digest: Some(digest) } => {
-                ensure!(self.url.is_some(), "--digest needs --url and an approver key");
+                ensure!(url.is_some(), "--digest needs --url and an approver key");
                 (id, Verdict::Approve, digest)
             }
             Action::Approve { id, digest: None } => {
                 let approval = desk.approval(&id).await?;
+                let status = field(approval.node(), "status");
+                ensure!(status == "pending", "this approval is no longer pending: it is {status}");
                 describe(approval.node())?;
                 confirm("Approve this call?", "a script can use --url and --digest")?;
                 (id, Verdict::Approve, field(approval.node(), "digest"))
@@ -87,10 +98,9 @@ impl Approvals {
 }
 
 fn connect(url: &hyper::Uri, ca: Option<&Path>) -> anyhow::Result<Remote> {
-    let key = std::env::var(KEY_VARIABLE).ok();
-    let key = key.with_context(|| format!("set {KEY_VARIABLE} to your approver key"))?;
+    let key = variable(KEY_VARIABLE).with_context(|| format!("set {KEY_VARIABLE} to your approver key"))?;
     let read = |path: &Path| std::fs::read(path).with_context(|| format!("cannot read {}", path.display()));
-    Remote::new(url, ca.map(read).transpose()?.as_deref(), &key)
+    Remote::new(url, ca.map(read).transpose()?.as_deref(), &key.to_string_lossy())
 }
 
 impl Desk {

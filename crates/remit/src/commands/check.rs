@@ -8,6 +8,7 @@ use super::{ConfigFile, show};
 pub fn run(file: &ConfigFile) -> anyhow::Result<()> {
     let config = file.load()?;
     config.keys()?;
+    crate::http::load_tls(&config)?;
     let upstreams = &config.rules().declared().upstreams;
     let contracts: usize = upstreams.values().map(|upstream| upstream.contracts.len()).sum();
     Ok(show(&format!(

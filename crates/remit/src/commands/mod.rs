@@ -7,10 +7,11 @@ pub mod pins;
 pub mod remote;
 pub mod serve;
 
+use std::ffi::OsString;
 use std::io::{IsTerminal, Write};
 use std::path::PathBuf;
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, anyhow, ensure};
 use clap::Args;
 use remit_gateway::{Approver, Config, Store, visible};
 use tracing_subscriber::filter::{LevelFilter, Targets};
@@ -30,24 +31,35 @@ impl ConfigFile {
 
 #[derive(Args)]
 pub struct DataDir {
-    /// Where tasks, approvals and the audit record are kept [default: ~/.local/state/remit]
-    #[arg(long, global = true, env = "REMIT_DATA_DIR", value_name = "DIR")]
+    /// Where tasks, approvals and the audit record are kept [default: $REMIT_DATA_DIR, or ~/.local/state/remit]
+    #[arg(long, global = true, value_name = "DIR")]
     data_dir: Option<PathBuf>,
 }
 
 impl DataDir {
     fn path(&self) -> anyhow::Result<PathBuf> {
-        let state = std::env::var_os("XDG_STATE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
+        let state = variable("XDG_STATE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
         let state = state.or_else(|| Some(std::env::home_dir()?.join(".local/state")));
         self.data_dir
             .clone()
+            .or_else(|| variable("REMIT_DATA_DIR").map(PathBuf::from))
             .or_else(|| Some(state?.join("remit")))
             .context("there is no home folder; pass --data-dir")
     }
 
     async fn store(&self) -> anyhow::Result<Store> {
-        Ok(Store::open_existing(&self.path()?).await?)
+        Store::open_existing(&self.path()?).await.map_err(|error| match error {
+            remit_store::Error::Missing(_) => {
+                anyhow!("{error}\n  fix: pass the --data-dir that the gateway was started with")
+            }
+            other => other.into(),
+        })
     }
+}
+
+/// An environment variable, unless it is unset or empty.
+pub fn variable(name: &str) -> Option<OsString> {
+    std::env::var_os(name).filter(|value| !value.is_empty())
 }
 
 pub fn log_to_stderr(level: tracing::Level) {
@@ -59,7 +71,10 @@ pub fn log_to_stderr(level: tracing::Level) {
 
 /// Prints lines that may hold other people's text.
 pub fn show(text: &str) -> std::io::Result<()> {
-    let mut out = std::io::stdout().lock();
+    write_visibly(std::io::stdout().lock(), text)
+}
+
+pub fn write_visibly(mut out: impl Write, text: &str) -> std::io::Result<()> {
     text.split_terminator('\n').try_for_each(|line| writeln!(out, "{}", visible(line)))
 }
 

@@ -64,3 +64,19 @@ impl Remote {
         Ok(answer)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::Remote;
+
+    #[test]
+    fn a_key_never_crosses_a_network_in_the_clear() {
+        // Making a client dials nothing.
+        let refusal =
+            |url: &str| Remote::new(&url.parse().unwrap(), None, "key").err().map(|e| e.to_string());
+        assert_eq!(refusal("http://localhost:7380"), None);
+        for url in ["http://remit.example", "http://localhost.example", "http://192.0.2.1"] {
+            assert_eq!(refusal(url).unwrap(), "--url must be https, or http to a loopback address");
+        }
+    }
+}

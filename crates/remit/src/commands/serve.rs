@@ -4,11 +4,11 @@ use std::path::PathBuf;
 
 use anyhow::Context;
 use clap::Args;
-use remit_gateway::{Config, Gateway};
+use remit_gateway::Gateway;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
 use super::{ConfigFile, DataDir};
-use crate::http::{self, Listener};
+use crate::http::{self, Binding, Listener};
 
 #[derive(Args)]
 pub struct Serve {
@@ -43,9 +43,8 @@ impl Serve {
         let address = address.context("--listen takes an address and a port, such as 127.0.0.1:7380")?;
         let listener = Listener::bind(address, &config).await?;
         let gateway = Gateway::builder(config).start(&self.data.path()?).await?;
-        tracing::info!("listening on {}", listener.url()?);
-        let stop =
-            signals.until_stopped(&gateway, &self.file, |config| http::check_exposure(address, config));
+        tracing::info!("listening on {}", listener.url());
+        let stop = signals.until_stopped(&gateway, &self.file, Some(listener.binding()));
         http::serve(gateway.clone(), listener, stop).await;
         Ok(gateway.shutdown().await?)
     }
@@ -64,7 +63,7 @@ impl Stdio {
             let options = http::mcp_options(&gateway.config());
             tokio::select! {
                 served = remit_mcp::server::serve_stdio(session, tokio::io::stdin(), tokio::io::stdout(), options) => served?,
-                () = signals.until_stopped(&gateway, &self.file, |_| Ok(())) => {}
+                () = signals.until_stopped(&gateway, &self.file, None) => {}
             }
             anyhow::Ok(())
         };
@@ -90,15 +89,10 @@ impl Signals {
         })
     }
 
-    async fn until_stopped(
-        mut self,
-        gateway: &Gateway,
-        file: &ConfigFile,
-        check: impl Fn(&Config) -> anyhow::Result<()>,
-    ) {
+    async fn until_stopped(mut self, gateway: &Gateway, file: &ConfigFile, binding: Option<Binding>) {
         let reloading = async {
             while self.hangup.recv().await.is_some() {
-                match reload(gateway, file, &check).await {
+                match reload(gateway, file, binding.as_ref()).await {
                     Ok(()) => tracing::info!(
                         "reloaded; the policy version is {}",
                         gateway.config().rules().version()
@@ -115,17 +109,17 @@ impl Signals {
     }
 }
 
-async fn reload(
-    gateway: &Gateway,
-    file: &ConfigFile,
-    check: impl Fn(&Config) -> anyhow::Result<()>,
-) -> anyhow::Result<()> {
-    let (running, config) = (gateway.config(), file.load()?);
-    check(&config)?;
-    // The listener was built with these. Reporting success would claim a change that did not happen.
+async fn reload(gateway: &Gateway, file: &ConfigFile, binding: Option<&Binding>) -> anyhow::Result<()> {
+    let config = file.load()?;
+    let renew_certificate = binding.map(|binding| binding.prepare(&config)).transpose()?;
+    // The door was built with these. Reporting success would claim a change that did not happen.
     anyhow::ensure!(
-        config.server.tls == running.server.tls && config.limits.json() == running.limits.json(),
-        "a change to `tls`, `message_bytes`, `depth` or `nodes` needs a restart"
+        config.limits.json() == gateway.config().limits.json(),
+        "a change to `message_bytes`, `depth` or `nodes` needs a restart"
     );
-    Ok(gateway.reload(config).await?)
+    gateway.reload(config).await?;
+    if let Some(renew) = renew_certificate {
+        renew();
+    }
+    Ok(())
 }

@@ -32,7 +32,7 @@ pub async fn run(data_dir: Option<PathBuf>) -> anyhow::Result<()> {
     tokio::spawn(desk.clone().serve_http(desk_socket));
 
     let listener = Listener::bind(ANY_LOOPBACK_PORT, &config).await?;
-    let url = listener.url()?;
+    let url = listener.url();
     let store_dir = data_dir.clone().unwrap_or_else(|| scratch.path().join("remit"));
     let gateway = Gateway::builder(config).start(&store_dir).await?;
     tokio::spawn(http::serve(gateway.clone(), listener, std::future::pending()));

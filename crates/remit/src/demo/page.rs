@@ -5,6 +5,8 @@ use std::io::{self, IsTerminal, Write};
 
 use remit_gateway::visible;
 
+use crate::commands::variable;
+
 const WIDTH: usize = 100;
 const INDENT: usize = 4;
 const LABEL_WIDTH: usize = 12;
@@ -28,8 +30,7 @@ pub(super) struct Page {
 
 impl Page {
     pub fn stdout() -> Self {
-        let declined = std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty())
-            || std::env::var_os("TERM").is_some_and(|name| name == "dumb");
+        let declined = variable("NO_COLOR").is_some() || variable("TERM").is_some_and(|name| name == "dumb");
         Self { in_colour: io::stdout().is_terminal() && !declined }
     }
 

@@ -5,10 +5,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Context;
-use remit_gateway::{Config, Problem, Tls};
+use remit_gateway::{Config, ConfigError, Problem, Tls};
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::watch;
 use tokio_rustls::TlsAcceptor;
 
 /// Long enough that nobody guesses it over a network, if it is random.
@@ -16,11 +17,32 @@ const SHORTEST_EXPOSED_KEY: usize = 32;
 
 pub struct Listener {
     socket: TcpListener,
-    tls: Option<TlsAcceptor>,
+    binding: Binding,
+}
+
+/// What a reload must know of a listener that is already serving. Clones share the certificate.
+#[derive(Clone)]
+pub struct Binding {
+    address: SocketAddr,
+    tls: Option<watch::Sender<TlsAcceptor>>,
+}
+
+impl Binding {
+    /// Checks a new configuration, and gives the step that puts its certificate in force.
+    pub fn prepare(&self, config: &Config) -> anyhow::Result<impl FnOnce() + use<'_>> {
+        check_exposure(self.address, config)?;
+        let renewed = load_tls(config)?;
+        anyhow::ensure!(renewed.is_some() == self.tls.is_some(), "turning `tls` on or off needs a restart");
+        Ok(|| {
+            if let Some((serving, renewed)) = self.tls.as_ref().zip(renewed) {
+                serving.send_replace(renewed);
+            }
+        })
+    }
 }
 
 /// Refuses a configuration that is not fit to serve on this address.
-pub fn check_exposure(address: SocketAddr, config: &Config) -> anyhow::Result<()> {
+fn check_exposure(address: SocketAddr, config: &Config) -> anyhow::Result<()> {
     let keys = config.keys()?;
     let problem = match keys.shortest() {
         _ if address.ip().to_canonical().is_loopback() => return Ok(()),
@@ -41,30 +63,26 @@ pub fn check_exposure(address: SocketAddr, config: &Config) -> anyhow::Result<()
 impl Listener {
     pub async fn bind(address: SocketAddr, config: &Config) -> anyhow::Result<Self> {
         check_exposure(address, config)?;
-        let located = |error: anyhow::Error| {
-            let problem = Problem::new(format!("{error:#}"))
-                .fix("give a certificate chain and its private key, both in PEM");
-            config.locate(problem.under(&[&"server", &"tls"]))
-        };
-        let tls = config.server.tls.as_ref().map(acceptor).transpose().map_err(located)?;
-        Ok(Self {
-            socket: TcpListener::bind(address)
-                .await
-                .with_context(|| format!("cannot listen on {address}"))?,
-            tls,
-        })
+        let tls = load_tls(config)?.map(watch::Sender::new);
+        let socket =
+            TcpListener::bind(address).await.with_context(|| format!("cannot listen on {address}"))?;
+        Ok(Self { binding: Binding { address: socket.local_addr()?, tls }, socket })
     }
 
-    pub fn url(&self) -> std::io::Result<String> {
-        Ok(format!("{}://{}", if self.tls.is_some() { "https" } else { "http" }, self.socket.local_addr()?))
+    pub fn binding(&self) -> Binding {
+        self.binding.clone()
+    }
+
+    pub fn url(&self) -> String {
+        format!("{}://{}", if self.binding.tls.is_some() { "https" } else { "http" }, self.binding.address)
     }
 
     pub(super) fn is_loopback(&self) -> bool {
-        self.socket.local_addr().map_or(true, |address| address.ip().to_canonical().is_loopback())
+        self.binding.address.ip().to_canonical().is_loopback()
     }
 
     pub(super) fn tls(&self) -> Option<TlsAcceptor> {
-        self.tls.clone()
+        self.binding.tls.as_ref().map(|serving| serving.borrow().clone())
     }
 
     pub(super) async fn accept(&self) -> TcpStream {
@@ -84,6 +102,15 @@ impl Listener {
     }
 }
 
+/// Reads the certificate and key that the configuration names, if it names any.
+pub fn load_tls(config: &Config) -> Result<Option<TlsAcceptor>, ConfigError> {
+    config.server.tls.as_ref().map(acceptor).transpose().map_err(|error| {
+        let problem = Problem::new(format!("{error:#}"))
+            .fix("give a certificate chain and its private key, both in PEM");
+        config.locate(problem.under(&[&"server", &"tls"]))
+    })
+}
+
 fn acceptor(Tls { cert, key }: &Tls) -> anyhow::Result<TlsAcceptor> {
     let chain = CertificateDer::pem_file_iter(cert)
         .and_then(Iterator::collect)
@@ -92,4 +119,36 @@ fn acceptor(Tls { cert, key }: &Tls) -> anyhow::Result<TlsAcceptor> {
     let builder = rustls::ServerConfig::builder_with_provider(remit_mcp::tls_provider())
         .with_safe_default_protocol_versions()?;
     Ok(Arc::new(builder.with_no_client_auth().with_single_cert(chain, key)?).into())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const LONG_KEY: &str = "0123456789abcdef0123456789abcdef";
+
+    /// Opens no socket.
+    fn check(address: &str, server: &str, key: &str) -> Result<(), String> {
+        let toml = format!("policy = 'p'\nhosts.app.key.env = 'KEY'\n[server]\n{server}");
+        let config = Config::from_text(&toml, "", &|_| Some(key.to_owned())).unwrap();
+        check_exposure(address.parse().unwrap(), &config).map_err(|error| error.to_string())
+    }
+
+    #[test]
+    fn only_loopback_is_served_in_the_clear() {
+        for address in ["127.0.0.1:1", "[::1]:1", "[::ffff:127.0.0.1]:1"] {
+            assert_eq!(check(address, "", "short"), Ok(()));
+        }
+        for address in ["0.0.0.0:1", "[::]:1", "192.0.2.1:1"] {
+            assert!(check(address, "", LONG_KEY).unwrap_err().contains("is not loopback"));
+            assert_eq!(check(address, "tls = { cert = 'c', key = 'k' }", LONG_KEY), Ok(()));
+            assert_eq!(check(address, "behind_tls_proxy = true", LONG_KEY), Ok(()));
+        }
+    }
+
+    #[test]
+    fn a_short_key_is_refused_beyond_loopback() {
+        let refusal = check("192.0.2.1:1", "behind_tls_proxy = true", &LONG_KEY[1..]).unwrap_err();
+        assert!(refusal.contains("the key of `app` is shorter than the 32"), "{refusal}");
+    }
 }

@@ -17,7 +17,7 @@ use tokio::sync::Semaphore;
 
 use self::api::Door;
 pub use self::guard::is_loopback_name;
-pub use self::listener::{Listener, check_exposure};
+pub use self::listener::{Binding, Listener, load_tls};
 
 const MOST_CONNECTIONS: usize = 16_384;
 const HANDSHAKE_DEADLINE: Duration = Duration::from_secs(10);
