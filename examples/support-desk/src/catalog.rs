@@ -53,6 +53,7 @@ pub(crate) fn tools() -> Value {
         by_id("lookup_ticket", "Say whose a ticket is.", "id"),
         by_id("lookup_attachment", "Say whose an attachment is.", "id"),
         by_id("lookup_invoice", "Say whose an invoice is.", "id"),
+        by_id("lookup_customer", "Say whose a customer is.", "id"),
     ])
 }
 

@@ -26,6 +26,7 @@ pub(crate) enum ToolCall {
     LookupTicket { id: String },
     LookupAttachment { id: String },
     LookupInvoice { id: String },
+    LookupCustomer { id: String },
 }
 
 impl Desk {
@@ -40,7 +41,9 @@ impl Desk {
             ToolCall::GetInvoice { invoice_id: id } | ToolCall::LookupInvoice { id } => {
                 json!(find(&data.invoices, &id)?)
             }
-            ToolCall::GetCustomer { customer_id } => json!(find(&data.customers, &customer_id)?),
+            ToolCall::GetCustomer { customer_id: id } | ToolCall::LookupCustomer { id } => {
+                json!(find(&data.customers, &id)?)
+            }
             ToolCall::SearchTickets { tenant, query, cursor } => search(data, &tenant, &query, cursor)?,
             ToolCall::ListInvoices { tenant, customer_id } => {
                 let customer = customer_id.map(|id| find(&data.customers, &id)).transpose()?;
