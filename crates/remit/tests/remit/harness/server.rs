@@ -1,0 +1,122 @@
+//! A running `remit serve`, as its operator, host and approvers use it.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+
+use http_body_util::{BodyExt, Full};
+use hyper::Request;
+use remit_mcp::HttpClient;
+use rustix::process::{Pid, Signal, kill_process};
+use tokio::process::Child;
+
+use super::{APPROVER_KEY, Agent, HOST_KEY, PATIENCE, Site, Value, eventually, json, task};
+
+pub struct Server {
+    child: Child,
+    log: PathBuf,
+    pub url: String,
+    client: HttpClient,
+}
+
+impl Server {
+    pub async fn start(site: &Site) -> Self {
+        let log = site.path("serve.log");
+        let mut command = site.command("serve --listen 127.0.0.1:0");
+        let mut child = command.stderr(File::create(&log).unwrap()).spawn().unwrap();
+        let url = || Some(finished_lines(&log).split_once("listening on ")?.1.lines().next()?.to_owned());
+        eventually("the server listens", async || {
+            assert!(child.try_wait().unwrap().is_none(), "{}", finished_lines(&log));
+            url().is_some()
+        })
+        .await;
+        let url = url().unwrap();
+        let client = client(&url, fs::read(site.path("server.pem")).ok());
+        Self { child, log, url, client }
+    }
+
+    pub fn log(&self) -> String {
+        finished_lines(&self.log)
+    }
+
+    fn signal(&self, signal: Signal) {
+        let pid = Pid::from_raw(self.child.id().unwrap().try_into().unwrap()).unwrap();
+        kill_process(pid, signal).unwrap();
+    }
+
+    /// Sends SIGHUP, and gives what the server logged of the outcome.
+    pub async fn reload(&self) -> String {
+        let before = self.log().len();
+        self.signal(Signal::HUP);
+        eventually("the reload ends", async || self.log()[before..].contains("reloaded")).await;
+        self.log().split_off(before)
+    }
+
+    pub async fn stop(mut self) {
+        self.signal(Signal::TERM);
+        let status = tokio::time::timeout(PATIENCE, self.child.wait()).await.unwrap().unwrap();
+        assert!(status.success(), "{}", self.log());
+    }
+
+    pub async fn crash(mut self) {
+        self.child.kill().await.unwrap();
+    }
+
+    /// A POST if there is a body, and else a GET. Gives the status and the JSON that came back.
+    pub async fn send(&self, path: &str, headers: &[(&str, &str)], body: Option<String>) -> (u16, Value) {
+        let request = Request::builder()
+            .method(if body.is_some() { "POST" } else { "GET" })
+            .uri(format!("{}{path}", self.url))
+            .header("content-type", "application/json")
+            .header("accept", "application/json, text/event-stream");
+        let request = headers.iter().fold(request, |request, (name, value)| request.header(*name, *value));
+        let exchange = async {
+            let request = request.body(Full::from(body.unwrap_or_default())).unwrap();
+            let (head, body) = self.client.request(request).await.unwrap().into_parts();
+            (head.status.as_u16(), body.collect().await.unwrap().to_bytes())
+        };
+        let (status, bytes) = tokio::time::timeout(PATIENCE, exchange).await.unwrap();
+        // A slow call's answer comes as the last event of a stream.
+        let text = std::str::from_utf8(&bytes).unwrap();
+        let json = text.lines().rev().find_map(|line| line.strip_prefix("data:")).unwrap_or(text);
+        (status, serde_json::from_str(json).unwrap_or_else(|_| panic!("{status}: {text}")))
+    }
+
+    pub async fn api(&self, key: &str, path: &str, body: Option<Value>) -> (u16, Value) {
+        let bearer = format!("Bearer {key}");
+        self.send(path, &[("authorization", &bearer)], body.map(|body| body.to_string())).await
+    }
+
+    pub async fn open(&self, changes: Value) -> Agent {
+        let (status, opened) = self.api(HOST_KEY, "/v1/tasks", Some(task(changes))).await;
+        assert_eq!(status, 201, "{opened}");
+        let field = |key: &str| opened[key].as_str().unwrap().to_owned();
+        Agent { task: field("id"), token: field("token") }
+    }
+
+    /// Sam's agent, with no grant.
+    pub async fn agent(&self) -> Agent {
+        self.open(json!({})).await
+    }
+
+    pub async fn approval(&self, id: &str) -> Value {
+        let (status, approval) = self.api(APPROVER_KEY, &format!("/v1/approvals/{id}"), None).await;
+        assert_eq!(status, 200, "{approval}");
+        approval
+    }
+
+    /// Answers with the right digest, whoever `key` belongs to.
+    pub async fn answer(&self, key: &str, id: &str, verdict: &str) -> (u16, Value) {
+        let body = json!({ "verdict": verdict, "digest": self.approval(id).await["digest"] });
+        self.api(key, &format!("/v1/approvals/{id}"), Some(body)).await
+    }
+}
+
+fn client(url: &str, ca: Option<Vec<u8>>) -> HttpClient {
+    remit_mcp::http_client(&url.parse().unwrap(), ca.as_deref(), PATIENCE).unwrap()
+}
+
+fn finished_lines(log: &Path) -> String {
+    let mut text = fs::read_to_string(log).unwrap();
+    text.truncate(text.rfind('\n').map_or(0, |end| end + 1));
+    text
+}
