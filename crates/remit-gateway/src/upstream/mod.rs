@@ -4,6 +4,7 @@ mod functions;
 mod offered;
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use arc_swap::ArcSwapOption;
 use futures_util::stream::BoxStream;
@@ -73,13 +74,12 @@ impl Link {
             .slots
             .try_acquire()
             .map_err(|_| Error::NotSent(format!("all {} of its slots are in use", self.reach.slots)))?;
-        let mut may_have_run = false;
+        let sent = AtomicBool::new(false);
         let attempts = async {
             for _ in 0..3 {
                 if let Some(offered) = self.offered.load_full() {
-                    may_have_run = true;
-                    match self.attempt(order, version, &offered, sender).await {
-                        Err(Error::Stale) => may_have_run = false,
+                    match self.attempt(order, version, &offered, sender, &sent).await {
+                        Err(Error::Stale) => sent.store(false, Ordering::Relaxed),
                         outcome => return outcome,
                     }
                 }
@@ -90,7 +90,7 @@ impl Link {
         let outcome = tokio::time::timeout(self.reach.timeout, attempts).await;
         outcome.unwrap_or_else(|_| {
             let cause = format!("it did not answer within {:?}", self.reach.timeout);
-            Err(if may_have_run { Error::Lost(cause) } else { Error::NotSent(cause) })
+            Err(if sent.load(Ordering::Relaxed) { Error::Lost(cause) } else { Error::NotSent(cause) })
         })
     }
 
@@ -100,6 +100,7 @@ impl Link {
         version: Option<&str>,
         offered: &Offered,
         sender: &Sender<'_>,
+        sent: &AtomicBool,
     ) -> Result<Json, Error> {
         let definition = order.pinned().map(|(surface, name, _)| {
             let current = offered
@@ -111,7 +112,10 @@ impl Link {
         let definition = definition.transpose()?;
         let upstream = match &self.backend {
             Backend::Mcp(upstream) => upstream,
-            Backend::Functions(functions) => return functions.call(order.params(), sender.principal).await,
+            Backend::Functions(functions) => {
+                sent.store(true, Ordering::Relaxed);
+                return functions.call(order.params(), sender.principal).await;
+            }
         };
         let input_schema =
             definition.and_then(|definition| Some(definition.json().get("inputSchema")?.to_json()));
@@ -128,7 +132,7 @@ impl Link {
             input_schema: input_schema.as_ref(),
             peer: sender.peer,
         };
-        upstream.call(call).await
+        upstream.call_tracked(call, sent).await
     }
 
     pub async fn watch(&self, uri: &str) -> Result<BoxStream<'static, ()>, Error> {

@@ -1,7 +1,7 @@
 //! A caller's request, with its progress, logs and questions, in either era.
 
 use std::future::poll_fn;
-use std::sync::atomic::Ordering;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::task::Poll;
 use std::time::Duration;
 
@@ -26,10 +26,10 @@ const RETRY_PAUSE: Duration = Duration::from_millis(50);
 
 type Answers = Result<Vec<Json>, RpcError>;
 
-pub async fn run(link: &Link, mut call: Call<'_>) -> Result<Json, Error> {
+pub async fn run(link: &Link, mut call: Call<'_>, sent: &AtomicBool) -> Result<Json, Error> {
     call.params.retain(|key| !matches!(key, "inputResponses" | "requestState" | "task"));
     for round in 0..MAX_ROUNDS {
-        let result = one_round(link, &mut call).await.map_err(|error| match error {
+        let result = one_round(link, &mut call, sent).await.map_err(|error| match error {
             Error::Rpc(error) => Error::Rpc(translate(error, link, &call)),
             // An earlier round did reach the upstream.
             Error::Stale | Error::NotSent(_) if round > 0 => Error::Lost(error.to_string()),
@@ -60,7 +60,7 @@ fn abilities(link: &Link, peer: &dyn Peer) -> Abilities {
     peer.abilities().only(&link.hub().options.questions)
 }
 
-async fn one_round(link: &Link, call: &mut Call<'_>) -> Result<Json, Error> {
+async fn one_round(link: &Link, call: &mut Call<'_>, sent: &AtomicBool) -> Result<Json, Error> {
     let (serial, peer) = (link.channel.next_serial(), call.peer);
     let wants_progress = peer.wants_progress();
     call.params.edit("_meta", |meta| {
@@ -87,6 +87,7 @@ async fn one_round(link: &Link, call: &mut Call<'_>) -> Result<Json, Error> {
         wants_progress,
     };
     let mut exchange = Exchange::open(link, request).await?;
+    sent.store(true, Ordering::Relaxed);
     let mut open = OpenQuestions { link, peer, asked: Vec::new(), unaskable: None };
     loop {
         let received = tokio::select! {

@@ -20,6 +20,7 @@ mod watches;
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use futures_util::stream::BoxStream;
@@ -133,7 +134,13 @@ impl Upstream {
 
     /// Gives the complete result, always an object. Dropping the future cancels the request.
     pub async fn call(&self, call: Call<'_>) -> Result<Json, Error> {
-        call::run(&self.0.link().await?, call).await
+        self.call_tracked(call, &AtomicBool::new(false)).await
+    }
+
+    /// Sets `sent` once the request may have left. Until then it only waits, for a connection or for
+    /// its turn on a child, so whoever drops the future knows that it did not run.
+    pub async fn call_tracked(&self, call: Call<'_>, sent: &AtomicBool) -> Result<Json, Error> {
+        call::run(&self.0.link().await?, call, sent).await
     }
 
     pub fn events(&self) -> broadcast::Receiver<Event> {
