@@ -24,8 +24,27 @@ UNSCORED = {
     ],
 }
 
-# By the suite's revision and the upstream's era: each check that cannot pass, and why.
-IMPOSSIBLE = {}
+# A legacy upstream cannot give what these checks ask of a server. Each has its scenario, and the
+# words in which it must fall short, so that no other fault can hide behind it.
+IMPOSSIBLE_OVER_LEGACY = {
+    # A legacy question has no key, so Remit cannot know the one that the suite expects,
+    ("input-required-result-basic-elicitation", "sep-2322-elicitation-incomplete"): (
+        'FAILURE: inputRequests missing expected key "user_name"'
+    ),
+    # nor match an answer that is sent ahead under that key.
+    ("input-required-result-ignore-extra-params", "sep-2322-ignore-unexpected-params"): (
+        "WARNING: Server did not return complete result"
+    ),
+    # Legacy questions come one by one, and nothing says that more will follow.
+    ("input-required-result-multiple-input-requests", "sep-2322-multiple-inputs-incomplete"): (
+        "FAILURE: Expected at least 3 inputRequests, got 1"
+    ),
+    # Capabilities are declared once, for a session that all callers share. Remit refuses the
+    # question that this caller cannot answer, where the suite wants it never to be asked.
+    ("input-required-result-capability-check", "sep-2322-respect-client-capabilities"): (
+        "FAILURE: JSON-RPC error: this needs elicitation, which the client cannot be asked for"
+    ),
+}
 
 
 def scored_scenarios(revision):
@@ -71,9 +90,13 @@ def test_remit_conforms(revision, upstream_era, transport, tmp_path):
     ):
         found = shortfalls(revision, server, tmp_path)
 
-    impossible = IMPOSSIBLE.get((revision, upstream_era), {})
-    assert {check: why for check, why in found.items() if check not in impossible} == {}
-    assert found.keys() == impossible.keys(), "a check that is listed as impossible passed"
+    over_legacy = (revision, upstream_era) == (MODERN, "legacy")
+    impossible = IMPOSSIBLE_OVER_LEGACY if over_legacy else {}
+    assert found.keys() == impossible.keys(), found
+    for check, words in impossible.items():
+        assert found[check].startswith(words)
+    passed = set(scored_scenarios(revision)) - {scenario for scenario, _ in found}
+    assert len(passed) == (33 if over_legacy else SCORED[revision])
 
     # Some scenarios accept any answer, even a refusal, so see that their calls arrived.
     called = {call["name"] for call in fixture.received("tools/call")}

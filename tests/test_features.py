@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import pytest
 from harness.agent import CLIENTS, Agent, connect
 from harness.fixture_server import Fixture, fixture_server
-from harness.marks import without_marks
+from harness.marks import text_of, without_marks
 from harness.programs import eventually
 from harness.remit import DOORS
 
@@ -75,11 +75,6 @@ def by_name(entries):
     return sorted(map(without_marks, originals), key=lambda entry: entry["name"])
 
 
-def text_of(result):
-    assert not result.get("isError"), result
-    return result["content"][0]["text"]
-
-
 def test_lists_are_whole_though_both_sides_turn_pages(agent, fixture, whole_lists):
     for method, key in LISTS.items():
         assert by_name(agent.list_all(method, key)) == by_name(whole_lists[method])
@@ -89,10 +84,10 @@ def test_lists_are_whole_though_both_sides_turn_pages(agent, fixture, whole_list
 def test_prompts_resources_and_completions(agent):
     name = "test_prompt_with_arguments"
     prompt = agent.request("prompts/get", name=name, arguments={"arg1": "é", "arg2": "b"})
-    assert prompt["messages"][0]["content"]["text"] == "Prompt with arguments: arg1='é', arg2='b'"
+    assert text_of(prompt) == "Prompt with arguments: arg1='é', arg2='b'"
 
     resource = agent.request("resources/read", uri="test://template/7/data")
-    assert "Data for ID: 7" in resource["contents"][0]["text"]
+    assert "Data for ID: 7" in text_of(resource)
 
     for ref, argument in (
         ({"type": "ref/prompt", "name": name}, "arg1"),
@@ -126,6 +121,15 @@ def test_f4_progress_arrives_mid_call_and_cancelling_stops_the_upstream(agent, f
     agent.request("cancel", id=call)
     assert eventually("the fixture to stop the call", stopped) == ["run_until_cancelled"]
     assert text_of(agent.call("answer_ok")) == "OK"
+
+
+def test_f4_a_question_arrives_mid_call_and_its_answer_reaches_the_upstream(agent):
+    call = agent.start("tools/call", name="test_input_required_result_elicitation", arguments={})
+    assert agent.event("question")["message"] == "What is your name?"
+    assert text_of(agent.call("answer_ok")) == "OK"
+
+    agent.request("answer", action="accept", content={"name": "Zoë"})
+    assert text_of(agent.finish(call)["result"]) == "Hello, Zoë!"
 
 
 @pytest.mark.usefixtures("watching")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import pytest
 from harness.agent import CLIENTS, connect
-from harness.marks import without_marks
+from harness.marks import decision_of, without_execution, without_marks
 from harness.real_servers import Project
 from harness.remit import APPROVER_KEY, DOORS
 
@@ -139,7 +139,8 @@ def test_a_session_through_remit_equals_the_same_session_made_directly(
         assert client.endswith(agent.era)
         through_remit = work(project, dict.fromkeys(SERVERS, agent))
 
-    assert through_remit.tools == direct.tools
+    shown = without_execution if client == "typescript-modern" else dict
+    assert through_remit.tools == {name: shown(tool) for name, tool in direct.tools.items()}
     for answer, expected in zip(through_remit.answers, direct.answers, strict=True):
         assert answer == expected
     assert through_remit.graph == direct.graph
@@ -155,8 +156,7 @@ def test_p6_a_deletion_waits_for_approval_and_then_runs_once(client, project, tm
         return agent.call("delete_entities", entityNames=["Moon"])
 
     def held(result):
-        decision = result["_meta"]["dev.remit/decision"]
-        assert result["isError"]
+        decision = decision_of(result)
         assert decision["outcome"] == "awaiting_approval"
         assert "Moon" in project.memory.read_text()
         return f"/v1/approvals/{decision['approval']}"

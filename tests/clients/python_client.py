@@ -36,6 +36,14 @@ async def on_progress(progress: float, total: float | None, message: str | None)
     write({"event": "progress", "params": {"progress": progress, "total": total}})
 
 
+ANSWERS: asyncio.Queue[Json] = asyncio.Queue()
+
+
+async def on_question(context: object, params: BaseModel) -> types.ElicitResult:
+    write({"event": "question", "params": as_received(params)})
+    return types.ElicitResult.model_validate(await ANSWERS.get())
+
+
 class Driver:
     def __init__(self, client: Client) -> None:
         self.client = client
@@ -84,6 +92,8 @@ class Driver:
                 await stop(self.watching)
             case "unwatch":
                 await client.unsubscribe_resource(params["uri"])
+            case "answer":
+                ANSWERS.put_nowait(params)
             case "cancel":
                 await stop(self.tasks[params["id"]])
             case _:
@@ -132,7 +142,9 @@ async def transport_to(endpoint: Json) -> AsyncIterator[Any]:
 async def main(mode: str, endpoint: str) -> None:
     async with (
         transport_to(json.loads(endpoint)) as transport,
-        Client(transport, mode=mode, message_handler=on_message) as client,
+        Client(
+            transport, mode=mode, message_handler=on_message, elicitation_callback=on_question
+        ) as client,
     ):
         await Driver(client).serve()
 

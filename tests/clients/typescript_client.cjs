@@ -8,11 +8,12 @@ const mode = process.argv[2];
 const endpoint = JSON.parse(process.argv[3]);
 const v1 = mode === "v1";
 
-const { Client, StdioClientTransport, StreamableHTTPClientTransport } = v1
+const { Client, ElicitRequestSchema, StdioClientTransport, StreamableHTTPClientTransport } = v1
   ? {
       ...require("@modelcontextprotocol/sdk/client/index.js"),
       ...require("@modelcontextprotocol/sdk/client/stdio.js"),
       ...require("@modelcontextprotocol/sdk/client/streamableHttp.js"),
+      ...require("@modelcontextprotocol/sdk/types.js"),
     }
   : {
       ...require("@modelcontextprotocol/client"),
@@ -29,12 +30,18 @@ function transportTo({ argv, env, url, token }) {
 
 const client = new Client(
   { name: "typescript-client", version: "1.0.0" },
-  v1 ? {} : { versionNegotiation: { mode } },
+  { capabilities: { elicitation: {} }, ...(v1 ? {} : { versionNegotiation: { mode } }) },
 );
 client.fallbackNotificationHandler = async ({ method, params }) => write({ event: method, params });
 
 const aborts = new Map();
 let subscription;
+let fillInForm;
+
+client.setRequestHandler(v1 ? ElicitRequestSchema : "elicitation/create", ({ params }) => {
+  write({ event: "question", params });
+  return new Promise((resolve) => (fillInForm = resolve));
+});
 
 const methods = {
   "tools/list": (params) => client.listTools(params),
@@ -58,6 +65,7 @@ const methods = {
     });
   },
   unwatch: (params) => (subscription ? subscription.close() : client.unsubscribeResource(params)),
+  answer: (params) => fillInForm(params),
   cancel: ({ id }) => aborts.get(id).abort(),
 };
 

@@ -3,8 +3,9 @@
 Each client in `tests/clients` is a process that takes a mode and an endpoint as arguments. It
 reads `{"id", "method", "params"}` a line at a time, calls the SDK's own function for that method,
 and writes `{"id", "result"}` or `{"id", "error"}`. What the SDK reports unasked is written as
-`{"event", "params"}`. Three methods are not MCP's: `watch` and `unwatch` start and end change
-notifications in the way of the era, and `cancel` abandons an earlier request.
+`{"event", "params"}`. Four methods are not MCP's: `watch` and `unwatch` start and end change
+notifications in the way of the era, `cancel` abandons an earlier request, and `answer` fills in
+the form of the last `question` event.
 """
 
 import contextlib
@@ -45,6 +46,7 @@ CLIENTS = {
 
 class Agent:
     def __init__(self, process: subprocess.Popen[str]) -> None:
+        self.pid = process.pid
         self._process = process
         self._ids = itertools.count(1)
         self._written: list[Json] = []
@@ -58,11 +60,14 @@ class Agent:
         print(line, file=self._process.stdin, flush=True)
         return request_id
 
-    def outcome(self, method: str, **params: object) -> Json:
+    def finish(self, request_id: int) -> Json:
         """The request's `{"result": ...}` or `{"error": ...}`."""
-        answer = self._take("id", self.start(method, **params))
+        answer = self._take("id", request_id)
         del answer["id"]
         return answer
+
+    def outcome(self, method: str, **params: object) -> Json:
+        return self.finish(self.start(method, **params))
 
     def request(self, method: str, **params: object) -> Json:
         outcome = self.outcome(method, **params)

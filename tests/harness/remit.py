@@ -4,7 +4,6 @@ import contextlib
 import http.client
 import json
 import secrets
-import socket
 import subprocess
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -13,7 +12,16 @@ from typing import Any
 
 from fixture.protocol import Json
 
-from .programs import PATIENCE_SECONDS, REMIT, Command, Endpoint, Url, eventually, running
+from .programs import (
+    PATIENCE_SECONDS,
+    REMIT,
+    Command,
+    Endpoint,
+    Url,
+    eventually,
+    reserved_port,
+    running,
+)
 
 HOST_KEY = secrets.token_hex(32)
 APPROVER_KEY = secrets.token_hex(32)
@@ -21,11 +29,16 @@ APPROVER_KEY = secrets.token_hex(32)
 DOORS = ["stdio", "serve"]
 
 
+def tool_call(tool: str, **params: object) -> Json:
+    return {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": tool, **params}}
+
+
 @dataclass(frozen=True)
 class Api:
     """A running `remit serve`."""
 
     port: int
+    process: subprocess.Popen[str]
 
     def request(self, verb: str, path: str, key: str, body: Json | None = None) -> tuple[int, Any]:
         connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=PATIENCE_SECONDS)
@@ -39,12 +52,19 @@ class Api:
 
     def open_task(self) -> Url:
         task = {"user": "dana", "tenant": "acme", "request": "Tidy up the project."}
+        task["view"] = "complete"
         status, opened = self.request("POST", "/v1/tasks", HOST_KEY, task)
         assert status == 201, opened
         return Url(f"http://127.0.0.1:{self.port}/mcp", opened["token"])
 
-    def _is_healthy(self, process: subprocess.Popen[str]) -> bool:
-        assert process.poll() is None, "remit serve exited; see its stderr"
+    def call(self, task: Url, tool: str, **params: object) -> Any:
+        """A tool call with no SDK and no session: its result, or the text of its event stream."""
+        status, reply = self.request("POST", "/mcp", task.token or "", tool_call(tool, **params))
+        assert status == 200, reply
+        return reply if isinstance(reply, str) else reply["result"]
+
+    def _is_healthy(self) -> bool:
+        assert self.process.poll() is None, "remit serve exited; see its stderr"
         with contextlib.suppress(ConnectionError):
             return self.request("GET", "/healthz", "")[0] == 200
         return False
@@ -60,27 +80,25 @@ class Remit:
 
     @contextlib.contextmanager
     def serve(self) -> Iterator[Api]:
-        api = Api(_free_port())
-        with running(self._command("serve", "--listen", f"127.0.0.1:{api.port}")) as process:
-            eventually("remit serve to be healthy", lambda: api._is_healthy(process))
+        with (
+            reserved_port() as port,
+            running(self.command("serve", "--listen", f"127.0.0.1:{port}")) as process,
+        ):
+            api = Api(port, process)
+            eventually("remit serve to be healthy", api._is_healthy)
             yield api
 
     @contextlib.contextmanager
     def door(self, name: str) -> Iterator[Endpoint]:
         if name == "stdio":
-            yield self._command("stdio")
+            yield self.command("stdio")
         else:
             with self.serve() as api:
                 yield api.open_task()
 
-    def _command(self, *arguments: str) -> Command:
+    def command(self, *arguments: str) -> Command:
         keys = {"REMIT_HOST_KEY": HOST_KEY, "REMIT_APPROVER_KEY": APPROVER_KEY}
         return Command(
             [REMIT, *arguments, "--config", self.config, "--data-dir", self.folder / "data"],
             {"HOME": str(self.folder)} | keys | self.variables,
         )
-
-
-def _free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return int(listener.getsockname()[1])
