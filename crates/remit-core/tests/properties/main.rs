@@ -1,9 +1,10 @@
-//! Seeded property tests of the notations, the kinds and the result filter.
+//! Seeded property tests of the notations, the kinds, URIs and the result filter.
 #![cfg(test)]
 
 mod filter;
 mod kinds;
 mod syntax;
+mod uri;
 
 use proptest::test_runner::{Config, RngSeed};
 

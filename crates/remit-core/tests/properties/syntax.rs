@@ -81,12 +81,8 @@ fn a_period_is_above_zero_bounded_and_has_a_unit() {
 #[test]
 fn p3_distinct_parts_give_distinct_ids() {
     for separator in ["/", "::", "2", "%", "\u{2500}"] {
-        let template = match format!("{{a}}{separator}{{b}}").parse::<Template>() {
-            Ok(template) => template,
-            Err(_) if separator == "%" => continue,
-            Err(error) => panic!("{error}"),
-        };
-        let pieces = ["", "%", "25", "2F", "00", ":", separator];
+        let template = format!("{{a}}{separator}{{b}}").parse::<Template>().unwrap();
+        let pieces = ["", "%", "~", "25", "2F", "00", ":", separator];
         let parts: Vec<_> =
             pieces.iter().flat_map(|first| pieces.map(|last| format!("{first}{last}"))).collect();
         let mut seen = HashMap::new();
