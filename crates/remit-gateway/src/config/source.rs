@@ -122,9 +122,19 @@ impl Source {
             (false, Some(field)) if message.starts_with("missing field") => {
                 Problem::new(message).fix(format!("add `{field}`"))
             }
+            _ if self.text.contains('\r') && !self.text.contains('\n') => {
+                Problem::new("its lines end in CR alone").fix("save it with LF or CRLF line ends")
+            }
             _ => Problem::new(message),
         };
-        self.error_at(error.span().map(|span| span.start), problem)
+        let mut located = self.error_at(error.span().map(|span| span.start), problem);
+        // An unknown key may be a guess at where a credential goes, such as `token = "…"`.
+        if let Some((_, text)) = located.line.as_mut().filter(|_| message.starts_with("unknown field"))
+            && let Some(quote) = text.find(['"', '\''])
+        {
+            text.replace_range(quote.., "…");
+        }
+        located
     }
 
     /// Points at the deepest of the problem's keys that the file has.
@@ -176,10 +186,12 @@ impl Source {
 /// Whether a key on this line is one under which credentials are written. An argument's name is not.
 fn names_a_private_key(line: &str) -> bool {
     const PRIVATE: [&str; 6] = ["key", "bearer", "url", "headers", "env", "command"];
-    let mut paths = line.split(['=', '{', ',', '[', ']']).map(|path| path.trim().split('.'));
-    paths.any(|path| {
-        let mut keys = path.take_while(|key| !matches!(*key, "args" | "tools"));
-        keys.any(|key| PRIVATE.contains(&key))
+    const ENDS: [char; 6] = ['=', ':', '{', ',', '[', ']'];
+    line.split_inclusive(ENDS).any(|piece| {
+        // Elsewhere a quoted word is a value, as in `kind = "url"`.
+        let quotes: &[char] = if piece.ends_with('=') || line.starts_with('[') { &['"', '\''] } else { &[] };
+        let keys = piece.trim_end_matches(ENDS).split('.').map(|key| key.trim().trim_matches(quotes));
+        keys.take_while(|key| !matches!(*key, "args" | "tools")).any(|key| PRIVATE.contains(&key))
     })
 }
 

@@ -86,7 +86,8 @@ async fn f8_a_prefixed_name_past_64_characters_is_reported_at_load() {
 
 #[tokio::test]
 async fn a_tool_may_share_its_name_with_a_built_in_action_or_a_prompt() {
-    let rig = Rig::new("tools.read.tier = 0", Tools::one("read", taking(&[]))).await;
+    let policy = r#"permit (principal, action == Tool::Action::"read", resource);"#;
+    let rig = Rig::with_policy("tools.read.tier = 0", policy, Tools::one("read", taking(&[]))).await;
     assert_eq!(rig.task().await.call("read", "{}").await.code(), RAN);
     let twins = Site::new("tools.review.tier = 0\nprompts.review.tier = 0", PERMIT_ALL);
     assert_eq!(twins.load().err().map(|error| error.to_string()), None);

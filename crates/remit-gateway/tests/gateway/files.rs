@@ -48,6 +48,13 @@ async fn a_file_in_another_encoding_is_refused_with_the_cause() {
     }
 }
 
+#[test]
+fn lines_that_end_in_cr_alone_are_refused_with_the_cause() {
+    let site = Site::new(EFFECTS, PERMIT_ALL);
+    site.write("remit.toml", site.read("remit.toml").replace('\n', "\r"));
+    assert_eq!(site.load().err().unwrap().message, "its lines end in CR alone");
+}
+
 #[tokio::test]
 async fn an_emptied_lock_file_is_not_taken_for_none() {
     let site = locked_site().await;

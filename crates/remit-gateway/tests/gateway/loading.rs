@@ -140,9 +140,26 @@ fn p8_no_mistake_quotes_a_credential() {
         "[upstreams.web.headers]\n'X Key' = 's3cret",
         "[upstreams.web]\nenv = {\nA = s3cret\n}",
         "[upstreams.web]\ncommand = 'server --key ${TOKEN}'",
+        "[upstreams.web]\ntoken = 's3cret'",
+        "[upstreams.web]\nbearer: s3cret",
+        "[upstreams.web]\n'url' = 'https://ada:s3cret@example.com'",
+        "[upstreams.web.'env']\nA = s3cret",
     ] {
         let error = Site::new(toml, PERMIT_ALL).load().err().unwrap();
         assert!(error.line.is_some() && !format!("{error} {error:?}").contains("s3cret"), "{toml}: {error}");
+    }
+}
+
+#[test]
+fn a_line_that_holds_no_credential_is_shown() {
+    for line in [
+        "args.url = { role = 'traget' }",
+        "args.key = { kind = 'url', role = 'traget' }",
+        "result = { keep = ['env', 'url'], shape = 'jsno' }",
+    ] {
+        let error =
+            Site::new(&format!("[upstreams.app.tools.fetch]\n{line}"), PERMIT_ALL).load().err().unwrap();
+        assert_eq!(error.line, Some((5, line.into())));
     }
 }
 
