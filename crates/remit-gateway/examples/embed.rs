@@ -27,7 +27,7 @@ when { context.args has warehouse && context.args.warehouse == "north" };
 
 /// It checks nothing, since only permitted calls reach it.
 async fn get_stock(call: Invocation) -> Result<serde_json::Value, String> {
-    Ok(json!({ "tenant": call.arguments.node().get_str("tenant"), "crates": 12 }))
+    Ok(json!({ "crates": 12, "tenant": call.arguments.node().get_str("tenant") }))
 }
 
 async fn run(out: &mut impl Write) -> Result<(), Box<dyn Error>> {

@@ -154,7 +154,7 @@ impl Source {
                     .find(|(name, _)| same(name.get_ref()))
                     .map(|(name, inner)| (name.span(), inner)),
                 DeValue::Array(items) => {
-                    key.parse().ok().and_then(|n| items.iter().nth(n)).map(|item| (item.span(), item))
+                    key.parse::<usize>().ok().and_then(|n| items.get(n)).map(|item| (item.span(), item))
                 }
                 _ => None,
             };
