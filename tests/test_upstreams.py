@@ -122,7 +122,7 @@ def test_f9_a_call_that_times_out_before_the_handshake_is_known_not_to_have_run(
 def test_f9_a_call_that_times_out_waiting_for_its_turn_is_known_not_to_have_run(tmp_path):
     with (
         fixture_server("legacy", "stdio", tmp_path) as fixture,
-        fixture.behind_remit('timeout = "3s"').serve() as api,
+        fixture.behind_remit('timeout = "5s"').serve() as api,
         connect("typescript-modern", api.open_task(), tmp_path) as holder,
     ):
         task = api.open_task()
