@@ -99,7 +99,9 @@ fn email(text: &str) -> Option<String> {
     let simple = !text.contains(|c: char| c == '"' || c.is_whitespace());
     let domain =
         url::Host::parse(address.domain()).ok().filter(|_| simple && !address.domain().contains('%'))?;
-    Some(format!("{}@{domain}", local.to_ascii_lowercase()))
+    // Mapping a domain to ASCII can make an empty or overlong label.
+    let normal = format!("{}@{domain}", local.to_ascii_lowercase());
+    EmailAddress::parse_with_options(&normal, options).is_ok().then_some(normal)
 }
 
 pub(crate) fn url(text: &str) -> Option<Url> {

@@ -110,7 +110,7 @@ impl Rule {
                     generated.attributes.get(holder.as_str()).filter(|known| !known.contains(*name))
                 {
                     let problem = Problem::in_policy(
-                        start + from_start.find(name).unwrap_or(0),
+                        start + find_word(from_start, name).unwrap_or(0),
                         format!("`{holder}` has no attribute `{name}`"),
                     );
                     return Err(problem
@@ -141,6 +141,14 @@ impl Rule {
             policy: policy.clone(),
         })
     }
+}
+
+fn find_word(text: &str, word: &str) -> Option<usize> {
+    let in_word = |c: char| c.is_alphanumeric() || c == '_';
+    text.match_indices(word).map(|(at, _)| at).find(|at| {
+        let (before, after) = (text.get(..*at), text.get(at + word.len()..));
+        !before.unwrap_or_default().ends_with(in_word) && !after.unwrap_or_default().starts_with(in_word)
+    })
 }
 
 /// Finds each chain of attributes from a variable, such as `context.args.amount`, in a rule's JSON form.

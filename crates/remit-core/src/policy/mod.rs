@@ -57,7 +57,7 @@ impl Policy {
         let rules = lint::checked(source, &generated)?;
         let mut slices = HashMap::new();
         for action in generated.actions {
-            let uid = action.uid()?;
+            let uid = action.uid(contracts)?;
             let applies = |rule: &&lint::Rule| match rule.policy.action_constraint() {
                 ActionConstraint::Any => true,
                 ActionConstraint::Eq(named) => named == uid,

@@ -10,6 +10,8 @@ use crate::principal::{AttributeType, Attributes};
 use crate::rules::{Contracted, Declared};
 use crate::{Kind, Pointer, Problem, Surface};
 
+type Contracts = BTreeMap<(Surface, String), Contracted>;
+
 pub(super) const USER: &str = "User";
 /// Stands as the resource of a call that names none.
 pub(super) const UPSTREAM: &str = "Upstream";
@@ -24,18 +26,26 @@ pub(crate) enum Action {
 }
 
 impl Action {
-    fn namespace_and_name(&self) -> (&'static str, &str) {
+    fn namespace_and_name(&self, contracts: &Contracts) -> (&'static str, &str) {
+        // Cedar lets no action in a namespace share its name with one outside.
+        let is_taken = |name: &str| {
+            matches!(name, "read" | "uncontracted")
+                || [Surface::Prompt, Surface::Resource]
+                    .into_iter()
+                    .any(|surface| contracts.contains_key(&(surface, name.to_owned())))
+        };
         match self {
             Self::Read => ("Remit", "read"),
             Self::Uncontracted => ("Remit", "uncontracted"),
+            Self::Call(Surface::Tool, name) if is_taken(name) => ("Tool", name),
             Self::Call(Surface::Tool, name) => ("", name),
             Self::Call(Surface::Prompt, name) => ("Prompt", name),
             Self::Call(Surface::Resource, name) => ("Resource", name),
         }
     }
 
-    pub(super) fn uid(&self) -> Result<EntityUid, Problem> {
-        let (namespace, name) = self.namespace_and_name();
+    pub(super) fn uid(&self, contracts: &Contracts) -> Result<EntityUid, Problem> {
+        let (namespace, name) = self.namespace_and_name(contracts);
         let type_name =
             if namespace.is_empty() { "Action".to_owned() } else { format!("{namespace}::Action") };
         let type_name =
@@ -61,10 +71,7 @@ pub(super) struct Generated {
 }
 
 impl Generated {
-    pub fn new(
-        declared: &Declared,
-        contracts: &BTreeMap<(Surface, String), Contracted>,
-    ) -> Result<Self, Problem> {
+    pub fn new(declared: &Declared, contracts: &Contracts) -> Result<Self, Problem> {
         let mut attributes: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
         let mut record = |holder: &'static str, members: Map<String, Value>| {
             attributes.entry(holder).or_default().extend(members.keys().cloned());
@@ -110,7 +117,7 @@ impl Generated {
                 ("args".into(), record("context.args", arguments.clone())),
             ]);
             let applies = json!({ "principalTypes": [USER], "resourceTypes": resources, "context": record("context", context) });
-            let (namespace, name) = action.namespace_and_name();
+            let (namespace, name) = action.namespace_and_name(contracts);
             namespaces.entry(namespace).or_default().insert(name.into(), json!({ "appliesTo": applies }));
         }
         let whole = namespaces.into_iter().map(|(namespace, actions)| {

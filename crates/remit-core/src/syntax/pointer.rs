@@ -122,7 +122,9 @@ impl FromStr for Pointer {
 
 impl fmt::Display for Pointer {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if let [Step::Key(key)] = self.steps() {
+        if let [Step::Key(key)] = self.steps()
+            && !key.starts_with('/')
+        {
             return out.write_str(key);
         }
         self.0.iter().try_for_each(|step| match step {

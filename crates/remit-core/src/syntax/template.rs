@@ -63,21 +63,18 @@ impl Template {
     pub fn fill_distinctly(&self, parts: &[&str]) -> String {
         self.fill(self.holes.iter().zip(parts).enumerate().map(|(position, (hole, part))| {
             match hole.then.chars().next().filter(|_| position + 1 < self.holes.len()) {
-                Some(separator) => {
-                    (part.chars())
-                        .map(|c| {
-                            if c == '%' || c == separator {
-                                format!("%{:02X}", u32::from(c))
-                            } else {
-                                c.into()
-                            }
-                        })
-                        .collect()
-                }
+                Some(separator) => escaped(part, separator),
                 None => (*part).to_owned(),
             }
         }))
     }
+}
+
+fn escaped(part: &str, separator: char) -> String {
+    // An escape that began with the separator could be read as the end of the part.
+    let mark = if separator == '%' { '~' } else { '%' };
+    let escape = |c: char| c.to_string().bytes().map(|byte| format!("{mark}{byte:02X}")).collect::<String>();
+    part.chars().map(|c| if c == mark || c == separator { escape(c) } else { c.into() }).collect()
 }
 
 impl FromStr for Template {

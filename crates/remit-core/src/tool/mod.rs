@@ -272,6 +272,10 @@ fn check_fit(contract: &Compiled, schema: &View<'_>) -> Result<(), Problem> {
 }
 
 fn check_terms_fit(terms: &Terms, schema: &View<'_>) -> Result<(), Problem> {
+    let holes = terms.resource.iter().flat_map(|pattern| pattern.id.holes());
+    for at in holes.filter_map(|hole| hole.name.parse().ok()) {
+        schema.follow(&at).map_err(|p| p.under(&[&"resource"]))?;
+    }
     for at in terms.args.keys() {
         schema.follow(at).map_err(|p| p.under(&[&"args", at]))?;
     }

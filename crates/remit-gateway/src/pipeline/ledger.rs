@@ -128,6 +128,9 @@ impl Run<'_> {
                 .because(format!("the call or its tool is no longer what approval {id} covers"))
                 .into());
         }
+        if let Some(denial) = self.over_rate.as_ref().filter(|_| earlier.is_none()) {
+            return Err(denial.clone().into());
+        }
         self.record.operation = earlier.map(|earlier| earlier.id.clone());
         let close = |operation: &Operation| moved(&operation.id, operation.state, State::Closed, None);
         let mut changes: Vec<_> = lapsed.iter().map(close).collect();

@@ -7,7 +7,7 @@ mod run;
 use std::sync::Arc;
 
 use futures_util::{StreamExt, TryStreamExt, stream};
-use remit_core::{Call, Cause, Decision, Facts, Millis, Resource, Situation, Surface, Tier, decide};
+use remit_core::{Call, Cause, Decision, Denial, Facts, Millis, Resource, Situation, Surface, Tier, decide};
 use remit_json::Json;
 use remit_mcp::upstream::Error as UpstreamError;
 use remit_mcp::{NoPeer, Peer};
@@ -90,7 +90,12 @@ impl Run<'_> {
         let (_in_flight, subject) = self.admit()?;
         let call = self.resolve(proposal).await?;
         self.describe(&call);
-        self.take_allowance(&call)?;
+        if let Err(denial) = self.take_allowance(&call) {
+            if !self.is_waiting(&call).await? {
+                return Err(denial.into());
+            }
+            self.over_rate = Some(denial);
+        }
         let facts = self.look_up(call.resources()).await?;
         let task = &self.session.task;
         let mut standing = task.standing.lock().await;
@@ -105,7 +110,9 @@ impl Run<'_> {
         match decide(&call, &situation) {
             Decision::Deny(denial) => Err(denial.into()),
             // A read changes nothing, so it needs no place in the ledger, and its record may trail.
-            Decision::Allow(permit) if call.tier() == Tier::Read && self.on_behalf_of.is_none() => {
+            Decision::Allow(permit)
+                if call.tier() == Tier::Read && self.on_behalf_of.is_none() && self.over_rate.is_none() =>
+            {
                 drop(standing);
                 self.session.shared.store.note(self.allowed(&permit)).await?;
                 self.execute(permit, None).await
@@ -167,7 +174,15 @@ impl Run<'_> {
         }
     }
 
-    fn take_allowance(&self, call: &Call) -> Result<(), Stop> {
+    /// Whether the same call is already in the ledger, and so was counted when it was first proposed.
+    async fn is_waiting(&self, call: &Call) -> Result<bool, Stop> {
+        let task_id = self.session.task_id();
+        let digest = call.digest(self.session.principal(), task_id);
+        let open = self.session.shared.store.open_operations(task_id).await?;
+        Ok(open.iter().any(|operation| operation.digest == digest))
+    }
+
+    fn take_allowance(&self, call: &Call) -> Result<(), Denial> {
         let by_default = (call.tier() >= Tier::Shared).then_some(self.world.config.limits.effect_rate);
         let Some(rate) = call.tool().rate().or(by_default).filter(|_| self.on_behalf_of.is_none()) else {
             return Ok(());
@@ -182,7 +197,7 @@ impl Run<'_> {
                 rate.per,
                 wait / 1000 + 1
             );
-            Cause::RateLimited.because(limit).into()
+            Cause::RateLimited.because(limit)
         })
     }
 

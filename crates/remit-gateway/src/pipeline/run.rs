@@ -20,6 +20,8 @@ pub(crate) struct Run<'a> {
     pub record: Record,
     /// The approval that is being carried out, when no agent is waiting.
     pub on_behalf_of: Option<String>,
+    /// The rate is spent, so this may follow up an earlier operation and never start one.
+    pub over_rate: Option<Denial>,
 }
 
 /// Why a request goes no further. Every error on the way becomes one of these, so none can allow.
@@ -71,7 +73,7 @@ impl<'a> Run<'a> {
         let world = session.shared.world.load_full();
         let record =
             Record { action, ..blank_record(session.principal(), session.task_id(), &world.config.rules) };
-        Self { session, world, peer, record, on_behalf_of: None }
+        Self { session, world, peer, record, on_behalf_of: None, over_rate: None }
     }
 
     /// Takes up a newer catalog, but never other rules than those that the request began under.
