@@ -25,7 +25,7 @@ impl Tool {
 fn decode(part: &str, wide: bool) -> Option<String> {
     let value = percent_decode_str(part).decode_utf8().ok()?;
     let needless = |escape: &str| {
-        let byte = escape.get(..2).and_then(|hex| u8::from_str_radix(hex, 16).ok());
+        let byte = escape.get(..2).and_then(|digits| hex::decode(digits).ok()?.pop());
         byte.is_none_or(|byte| byte.is_ascii_alphanumeric() || b"-._~%/\\?#".contains(&byte))
     };
     let ambiguous = part.is_empty()
