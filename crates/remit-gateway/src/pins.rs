@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use remit_core::{Definition, Surface};
+use remit_core::{Definition, Surface, digest};
 use remit_json::{Json, Limits, Node};
 use remit_store::{Change, Pin};
 
@@ -10,7 +10,8 @@ use crate::upstream::Offered;
 
 pub const LOCK_FILE: &str = "remit.lock";
 
-/// A row by this name marks an upstream as seen, even if it offered nothing then.
+/// A row by this name marks an upstream as seen, even if it offered nothing then. Its `accepted` is
+/// the fingerprint of the lock file's entry that the other rows were last compared with.
 const SEEN: &str = "";
 
 pub(crate) type Definitions = BTreeMap<(Surface, String), Definition>;
@@ -58,6 +59,11 @@ pub(crate) fn keyed(definition: Definition) -> ((Surface, String), Definition) {
     ((definition.surface(), definition.name().to_owned()), definition)
 }
 
+/// Equal for equal definitions.
+pub(crate) fn fingerprint(definitions: &Definitions) -> String {
+    digest(&definitions.values().map(|one| one.version().as_bytes()).collect::<Vec<_>>())
+}
+
 fn pin_name(definition: &Definition) -> String {
     format!("{}:{}", definition.surface().noun(), definition.name())
 }
@@ -101,6 +107,15 @@ pub(crate) fn vet(
     // While an upstream is down its tools stay listed, and calls to them are `unavailable`.
     let Some(offered) = offered else { return Vetted { accepted: pinned, ..Vetted::default() } };
     let first_sight = lock.is_none() && rows.is_empty();
+    let locked = lock.map(|_| fingerprint(&pinned));
+    let seen = rows.get(SEEN).map(|pin| (*pin).clone());
+    // Rows from before this lock file hold nobody's verdict on how the upstream differs from it.
+    let lock_is_new = seen.as_ref().is_none_or(|seen| seen.accepted != locked);
+    if lock_is_new {
+        let to =
+            Pin { upstream: upstream.to_owned(), name: SEEN.to_owned(), accepted: locked, offered: None };
+        changes.push(Change::SwapPin { from: seen, to });
+    }
     let mut store = |name: String, accepted: Option<&Definition>, offered: Option<&Definition>| {
         let text = |definition: &Definition| definition.json().node().canonical().to_string();
         let from = rows.get(name.as_str()).map(|pin| (*pin).clone());
@@ -112,13 +127,19 @@ pub(crate) fn vet(
         };
         // Accepted by a person, and not yet exported to the lock file.
         let awaits_export = lock.is_some()
+            && !lock_is_new
             && offered.is_some()
             && from.as_ref().is_some_and(|from| from.accepted == to.offered);
         if from.as_ref() != Some(&to) && !awaits_export {
             changes.push(Change::SwapPin { from, to });
         }
     };
-    store(SEEN.to_owned(), None, None);
+    if lock.is_some() && lock_is_new {
+        let earlier = rows.values().filter_map(|pin| stored(&pin.name, pin.accepted.as_deref())).map(keyed);
+        for (key, definition) in earlier.filter(|(key, _)| !offered.definitions.contains_key(key)) {
+            store(pin_name(&definition), pinned.get(&key), None);
+        }
+    }
     let mut vetted = Vetted { offer: Some(offered.fingerprint.clone()), ..Vetted::default() };
     for (key, definition) in &offered.definitions {
         let earlier = pinned.remove(key);

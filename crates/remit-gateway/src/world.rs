@@ -85,9 +85,8 @@ impl Shared {
         };
         let outcome = adopted.await;
         let (kept, dropped) = if outcome.is_ok() { (&links, &earlier) } else { (&earlier, &links) };
-        for link in
-            dropped.values().filter(|link| !kept.values().any(|other| Arc::ptr_eq(link, other))).cloned()
-        {
+        for link in dropped.values().filter(|link| !kept.values().any(|other| Arc::ptr_eq(link, other))) {
+            let link = Arc::clone(link);
             match outcome {
                 Ok(()) => _ = tokio::spawn(async move { link.retire().await }),
                 Err(_) => link.stop().await,
@@ -105,6 +104,7 @@ impl Shared {
         let stale = world.links.iter().any(behind) || self.reloading.try_lock().is_err();
         if (stale || world.catalog.awaits_review().next().is_some())
             && let Err(error) = self.publish(None).await
+            && !self.stopped.is_cancelled()
         {
             tracing::error!("cannot bring the tool list up to date: {error}");
         }

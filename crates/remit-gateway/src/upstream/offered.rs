@@ -3,14 +3,14 @@
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
-use remit_core::{Definition, Surface, digest};
+use remit_core::{Definition, Surface};
 use remit_json::{Json, Node, Object};
 use remit_mcp::upstream::{Call, Error, Event, Offer, Upstream};
 use remit_mcp::{ListKind, Method, NoPeer};
 use tokio::sync::broadcast::error::RecvError;
 
 use super::{Backend, Link};
-use crate::pins::{Definitions, keyed};
+use crate::pins::{Definitions, fingerprint, keyed};
 use crate::{Shared, visible};
 
 /// For upstreams that change without saying so, and for definitions that a person has since accepted.
@@ -57,6 +57,10 @@ impl Link {
             } else {
                 self.fetch().await
             };
+            // Being stopped is no outage.
+            if self.slots.is_closed() {
+                break;
+            }
             if let (Err(error), true) = (&fetched, was_up) {
                 tracing::warn!("upstream `{}` is unavailable: {}", self.name, visible(&error.to_string()));
             }
@@ -92,8 +96,7 @@ impl Link {
                 (Some(offer), self.in_time(definitions(upstream, offer, &self.name)).await?)
             }
         };
-        let fingerprint =
-            digest(&definitions.values().map(|one| one.version().as_bytes()).collect::<Vec<_>>());
+        let fingerprint = fingerprint(&definitions);
         self.offered.store(Some(Arc::new(Offered { offer, definitions, fingerprint })));
         Ok(())
     }
