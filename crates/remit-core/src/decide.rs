@@ -1,46 +1,29 @@
 //! The decision. Every door leads here.
 
-use crate::task::Spend;
+use std::sync::Arc;
+
+use crate::flow::{Cover, Knowledge, Mention, Outflow, Scene, asked_for, keys_of_targets};
 use crate::{
-    Call, Cause, Denial, Facts, Millis, Order, Receipt, Resource, Role, Subject, TaskState, Tier, Tool,
+    Call, Cause, Concern, Denial, Facts, Footprint, Grants, Ground, Mark, Millis, Mode, Permit, Resource,
+    Role, Spend, Subject, TaskState, Tier, Tool, Trail, Write,
 };
 
 #[must_use]
 pub enum Decision {
-    Allow(Permit),
+    Allow(Box<Permit>),
     Ask(Vec<Concern>),
     Deny(Denial),
 }
 
-/// Leave to run one call, once. It owns the arguments that were checked.
-///
-/// Only [`decide`] makes one, and it cannot be copied:
-///
-/// ```compile_fail
-/// fn twice(permit: remit_core::Permit) -> [remit_core::Permit; 2] { [permit.clone(), permit] }
-/// ```
-/// ```compile_fail
-/// fn forge(call: remit_core::Call) -> remit_core::Permit { remit_core::Permit { call, spend: None, rules: vec![], ground: "" } }
-/// ```
-pub struct Permit {
-    call: Call,
-    spend: Option<Spend>,
-    rules: Vec<String>,
-    ground: &'static str,
-}
-
-/// Why a person is asked.
-#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
-pub struct Concern {
-    pub code: String,
-    pub detail: String,
-}
-
 /// Everything that a decision rests on, beside the call. Time is data, so a decision can be replayed.
 pub struct Situation<'a> {
+    /// This decision's id.
+    pub decision: &'a str,
     pub subject: &'a Subject,
     pub task_id: &'a str,
     pub task: &'a TaskState,
+    /// The task's own, or for a sub-agent those of the task at the top.
+    pub grants: &'a Grants,
     pub facts: &'a Facts,
     /// The digest of the call that a person approved, if one did.
     pub approved: Option<&'a str>,
@@ -48,23 +31,39 @@ pub struct Situation<'a> {
 }
 
 pub fn decide(call: &Call, situation: &Situation<'_>) -> Decision {
+    if let Some(concern) = situation.facts.withheld_because() {
+        return Decision::Ask(vec![concern.clone()]);
+    }
     // A denial comes before any question to a person, and no approval overrules it.
     let rules = match authorize(call, situation.subject, situation.facts) {
         Ok(rules) => rules,
         Err(denial) => return Decision::Deny(denial),
     };
-    let allow = |spend, ground| Decision::Allow(Permit { call: call.clone(), spend, rules, ground });
-    match situation.approved {
+    let known = Knowledge::new(call, situation);
+    let outflow = Outflow::new(&known);
+    let (spend, mut concerns) = weigh(&known, &outflow);
+    let ground = match situation.approved {
         Some(digest) if digest == call.digest(situation.subject.principal(), situation.task_id) => {
-            allow(None, "approved")
+            Ground::Approved
         }
-        Some(_) => Decision::Deny(Cause::Changed.because("the call or its tool is not what was approved")),
-        None => match asked_for(call, situation) {
-            Ok(Some(spend)) => allow(Some(spend), "granted"),
-            Ok(None) => allow(None, "permitted"),
-            Err(concerns) => Decision::Ask(concerns),
-        },
-    }
+        Some(_) => {
+            return Decision::Deny(Cause::Changed.because("the call or its tool is not what was approved"));
+        }
+        None if call.tier() == Tier::Grave => {
+            concerns.insert(0, grave(&call.tool));
+            return Decision::Ask(concerns);
+        }
+        None if concerns.is_empty() => spend.as_ref().map_or(Ground::Permitted, |_| Ground::Granted),
+        None if situation.subject.rules().declared.flow.mode == Mode::Observe => Ground::Observed(concerns),
+        None => return Decision::Ask(concerns),
+    };
+    Decision::Allow(Box::new(permit(&known, &outflow, spend, rules, ground)))
+}
+
+/// Where a call's values can have come from. It explains a decision, and takes no part in one.
+pub fn trail(call: &Call, situation: &Situation<'_>) -> Trail {
+    let cover = situation.grants.covering(situation.subject.rules(), call, situation.now).next();
+    Knowledge::new(call, situation).trail(cover.as_ref())
 }
 
 /// May this principal do this to these resources at all?
@@ -88,29 +87,77 @@ fn authorize(call: &Call, subject: &Subject, facts: &Facts) -> Result<Vec<String
     Ok(rules)
 }
 
-/// Did the user ask for this?
-fn asked_for(call: &Call, situation: &Situation<'_>) -> Result<Option<Spend>, Vec<Concern>> {
-    let concern = |code: &str, detail: String| Concern { code: code.to_owned(), detail };
-    let mut concerns = Vec::new();
-    let mut spend = None;
-    match call.tier() {
-        Tier::Read | Tier::Local => {}
-        Tier::Shared => {
-            spend = situation.task.grant_for(call, situation.now);
-            concerns.extend(spend.is_none().then(|| {
-                concern("no_grant", format!("the task has no grant left for {}", call.tool.name()))
-            }));
+/// Asks the two questions, with no grant if the call can do without, and then with each that covers it.
+fn weigh(known: &Knowledge<'_>, outflow: &Outflow<'_>) -> (Option<Spend>, Vec<Concern>) {
+    const MOST_TRIED: usize = 16;
+    let (call, situation) = (known.call, known.situation);
+    let ask = |cover: Option<&Cover<'_>>| {
+        [outflow.concerns(known, cover), asked_for(known, outflow, cover)].concat()
+    };
+    let ungranted = (call.tier() != Tier::Shared).then(|| ask(None));
+    let mut first = None;
+    if call.tier() < Tier::Grave && ungranted.as_ref().is_none_or(|concerns| !concerns.is_empty()) {
+        for cover in
+            situation.grants.covering(situation.subject.rules(), call, situation.now).take(MOST_TRIED)
+        {
+            match ask(Some(&cover)) {
+                concerns if concerns.is_empty() => return (Some(cover.spend), concerns),
+                // If a person approves it, it is still one of the calls that the user asked for.
+                concerns => _ = first.get_or_insert((Some(cover.spend), concerns)),
+            }
         }
-        Tier::Grave => concerns.push(concern("tier_3", "a person approves each such call".into())),
     }
-    let out_of_bounds =
-        call.values_of(Role::Control).filter(|value| !value.argument.in_bounds(&value.normal));
-    concerns.extend(
-        out_of_bounds
-            .take(1)
-            .map(|value| concern("out_of_bounds", format!("`{}` is outside its bounds", value.at))),
-    );
-    if concerns.is_empty() { Ok(spend) } else { Err(concerns) }
+    first.unwrap_or_else(|| (None, ungranted.unwrap_or_else(|| ask(None))))
+}
+
+fn grave(tool: &Tool) -> Concern {
+    match tool.action {
+        crate::policy::Action::Uncontracted => Concern::new("tier_3", "its tool has no contract")
+            .remedy("write a contract that gives the tool a tier and its arguments their roles"),
+        _ => Concern::new("tier_3", "its contract makes it tier 3"),
+    }
+}
+
+fn permit(
+    known: &Knowledge<'_>,
+    outflow: &Outflow<'_>,
+    spend: Option<Spend>,
+    rules: Vec<String>,
+    ground: Ground,
+) -> Permit {
+    let (call, situation) = (known.call, known.situation);
+    let (terms, has_effects) = (&call.terms, call.tier() > Tier::Read);
+    let was_clean = !known.task.labels.is_exposed();
+    let named = (!was_clean || terms.result.directory).then(|| known.arguments_named()).flatten();
+    let to_others = || {
+        let mut readers =
+            known.of_role(Role::Destination).flat_map(|to| to.readers(call.tool.upstream())).peekable();
+        readers.peek().is_some() && !readers.any(|reader| known.circle.is_user(&reader))
+    };
+    let is_delivery = terms.store.is_none()
+        && !terms.result.created
+        && known.of_role(Role::Target).next().is_none()
+        && to_others();
+    let write = (has_effects && !is_delivery && !outflow.labels.is_empty()).then(|| Write {
+        footprint: Footprint {
+            stores: vec![call.store(situation.subject.rules()).to_owned()],
+            keys: keys_of_targets(&known.choices).filter(|keys| !keys.is_empty() || terms.result.created),
+        },
+        mark: Mark::new(outflow.labels.clone().into_owned(), situation.subject.principal().user()),
+        creates: terms.result.created,
+    });
+    let scene = Scene {
+        facts: situation.facts.clone(),
+        from: Arc::new(call.tool.provenance(situation.decision)),
+        at: situation.now,
+        was_clean,
+        steered: !was_clean && named.is_none(),
+        is_named_query: named == Some(Mention::Marked),
+        is_delivery,
+    };
+    let names = if matches!(ground, Ground::Approved) { known.pick_keys() } else { Vec::new() };
+    let widening = if has_effects { outflow.widening(known) } else { Default::default() };
+    Permit { call: call.clone(), spend, rules, ground, scene, write, widening, names }
 }
 
 impl Subject {
@@ -130,31 +177,5 @@ impl Subject {
             return Err(Cause::ReadUndecided.because("only reading it can show whether this user may"));
         }
         authorize(call, self, facts).map(drop)
-    }
-}
-
-impl Permit {
-    pub fn call(&self) -> &Call {
-        &self.call
-    }
-
-    /// The share of a grant that must be stored as spent before the call runs.
-    pub fn spend(&self) -> Option<Spend> {
-        self.spend
-    }
-
-    /// The policy rules that permit it.
-    pub fn rules(&self) -> &[String] {
-        &self.rules
-    }
-
-    /// Why no person need be asked, as a stable code.
-    pub fn ground(&self) -> &'static str {
-        self.ground
-    }
-
-    /// Gives what to send, and the receipt through which the result must come back.
-    pub fn redeem(self) -> (Order, Receipt) {
-        (Order::call(&self.call, None), Receipt::new(self.call))
     }
 }

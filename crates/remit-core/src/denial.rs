@@ -34,6 +34,8 @@ pub enum Cause {
     /// The call is no longer the one that was approved.
     Changed,
     TaskEnded,
+    /// A plan was offered after untrusted content, which may have written it.
+    TooLateToPlan,
     /// The result should have been filtered and could not be.
     Unfilterable,
 }
@@ -56,6 +58,7 @@ impl Cause {
             Self::Declined => "declined",
             Self::Changed => "call_changed",
             Self::TaskEnded => "task_ended",
+            Self::TooLateToPlan => "too_late_to_plan",
             Self::Unfilterable => "result_withheld",
         }
     }
@@ -66,6 +69,32 @@ impl Cause {
 }
 
 impl Denial {
+    /// For people: the narrowest change that would allow the call, where there is one.
+    pub fn remedy(&self) -> Option<&'static str> {
+        Some(match self.cause {
+            Cause::NotPermitted | Cause::Unreadable if !self.rules.is_empty() => {
+                "narrow the `forbid` that matched"
+            }
+            Cause::NotPermitted => "add a `permit` for this user, action and resource",
+            Cause::Unreadable => "add a `permit` of `Remit::Action::\"read\"` for this user and resource",
+            Cause::RuleFailed | Cause::ReadUndecided | Cause::MissingAttribute => {
+                "supply the missing attribute, or have the rule test for it with `has`"
+            }
+            Cause::OtherTenant => "none: no policy or approval opens a record to another tenant",
+            Cause::Withheld => "review the definition with `remit pins list`",
+            Cause::RateLimited => "raise the contract's `rate`",
+            Cause::TooLateToPlan => "have the host grant the tool",
+            Cause::Unfilterable => "correct the contract's `result`",
+            Cause::Unknown
+            | Cause::BadArguments
+            | Cause::Missing
+            | Cause::OverLimit
+            | Cause::Declined
+            | Cause::Changed
+            | Cause::TaskEnded => return None,
+        })
+    }
+
     /// A stable code, and a text that says what the model can do instead.
     pub fn for_agent(&self) -> (&'static str, String) {
         let own_code = self.cause.code();
@@ -93,6 +122,10 @@ impl Denial {
                 (own_code, "The call changed after it was shown for approval. Propose it again.")
             }
             Cause::TaskEnded => (own_code, "This task has ended. Stop, and tell the user."),
+            Cause::TooLateToPlan => (
+                own_code,
+                "A plan must come before any untrusted content. Make the call itself, and a person will be asked.",
+            ),
             Cause::Unfilterable => {
                 (own_code, "The result could not be checked, so it was withheld. Tell the user.")
             }

@@ -77,6 +77,27 @@ impl Kind {
         }
     }
 
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Text => "text",
+            Self::Id => "id",
+            Self::Name => "name",
+            Self::Email => "email",
+            Self::Url => "url",
+            Self::Path => "path",
+            Self::Account => "account",
+            Self::Integer => "integer",
+            Self::Number => "number",
+            Self::Date => "date",
+            Self::Boolean => "boolean",
+        }
+    }
+
+    /// Whether a value means the same on every upstream.
+    pub(crate) fn is_global(self) -> bool {
+        matches!(self, Self::Email | Self::Url | Self::Account)
+    }
+
     pub fn is_ordered(self) -> bool {
         matches!(self, Self::Integer | Self::Number | Self::Date)
     }

@@ -7,15 +7,18 @@
 //! 3. A [`Call`] is the model's proposal, validated, with each value parsed as its [`Kind`].
 //! 4. [`decide`] weighs a call for a [`Subject`] and a [`TaskState`], and gives a [`Decision`].
 //! 5. A [`Permit`] turns into the [`Order`] that is sent, and the [`Receipt`] that filters the result.
+//! 6. The result's [`Reading`] tightens the [`TaskState`], and only then does the model get it.
 
 mod call;
 mod contract;
 mod decide;
 mod denial;
 mod digest;
+mod flow;
 mod kind;
-mod label;
+mod lookups;
 mod order;
+mod permit;
 mod policy;
 mod principal;
 mod problem;
@@ -32,21 +35,27 @@ pub use contract::{
     Argument, Case, Condition, Contract, Cursor, Errors, Nested, ResultTerms, Role, Runs, Scalar, Shape,
     Source, Tier,
 };
-pub use decide::{Concern, Decision, Permit, Situation, decide};
+pub use decide::{Decision, Situation, decide, trail};
 pub use denial::{Cause, Denial, NOT_AVAILABLE};
 pub use digest::digest;
+pub use flow::{
+    AudienceEntry, Concern, FlowSettings, Footprint, GrantTerms, Grants, Issuer, LabelCase, Labels, Mark,
+    MarkKey, Member, Mode, NamedValue, OutsideRead, Provenance, Reader, Readers, Reading, Sensitivity, Spend,
+    TenantMarks, Trail, Trust, Vouch,
+};
 pub use kind::Kind;
-pub use label::{AudienceEntry, Sensitivity, Trust};
+pub use lookups::Facts;
 pub use order::{Order, Request};
+pub use permit::{Ground, Permit, Write};
 pub use policy::Subject;
 pub use principal::{Attribute, AttributeType, Principal, PrincipalType};
 pub use problem::{Place, Problem, nearest};
 pub use rate::{Allowance, Rate};
-pub use release::{Listings, META_PREFIX, Receipt, Released, text_block, text_result};
-pub use resource::{Facts, Lookup, LookupArgument, Resource, ResourcePattern, ResourceType};
+pub use release::{Listings, META_PREFIX, Receipt, Released, SourceTag, text_block, text_result};
+pub use resource::{Lookup, LookupArgument, Resource, ResourcePattern, ResourceType};
 pub use rules::{Declared, Rules, Surface, UpstreamTerms, clash};
 pub use syntax::{Period, Pointer, Template};
-pub use task::{Grant, Spend, TaskState};
+pub use task::{Ending, TaskState, View};
 pub use tool::{Definition, Tool};
 
 /// Milliseconds since the Unix epoch, or between two such times.

@@ -9,9 +9,10 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::contract::{Shape, Source};
+use crate::flow::Layer;
 use crate::principal::Attributes;
 use crate::syntax::written_as_string;
-use crate::{Pointer, Template};
+use crate::{AudienceEntry, LabelCase, Pointer, Sensitivity, Template, Trust, Vouch};
 
 /// A type of resource. Its pointers lead into a record: one that a look-up gave, or one in a result.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -24,9 +25,32 @@ pub struct ResourceType {
     pub tenant: Option<Pointer>,
     #[serde(default)]
     pub attributes: Attributes,
+    /// For its records, and for the results of calls on it, unless their contracts say otherwise.
+    pub trust: Option<Trust>,
+    pub sensitivity: Option<Sensitivity>,
+    /// Everyone who can see one. They are the readers of whatever is written to it.
+    pub audience: Option<Vec<AudienceEntry>>,
+    /// Other labels for some records. The first that matches holds.
+    #[serde(default)]
+    pub cases: Vec<LabelCase>,
+    /// The fields of a record that no outsider can write.
+    #[serde(default)]
+    pub vouches: BTreeMap<Pointer, Vouch>,
+    /// The fields of its look-up's record that hold other names for the same reader.
+    #[serde(default)]
+    pub aliases: Vec<Pointer>,
 }
 
 impl ResourceType {
+    pub(crate) fn layer(&self) -> Layer<'_> {
+        Layer {
+            trust: self.trust,
+            sensitivity: self.sensitivity,
+            audience: self.audience.as_deref(),
+            cases: &self.cases,
+        }
+    }
+
     /// Whether a decision about one needs its record.
     pub(crate) fn has_facts(&self) -> bool {
         self.tenant.is_some() || !self.attributes.is_empty()
@@ -106,26 +130,5 @@ impl Resource {
 impl fmt::Display for Resource {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(out, "{}:{}", self.type_name, self.id)
-    }
-}
-
-/// The records that look-ups found. A resource that is not in here does not exist.
-#[derive(Clone, Debug, Default)]
-pub struct Facts(BTreeMap<(String, String), Json>);
-
-impl Facts {
-    /// Takes the record out of a look-up's result, if it holds one.
-    pub fn learn(&mut self, resource: &Resource, lookup: &Lookup, result: &Json) {
-        let documents = lookup.shape.documents(result.node(), None).unwrap_or_default();
-        if let [document] = documents.as_slice()
-            && !crate::release::is_failure(result.node())
-            && let Some(record) = lookup.record.get(document.node())
-        {
-            self.0.insert((resource.type_name.clone(), resource.id.clone()), record.to_json());
-        }
-    }
-
-    pub(crate) fn record(&self, resource: &Resource) -> Option<&Json> {
-        self.0.get(&(resource.type_name.clone(), resource.id.clone()))
     }
 }

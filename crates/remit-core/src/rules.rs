@@ -4,11 +4,15 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use crate::contract::{Compiled, Shape, Source};
+use crate::flow::Layer;
 use crate::policy::Policy;
 use crate::principal::{AttributeType, Attributes};
 use crate::problem::require;
 use crate::resource::LookupArgument;
-use crate::{Contract, Lookup, Principal, PrincipalType, Problem, ResourceType, Template, digest};
+use crate::{
+    AudienceEntry, Contract, FlowSettings, GrantTerms, Lookup, Principal, PrincipalType, Problem, Readers,
+    ResourceType, Sensitivity, Template, Trust, digest,
+};
 
 /// The three things that an MCP server offers. Each goes through the same decision.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
@@ -42,12 +46,25 @@ pub struct Declared {
     pub principal: PrincipalType,
     pub resources: BTreeMap<String, ResourceType>,
     pub upstreams: BTreeMap<String, UpstreamTerms>,
+    pub readers: Readers,
+    /// The grants that every task has.
+    pub grants: Vec<GrantTerms>,
+    pub flow: FlowSettings,
 }
 
 #[derive(Clone, Debug, Default)]
 pub struct UpstreamTerms {
     /// Put before the names of its tools and prompts.
     pub prefix: String,
+    /// It may have restricted data from any source.
+    pub internal: bool,
+    /// It runs on this machine, so what it writes at tier 1 stays here.
+    pub is_local: bool,
+    /// The labels of its results, unless their contracts say otherwise.
+    pub trust: Option<Trust>,
+    pub sensitivity: Option<Sensitivity>,
+    pub audience: Option<Vec<AudienceEntry>>,
+    pub store: Option<String>,
     /// By the upstream's own name for each, or a resource's URI template.
     pub contracts: BTreeMap<(Surface, String), Contract>,
 }
@@ -58,6 +75,8 @@ pub struct Rules {
     /// By surface and the name that the model sees.
     pub(crate) contracts: BTreeMap<(Surface, String), Contracted>,
     pub(crate) policy: Policy,
+    /// Whether any contract sets `reply`. If none does, nobody need remember who records list.
+    pub(crate) has_replies: bool,
     version: String,
 }
 
@@ -70,11 +89,12 @@ pub(crate) struct Contracted {
 const LONGEST_NAME: usize = 64;
 
 impl Rules {
-    pub fn new(declared: Declared, policy: &str) -> Result<Self, Problem> {
+    pub fn new(mut declared: Declared, policy: &str) -> Result<Self, Problem> {
         check_attributes(&declared.principal.attributes).map_err(|p| p.under(&[&"principal"]))?;
         for (name, resource) in &declared.resources {
             declared.check_resource(name, resource).map_err(|p| p.under(&[&"resources", name]))?;
         }
+        declared.check_readers()?;
         let mut contracts: BTreeMap<_, Contracted> = BTreeMap::new();
         for (upstream, terms) in &declared.upstreams {
             for ((surface, name), contract) in &terms.contracts {
@@ -101,7 +121,14 @@ impl Rules {
         }
         let version = short(digest(&[policy.as_bytes(), format!("{declared:?}").as_bytes()]));
         let policy = Policy::new(policy, &declared, &contracts)?;
-        Ok(Self { declared, contracts, policy, version })
+        let all_terms = || contracts.values().flat_map(|entry| entry.contract.all_terms());
+        let has_replies = all_terms().flat_map(|terms| terms.args.values()).any(|argument| argument.reply);
+        declared.list_sites(all_terms().map(|terms| terms.result.layer()));
+        let rules = Self { declared, contracts, policy, has_replies, version };
+        for (position, grant) in rules.declared.grants.iter().enumerate() {
+            rules.check_grant(grant).map_err(|p| p.under(&[&"grants", &position]))?;
+        }
+        Ok(rules)
     }
 
     /// Changes when the policy or any contract does.
@@ -162,6 +189,15 @@ pub fn clash(surface: Surface, name: &str, first: &str, second: &str) -> Problem
 }
 
 impl UpstreamTerms {
+    pub(crate) fn layer(&self) -> Layer<'_> {
+        Layer {
+            trust: self.trust,
+            sensitivity: self.sensitivity,
+            audience: self.audience.as_deref(),
+            cases: &[],
+        }
+    }
+
     /// It depends on this upstream alone, so adding another never renames anything.
     pub fn public_name(&self, surface: Surface, name: &str) -> Result<String, Problem> {
         if surface == Surface::Resource || self.prefix.is_empty() {
@@ -226,6 +262,14 @@ impl Declared {
             "use letters, digits and `_`, and none of Cedar's or Remit's own words",
         );
         check_attributes(&resource.attributes)?;
+        resource.layer().check(self).map_err(|p| p.under(&[&"audience"]))?;
+        self.check_vouches(&resource.vouches)?;
+        require!(
+            resource.aliases.is_empty() || resource.lookup.is_some(),
+            ["aliases"],
+            "aliases come from a look-up, and `{name}` has none",
+            "add a `lookup`",
+        );
         for pointer in resource.id.iter().chain(&resource.tenant) {
             require!(!pointer.fans_out(), [], "`{pointer}` must point at one value", "remove its `*`");
         }
@@ -236,10 +280,7 @@ impl Declared {
     }
 
     fn check_lookup(&self, lookup: &Lookup) -> Result<(), Problem> {
-        if !self.upstreams.contains_key(&lookup.upstream) {
-            let problem = Problem::new(format!("there is no upstream `{}`", lookup.upstream));
-            return Err(problem.nearest(&lookup.upstream, self.upstreams.keys()).under(&[&"upstream"]));
-        }
+        self.check_upstream(&lookup.upstream).map_err(|p| p.under(&[&"upstream"]))?;
         require!(
             matches!(lookup.shape, Shape::Structured | Shape::Json),
             ["shape"],

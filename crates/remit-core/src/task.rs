@@ -1,48 +1,124 @@
 //! What Remit remembers about a task.
 
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
-use crate::{Call, Millis, Surface};
+use crate::flow::{Clause, Places, Typed, Vouchers};
+use crate::{Grants, Labels, Member, Millis, NamedValue, Permit, Provenance};
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+/// Running intersections and hashed vouchers, and no history.
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct TaskState {
-    pub(crate) grants: Vec<Grant>,
+    view: View,
+    /// Rises with each reset.
+    epoch: u32,
+    pub ended: Option<Ending>,
+    pub grants: Grants,
+    /// Members of the tenant, beside those in the configuration.
+    pub members: Vec<Member>,
+    pub(crate) labels: Labels,
+    pub(crate) typed: Typed,
+    pub(crate) vouchers: Vouchers,
+    pub(crate) places: Places,
 }
 
-/// Leave to call one tier 2 tool a number of times.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Grant {
-    pub tool: String,
-    pub max: u32,
-    pub used: u32,
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum View {
+    /// The host passes or reports everything that the model reads.
+    Complete,
+    #[default]
+    Partial,
 }
 
-/// The share of a grant that one call takes.
-#[derive(Clone, Copy, Debug)]
-pub struct Spend(usize);
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Ending {
+    Closed,
+    Revoked,
+}
 
 impl TaskState {
-    pub fn new(grants: Vec<Grant>) -> Self {
-        Self { grants }
+    /// `decision` is the record of its opening.
+    pub fn new(view: View, decision: &str, now: Millis) -> Self {
+        let mut labels = Labels::default();
+        if view == View::Partial {
+            let source = "whatever the model read outside Remit, as the task's view is partial".to_owned();
+            let from = Arc::new(Provenance { decision: decision.to_owned(), source });
+            labels.expose(&from);
+            labels.restrict(Clause { audience: BTreeSet::new(), restricted: false, steered: false, from });
+        }
+        Self {
+            view,
+            epoch: 0,
+            ended: None,
+            grants: Grants::new(now),
+            members: Vec::new(),
+            labels,
+            typed: Typed::default(),
+            vouchers: Vouchers::default(),
+            places: Places::default(),
+        }
     }
 
-    pub(crate) fn grant_for(&self, call: &Call, _now: Millis) -> Option<Spend> {
-        let covers = |grant: &Grant| {
-            call.tool.surface() == Surface::Tool && grant.tool == call.tool.name() && grant.used < grant.max
-        };
-        self.grants.iter().position(covers).map(Spend)
+    /// A sub-agent's state. It has no grants of its own, and draws on those of the task at the top.
+    pub fn child(&self, view: View, decision: &str, now: Millis) -> Self {
+        let own = Self::new(view, decision, now);
+        let mut child = Self { view, epoch: 0, grants: own.grants, ..self.clone() };
+        child.labels.join(&own.labels);
+        child
     }
 
+    pub fn view(&self) -> View {
+        self.view
+    }
+
+    pub fn labels(&self) -> &Labels {
+        &self.labels
+    }
+
+    /// Takes in text that the host attests a person typed.
+    pub fn hear(&mut self, typed: &str) {
+        self.typed.add(typed);
+        self.vouchers.name_all_in(typed);
+    }
+
+    pub fn name(&mut self, named: &NamedValue) {
+        self.vouchers.name(named);
+    }
+
+    /// Notes that a call is about to run. Whether that changed anything that must be stored with it.
     #[must_use]
-    pub fn spent(mut self, Spend(position): Spend) -> Self {
-        self.grants.get_mut(position).into_iter().for_each(|grant| grant.used += 1);
-        self
+    pub fn note(&mut self, permit: &Permit, now: Millis) -> bool {
+        self.vouchers.name_keys(permit.names.iter().copied());
+        self.places.widen(&permit.widening, now) || !permit.names.is_empty()
     }
 
-    /// Only for a call that is known never to have been sent.
+    /// Takes on what a parent or a sub-agent has read. Whether that tightened this task.
     #[must_use]
-    pub fn refunded(mut self, Spend(position): Spend) -> Self {
-        self.grants.get_mut(position).into_iter().for_each(|grant| grant.used = grant.used.saturating_sub(1));
-        self
+    pub fn inherit(&mut self, other: &Self) -> bool {
+        self.labels.join(&other.labels) | self.places.join(&other.places)
+    }
+
+    /// Takes on what a sub-agent has read, and what its results vouched for.
+    #[must_use]
+    pub fn hear_back(&mut self, child: &Self) -> bool {
+        self.vouchers.join(&child.vouchers);
+        self.inherit(child)
+    }
+
+    /// Keeps what an older copy of this state had learned and never stored, unless there has been a reset.
+    #[must_use]
+    pub fn keep_from(&mut self, older: &Self) -> bool {
+        self.epoch == older.epoch && self.hear_back(older)
+    }
+
+    /// For a model whose context is new.
+    pub fn reset(&mut self, decision: &str, now: Millis) {
+        let earlier = std::mem::replace(self, Self::new(self.view, decision, now));
+        (self.epoch, self.grants, self.members) = (earlier.epoch + 1, earlier.grants, earlier.members);
+        self.grants.restart(now);
     }
 }

@@ -6,9 +6,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::join_all;
+use remit_core::{Ending, Period, Problem};
+use remit_json::Object;
 use remit_store::{Change, Store};
 
-use crate::tasks::{self, NewTask, OpenedTask};
+use crate::tasks::{self, Accepted, Event, NewTask, OpenedTask};
 use crate::{
     Approval, Approver, Config, ConfigError, Functions, Host, Review, Session, Shared, Verdict, now,
 };
@@ -31,6 +33,12 @@ pub enum Error {
     /// It is not in the state that the request assumes.
     #[error("{0}")]
     Conflict(String),
+}
+
+impl From<Problem> for Error {
+    fn from(Problem { message, fix, .. }: Problem) -> Self {
+        Self::Invalid(fix.map_or_else(|| message.clone(), |fix| format!("{message}; {fix}")))
+    }
 }
 
 /// A running gateway. Clones share it.
@@ -87,6 +95,31 @@ impl Gateway {
         tasks::open(&self.0, host, task).await
     }
 
+    /// Tells Remit what happened in a task outside it. It is stored before this returns.
+    pub async fn report(&self, host: &Host, task: &str, event: Event) -> Result<Accepted, Error> {
+        tasks::report(&self.0, host, task, event).await
+    }
+
+    /// Another token for the same task, with all that it has read and spent.
+    pub async fn renew_token(
+        &self,
+        host: &Host,
+        task: &str,
+        life: Option<Period>,
+    ) -> Result<OpenedTask, Error> {
+        tasks::renew(&self.0, host, task, life).await
+    }
+
+    /// Ends a task and its sub-agents, for good. A sub-agent's parent takes on its labels.
+    pub async fn end_task(&self, host: &Host, task: &str, ending: Ending) -> Result<(), Error> {
+        tasks::end(&self.0, host, task, ending).await
+    }
+
+    /// A task's status, labels and grants.
+    pub async fn task(&self, host: &Host, task: &str) -> Result<Object, Error> {
+        self.0.tasks.of_host(&self.0.store, host, task).await?.describe(&self.0.store).await
+    }
+
     /// `None` if the token is unknown or has expired.
     pub async fn session(&self, token: &str) -> Result<Option<Session>, Error> {
         let found = self.0.tasks.by_token(&self.0.store, token).await?;
@@ -101,7 +134,11 @@ impl Gateway {
     }
 
     pub fn review(&self) -> Review {
-        Review::new(self.0.store.clone())
+        Review {
+            store: self.0.store.clone(),
+            tasks: Arc::clone(&self.0.tasks),
+            marks: Arc::clone(&self.0.marks),
+        }
     }
 
     /// Records a person's verdict. An approved call is decided again and run before this returns.
@@ -137,6 +174,7 @@ impl Gateway {
     pub async fn shutdown(&self) -> Result<(), Error> {
         self.0.stopped.cancel();
         join_all(self.0.world.load_full().links.values().map(|link| link.stop())).await;
+        self.0.tasks.save(&self.0.store, i64::MAX).await;
         Ok(self.0.store.close().await?)
     }
 }
@@ -147,7 +185,8 @@ async fn sweep(shared: std::sync::Weak<Shared>) {
         tokio::time::sleep(Duration::from_secs(60)).await;
         let Some(shared) = shared.upgrade().filter(|shared| !shared.stopped.is_cancelled()) else { return };
         let now = now();
-        shared.tasks.evict_idle(now);
+        shared.tasks.evict_idle(&shared.store, now).await;
+        shared.marks.evict_idle();
         shared.allowances.lock().retain(|_, allowance| !allowance.is_whole(now));
         let _ = shared.store.commit(vec![Change::Sweep { now }]).await;
     }

@@ -38,6 +38,10 @@ impl Host {
     pub fn embedded() -> Self {
         Self { name: None, tenants: Tenants(None) }
     }
+
+    pub(crate) fn origin(&self) -> String {
+        self.name.as_ref().map_or_else(|| "local".into(), |name| format!("host:{name}"))
+    }
 }
 
 impl Approver {

@@ -10,6 +10,7 @@ mod catalog;
 mod config;
 mod gateway;
 mod identity;
+mod marks;
 mod mcp;
 mod outcome;
 mod pins;
@@ -20,7 +21,9 @@ mod text;
 mod upstream;
 mod world;
 
-pub use remit_core::{Millis, Principal, Problem, Surface};
+pub use remit_core::{
+    Ending, GrantTerms, Millis, Mode, NamedValue, OutsideRead, Period, Principal, Problem, Surface, View,
+};
 pub use remit_json::{Draft, Json, Object};
 pub use remit_store::{OperationState, Record, Store};
 
@@ -30,8 +33,8 @@ pub use identity::{Approver, Host, Keys};
 pub use outcome::{NotRun, Outcome, Status};
 pub use pins::LOCK_FILE;
 pub use pipeline::Session;
-pub use review::{Approval, PinChange, Review, Verdict};
-pub use tasks::{NewGrant, NewTask, OpenedTask, View};
+pub use review::{Approval, Marked, PinChange, Review, Verdict};
+pub use tasks::{Accepted, Event, NewTask, OpenedTask};
 pub use text::{visible, visible_json};
 pub use upstream::{Functions, Invocation};
 pub(crate) use world::Shared;

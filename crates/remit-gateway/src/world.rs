@@ -12,6 +12,7 @@ use tokio::sync::{Mutex, broadcast};
 use tokio_util::sync::CancellationToken;
 
 use crate::catalog::Catalog;
+use crate::marks::Marks;
 use crate::tasks::Tasks;
 use crate::upstream::{Functions, Link};
 use crate::{Config, Error, pins, visible};
@@ -27,7 +28,8 @@ type Links = BTreeMap<String, Arc<Link>>;
 pub(crate) struct Shared {
     pub store: Store,
     pub world: ArcSwap<World>,
-    pub tasks: Tasks,
+    pub tasks: Arc<Tasks>,
+    pub marks: Arc<Marks>,
     /// By tenant, user and tool, so that opening another task buys no more calls.
     pub allowances: parking_lot::Mutex<HashMap<[String; 3], Allowance>>,
     pub changes: broadcast::Sender<ListKind>,
@@ -43,7 +45,8 @@ impl Shared {
         Arc::new(Self {
             store,
             world: ArcSwap::from_pointee(World { config, links: Links::new(), catalog: Catalog::default() }),
-            tasks: Tasks::default(),
+            tasks: Arc::default(),
+            marks: Arc::default(),
             allowances: parking_lot::Mutex::default(),
             changes: broadcast::Sender::new(16),
             stopped: CancellationToken::new(),
@@ -84,6 +87,11 @@ impl Shared {
             self.publish(Some((Arc::clone(&config), links.clone()))).await
         };
         let outcome = adopted.await;
+        if outcome.is_ok() && config.is_observing() {
+            tracing::warn!(
+                "OBSERVE MODE: the flow rule stops nothing, and only records what it would have stopped"
+            );
+        }
         let (kept, dropped) = if outcome.is_ok() { (&links, &earlier) } else { (&earlier, &links) };
         for link in dropped.values().filter(|link| !kept.values().any(|other| Arc::ptr_eq(link, other))) {
             let link = Arc::clone(link);

@@ -14,6 +14,8 @@ pub enum Draft {
     Bool(bool),
     Int(i64),
     String(Cow<'static, str>),
+    /// One string made of several. See [`Draft::between`].
+    Joined(Vec<Draft>),
     Array(Vec<Draft>),
     Object(Object),
 }
@@ -30,6 +32,17 @@ impl Draft {
             Self::Bool(value) => write_scalar(value, out),
             Self::Int(value) => write_scalar(value, out),
             Self::String(text) => write_scalar(text, out),
+            Self::Joined(parts) => {
+                out.push(b'"');
+                for part in parts {
+                    // Each part's opening quote is written over the last byte so far, which is then put back.
+                    let (last, at) = (out.pop(), out.len());
+                    part.write(out);
+                    out.pop();
+                    out.get_mut(at).into_iter().zip(last).for_each(|(quote, last)| *quote = last);
+                }
+                out.push(b'"');
+            }
             Self::Array(items) => write_list(*b"[]", items, out, Self::write),
             Self::Object(object) => object.write(out),
         }
@@ -53,7 +66,20 @@ impl Draft {
         match self {
             Self::Kept(json) => json.node().as_str(),
             Self::String(text) => Some(Cow::Borrowed(text)),
+            Self::Joined(parts) => parts.iter().map(Self::as_str).collect::<Option<String>>().map(Cow::Owned),
             _ => None,
+        }
+    }
+
+    /// Puts text around a string without decoding it. Any other value stays as it is.
+    #[must_use]
+    pub fn between(self, before: String, after: String) -> Self {
+        match &self {
+            Self::Kept(json) if !json.node().is(crate::Type::String) => self,
+            Self::Kept(_) | Self::String(_) | Self::Joined(_) => {
+                Self::Joined(vec![before.into(), self, after.into()])
+            }
+            _ => self,
         }
     }
 
@@ -81,7 +107,9 @@ impl Draft {
             Self::Kept(json) => json.raw().len(),
             Self::Null | Self::Bool(_) | Self::Int(_) => 20,
             Self::String(text) => text.len() + text.len() / 8 + 2,
-            Self::Array(items) => 2 + items.iter().map(|item| item.size_hint() + 1).sum::<usize>(),
+            Self::Array(items) | Self::Joined(items) => {
+                2 + items.iter().map(|item| item.size_hint() + 1).sum::<usize>()
+            }
             Self::Object(object) => object.size_hint(),
         }
     }
@@ -128,6 +156,13 @@ impl Object {
 
     pub fn get(&self, key: &str) -> Option<&Draft> {
         self.iter().find_map(|(name, value)| (name == key).then_some(value))
+    }
+
+    /// Replaces a member, if there is one, with something made of it.
+    pub fn map(&mut self, key: &str, change: impl FnOnce(Draft) -> Draft) {
+        if let Some((_, value)) = self.0.iter_mut().find(|(name, _)| name == key) {
+            *value = change(std::mem::replace(value, Draft::Null));
+        }
     }
 
     pub fn remove(&mut self, key: &str) -> Option<Draft> {

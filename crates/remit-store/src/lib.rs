@@ -7,6 +7,7 @@
 //! The SQL is portable. What only SQLite needs is in the `sqlite` module.
 
 mod audit;
+mod bell;
 mod change;
 mod error;
 mod model;
@@ -21,6 +22,7 @@ use std::{path::Path, sync::Arc};
 use sqlx::AnyPool;
 
 pub use audit::{Break, Fault, Record, Verdict};
+use bell::Bell;
 pub use change::Change;
 pub use error::{Error, Result};
 pub use model::{Mark, Operation, OperationState, Pin, Task, Token};
@@ -32,6 +34,7 @@ use sqlite::Database;
 pub struct Store {
     readers: AnyPool,
     queue: Arc<Queue>,
+    bell: Arc<Bell>,
 }
 
 impl Store {
@@ -39,21 +42,27 @@ impl Store {
     pub async fn open(data_dir: &Path) -> Result<Self> {
         let database = Database::create(data_dir)?;
         schema::migrate(&database).await.map_err(|error| database.cannot_open(error))?;
-        Self::start(database)
+        Self::start(database, Bell::open(data_dir, true))
     }
 
     /// Opens the store in `data_dir` only if there is one. It writes nothing, unless to migrate.
     pub async fn open_existing(data_dir: &Path) -> Result<Self> {
         let database = Database::find(data_dir)?;
         schema::migrate_existing(&database).await.map_err(|error| database.cannot_open(error))?;
-        Self::start(database)
+        Self::start(database, Bell::open(data_dir, false))
     }
 
-    fn start(database: Database) -> Result<Self> {
+    fn start(database: Database, bell: Bell) -> Result<Self> {
         let readers = database.readers();
         let (queue, inbox) = queue::new();
-        writer::spawn(database, inbox)?;
-        Ok(Self { readers, queue: Arc::new(queue) })
+        let bell = Arc::new(bell);
+        writer::spawn(database, inbox, Arc::clone(&bell))?;
+        Ok(Self { readers, queue: Arc::new(queue), bell })
+    }
+
+    /// While this stays the same, no other opening of the store has changed a task or a mark.
+    pub fn generation(&self) -> u64 {
+        self.bell.generation()
     }
 
     /// False from a failed write until the writer, which keeps trying, succeeds. False once closed.

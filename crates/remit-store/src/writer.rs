@@ -1,6 +1,7 @@
 //! The one writer of a store handle: group commit, and recovery after a failure.
 
 use std::{
+    sync::Arc,
     thread,
     time::{Duration, Instant},
 };
@@ -10,7 +11,8 @@ use sqlx::{AnyConnection, Connection, Executor};
 use crate::{
     Error, Result,
     audit::Chain,
-    change,
+    bell::Bell,
+    change::{self, Change},
     queue::{Inbox, Job, Status, Work},
     schema,
     sqlite::{self, Database},
@@ -22,9 +24,11 @@ const RETRY_INTERVAL: Duration = Duration::from_millis(100);
 
 /// The writer has a thread of its own, so that a busy runtime can neither hold records back nor leave
 /// the write lock held against other processes.
-pub(crate) fn spawn(database: Database, inbox: Inbox) -> Result<()> {
+pub(crate) fn spawn(database: Database, inbox: Inbox, bell: Arc<Bell>) -> Result<()> {
     let run = move || match tokio::runtime::Builder::new_current_thread().enable_time().build() {
-        Ok(runtime) => runtime.block_on(Writer { database, inbox, connection: None, chain: None }.run()),
+        Ok(runtime) => {
+            runtime.block_on(Writer { database, inbox, bell, connection: None, chain: None }.run())
+        }
         Err(error) => drop(inbox.status.send_replace(Status::Failing(Error::unavailable(error)))),
     };
     thread::Builder::new().name("remit-store".into()).spawn(run).map(drop).map_err(Error::unavailable)
@@ -33,6 +37,7 @@ pub(crate) fn spawn(database: Database, inbox: Inbox) -> Result<()> {
 struct Writer {
     database: Database,
     inbox: Inbox,
+    bell: Arc<Bell>,
     connection: Option<AnyConnection>,
     /// The chain as last committed. It starts with the first record.
     chain: Option<Chain>,
@@ -129,6 +134,15 @@ impl Writer {
         if self.failing() {
             tracing::info!("the store can be written again");
             self.inbox.status.send_replace(Status::Healthy);
+        }
+        let is_cached =
+            |change: &Change| matches!(change, Change::UpdateTask { .. } | Change::PutMark { .. });
+        let rings =
+            |job: &Job| matches!(&job.work, Work::Commit { changes, .. } if changes.iter().any(is_cached));
+        if batch.iter().any(rings)
+            && let Err(error) = self.bell.ring()
+        {
+            tracing::warn!(%error, "other processes will see this change up to a second late");
         }
         for (job, held) in batch.drain(..).zip(outcomes) {
             answer(job, if held { Ok(()) } else { Err(Error::Conflict) });

@@ -9,7 +9,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
-use commands::{ConfigFile, approvals, audit, check, pins, serve};
+use commands::{ConfigFile, approvals, audit, check, explain, labels, pins, serve, tasks};
 use tracing::Level;
 
 /// A permission gateway between an AI agent and its tools.
@@ -42,6 +42,12 @@ enum Command {
     Schema(check::Schema),
     /// List and answer the calls that wait for a person.
     Approvals(approvals::Approvals),
+    /// Say why a call was decided as it was, and what would have allowed it.
+    Explain(explain::Explain),
+    /// List, show, reset and revoke tasks.
+    Tasks(tasks::Tasks),
+    /// Show and clear the labels that tasks have left on what they wrote.
+    Labels(labels::Labels),
     /// Review tool definitions that are new or have changed.
     Pins(pins::Pins),
     /// Read and verify the audit record.
@@ -57,6 +63,9 @@ impl Command {
             Self::Check(config) => check::run(&config),
             Self::Schema(command) => command.run(),
             Self::Approvals(command) => command.run().await,
+            Self::Explain(command) => command.run().await,
+            Self::Tasks(command) => command.run().await,
+            Self::Labels(command) => command.run().await,
             Self::Pins(command) => command.run().await,
             Self::Audit(command) => command.run().await,
         }

@@ -73,6 +73,8 @@ impl Completion {
         let terms = &self.tool.contract.otherwise;
         let arguments =
             Object::copy_of(self.context.node()).with(self.argument.clone(), suggestion).to_json().ok()?;
-        resources(terms, &roles::values(terms, arguments.node()).ok()?).ok().filter(|named| !named.is_empty())
+        resources(terms, &roles::find(terms, arguments.node()).ok()?.values)
+            .ok()
+            .filter(|named| !named.is_empty())
     }
 }

@@ -21,6 +21,7 @@ pub struct Call {
     pub(crate) arguments: Json,
     pub(crate) uri: Option<String>,
     pub(crate) values: Vec<Value>,
+    pub(crate) content: Vec<Json>,
     pub(crate) resources: Vec<Resource>,
 }
 
@@ -80,9 +81,9 @@ impl Call {
                 (false, None) => Cause::BadArguments.because(brief(&fault)),
             });
         }
-        let values = roles::values(&terms, arguments.node())?;
+        let roles::Found { values, content } = roles::find(&terms, arguments.node())?;
         let resources = resources(&terms, &values)?;
-        Ok(Self { tool: Arc::clone(tool), terms, arguments, uri, values, resources })
+        Ok(Self { tool: Arc::clone(tool), terms, arguments, uri, values, content, resources })
     }
 
     pub fn tool(&self) -> &Arc<Tool> {
@@ -103,6 +104,10 @@ impl Call {
 
     pub fn values_of(&self, role: Role) -> impl Iterator<Item = &Value> {
         self.values.iter().filter(move |value| value.argument.role() == role)
+    }
+
+    pub(crate) fn store<'a>(&'a self, rules: &'a crate::Rules) -> &'a str {
+        self.terms.store(rules, self.tool.upstream())
     }
 
     /// What the call acts on, for the record.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use remit_json::{Node, Type};
+use remit_json::{Json, Node, Type};
 
 use super::{Value, brief};
 use crate::contract::{Argument, Terms};
@@ -47,16 +47,23 @@ fn refuse_unknown_within(schema: &View<'_>, value: Node<'_>) -> Result<(), Denia
     })
 }
 
-/// Every value that has a role other than content, in its normal form.
-pub(super) fn values(terms: &Terms, arguments: Node<'_>) -> Result<Vec<Value>, Denial> {
-    let mut walk = Walk { needs_roles: terms.needs_roles, values: Vec::new() };
+pub(super) struct Found {
+    /// Every value that has a kind, in its normal form.
+    pub values: Vec<Value>,
+    /// Everything that the model wrote freely.
+    pub content: Vec<Json>,
+}
+
+pub(super) fn find(terms: &Terms, arguments: Node<'_>) -> Result<Found, Denial> {
+    let mut walk = Walk { needs_roles: terms.needs_roles, values: Vec::new(), content: Vec::new() };
     walk.visit(arguments, "", Some(&terms.roles), None)?;
-    Ok(walk.values)
+    Ok(Found { values: walk.values, content: walk.content })
 }
 
 struct Walk {
     needs_roles: bool,
     values: Vec<Value>,
+    content: Vec<Json>,
 }
 
 impl Walk {
@@ -81,7 +88,15 @@ impl Walk {
                         .map_or(name.into(), |(first, _)| first);
                     Err(Cause::BadArguments.because(format!("This call does not take `{}`", brief(&name))))
                 }
-                None => Ok(()),
+                // The names of a call's own arguments come from its schema.
+                None if name.is_empty() => {
+                    self.content.extend(node.entries().map(|(_, value)| value.to_json()));
+                    Ok(())
+                }
+                None => {
+                    self.content.push(node.to_json());
+                    Ok(())
+                }
             };
         };
         match (node.json_type(), roles.each.as_deref()) {
@@ -89,8 +104,12 @@ impl Walk {
             (Type::Array, Some(each)) => {
                 node.items().try_for_each(|item| self.visit(item, name, Some(each), role))
             }
-            (Type::Object, _) => node.entries().try_for_each(|(key, value)| {
+            (Type::Object, _) => node.keys().zip(node.entries()).try_for_each(|(written, (key, value))| {
                 let child = roles.child(&key);
+                // Under a wildcard the model makes up the keys too.
+                self.content.extend(
+                    (!name.is_empty() && !roles.named.contains_key(&*key)).then(|| written.to_json()),
+                );
                 // Some servers match keys without regard to case, so `ID` would overrule a checked `id`.
                 if child.is_none() && roles.named.keys().any(|known| fold(known) == fold(&key)) {
                     return Err(unknown_argument(&key));
@@ -105,6 +124,7 @@ impl Walk {
 
     fn take(&mut self, node: Node<'_>, at: &Pointer, argument: &Arc<Argument>) -> Result<(), Denial> {
         let (role, kind) = (argument.role(), argument.kind());
+        self.content.extend((role == Role::Content && !argument.is_hidden()).then(|| node.to_json()));
         let unchecked = argument.kind.is_none()
             && (role == Role::Content || (argument.is_hidden() && role == Role::Control));
         if unchecked {

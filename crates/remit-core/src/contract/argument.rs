@@ -35,7 +35,7 @@ pub struct Argument {
     pub list: bool,
     /// Each value is the id of a resource of this type, and is checked as one.
     pub resource: Option<String>,
-    /// The destination may be anyone who is listed as a reader of a record that the task read.
+    /// The call may answer anyone who is listed as a reader of a record that the task read.
     pub reply: bool,
     /// Always this value. The model neither sees nor sets the argument.
     pub fixed: Option<Value>,
@@ -155,9 +155,9 @@ impl Argument {
             "keep one of the two"
         );
         require!(
-            !self.reply || role == Role::Destination,
+            !self.reply || matches!(role, Role::Destination | Role::Target),
             ["reply"],
-            "only a destination can be replied to",
+            "only a destination or a target can be replied to",
             "set `role = \"destination\"`, or remove `reply`",
         );
         require!(

@@ -12,11 +12,11 @@ use serde::Deserialize;
 use serde_json::Value;
 
 pub use argument::{Argument, Role, Scalar, Source};
-pub(crate) use result::Spot;
 pub use result::{Cursor, Errors, Nested, ResultTerms, Shape};
+pub(crate) use result::{Spot, texts};
 pub(crate) use terms::{Compiled, Terms};
 
-use crate::{Pointer, Rate, ResourcePattern};
+use crate::{AudienceEntry, Pointer, Rate, ResourcePattern};
 
 /// What a call can do, and so what it takes to run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize)]
@@ -63,6 +63,10 @@ pub struct Contract {
     pub result: Option<ResultTerms>,
     /// For a tool that does different things. The first that matches holds; if none does, tier 3.
     pub cases: Vec<Case>,
+    /// Who sees what it writes, beside its destinations and the known viewers of its targets.
+    pub readers: Option<Vec<AudienceEntry>>,
+    /// The store that it reads or writes, for the labels that writes leave. By default, its upstream's.
+    pub store: Option<String>,
     /// How often one user may call it.
     pub rate: Option<Rate>,
     /// The tool runs another. Remit calls that one directly, under its own contract.
@@ -116,7 +120,7 @@ impl TryFrom<Value> for Condition {
 
 impl Condition {
     /// Types count: the string `"false"` is not `false`, which many servers would read as true.
-    fn holds(&self, argument: Option<Node<'_>>) -> bool {
+    pub(crate) fn holds(&self, argument: Option<Node<'_>>) -> bool {
         match self {
             Self::Present(wanted) => argument.is_some() == *wanted,
             Self::OneOf(values) => argument.is_some_and(|argument| values.contains(&argument.to_value())),

@@ -1,13 +1,16 @@
 //! What a contract says about a result.
 
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
 use remit_json::{Json, Limits, Node, Object};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::label::{AudienceEntry, Sensitivity, Trust};
+use crate::flow::Layer;
 use crate::problem::require;
 use crate::syntax::Tree;
-use crate::{Pointer, Problem, Template};
+use crate::{AudienceEntry, LabelCase, Pointer, Problem, Sensitivity, Template, Trust, Vouch};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -43,10 +46,20 @@ pub struct ResultTerms {
     pub count: Option<Pointer>,
     pub cursor: Option<Cursor>,
     pub errors: Option<Errors>,
-    pub trust: Trust,
-    pub sensitivity: Sensitivity,
-    /// Who may read it, beside the user.
-    pub audience: Vec<AudienceEntry>,
+    /// By default its resource's, then its upstream's, then `untrusted`.
+    pub trust: Option<Trust>,
+    /// By default its resource's, then its upstream's, then `restricted`.
+    pub sensitivity: Option<Sensitivity>,
+    /// Who may read it, beside the user. By default its resource's, then its upstream's, then nobody.
+    pub audience: Option<Vec<AudienceEntry>>,
+    /// Other labels for some records. The first that matches holds.
+    pub cases: Vec<LabelCase>,
+    /// The fields of a record that no outsider can write.
+    pub vouches: BTreeMap<Pointer, Vouch>,
+    /// It is a directory: what it vouches for counts as named if the user named the query.
+    pub directory: bool,
+    /// The record is one that the call made, and holds only what the task wrote.
+    pub created: bool,
 }
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -108,6 +121,20 @@ impl ResultTerms {
             || self.cursor.is_some()
     }
 
+    /// Whether the result is a list of records.
+    pub(crate) fn is_many(&self) -> bool {
+        self.records.fans_out() || self.shape == Shape::Lines
+    }
+
+    pub(crate) fn layer(&self) -> Layer<'_> {
+        Layer {
+            trust: self.trust,
+            sensitivity: self.sensitivity,
+            audience: self.audience.as_deref(),
+            cases: &self.cases,
+        }
+    }
+
     fn outermost(&self) -> Nested {
         let Self { records, resource, keep, nested, .. } = self.clone();
         Nested { records, resource, keep, nested }
@@ -132,7 +159,13 @@ impl ResultTerms {
     pub(crate) fn check(&self) -> Result<(), Problem> {
         let has_fields = matches!(self.shape, Shape::Structured | Shape::Json) || self.line.is_some();
         let in_json = has_fields && self.line.is_none();
-        let points = self.audience.iter().any(|entry| matches!(entry, AudienceEntry::Field(_)));
+        let points = self.layer().points() || !self.vouches.is_empty();
+        require!(
+            !self.created || self.resource.is_some(),
+            ["created"],
+            "nothing says what was created",
+            "set `resource` to the record's type",
+        );
         require!(
             self.line.is_none() || self.shape == Shape::Lines,
             ["line"],
@@ -204,8 +237,7 @@ impl Nested {
 impl Shape {
     /// The data in a tool's or resource's result: one value for each block of text, or for each line.
     pub(crate) fn documents(self, result: Node<'_>, line: Option<&Template>) -> Result<Vec<Json>, String> {
-        let blocks = result.get("content").or_else(|| result.get("contents"));
-        let texts = blocks.into_iter().flat_map(Node::items).filter_map(|block| block.get_str("text"));
+        let texts = texts(result);
         match self {
             Self::Structured => match result.get("structuredContent") {
                 Some(data) => Ok(vec![data.to_json()]),
@@ -223,6 +255,12 @@ impl Shape {
             Self::Prose => Ok(Vec::new()),
         }
     }
+}
+
+/// The blocks of text in a tool's or resource's result.
+pub(crate) fn texts(result: Node<'_>) -> impl Iterator<Item = Cow<'_, str>> {
+    let blocks = result.get("content").or_else(|| result.get("contents"));
+    blocks.into_iter().flat_map(Node::items).filter_map(|block| block.get_str("text"))
 }
 
 fn line_record(text: &str, template: Option<&Template>) -> Result<Json, String> {

@@ -8,10 +8,11 @@ use remit_json::Node;
 use super::{
     Argument, Case, Condition, Contract, Errors, ResultTerms, Role, Runs, Shape, Source, Spot, Tier,
 };
+use crate::flow::Layer;
 use crate::problem::require;
 use crate::rules::Declared;
 use crate::syntax::Tree;
-use crate::{Pointer, Problem, Rate, ResourcePattern, Surface};
+use crate::{AudienceEntry, Pointer, Problem, Rate, ResourcePattern, Rules, Surface};
 
 #[derive(Debug)]
 pub(crate) struct Compiled {
@@ -28,6 +29,10 @@ pub(crate) struct Compiled {
 pub(crate) struct Terms {
     pub tier: Tier,
     pub resource: Option<ResourcePattern>,
+    /// The arguments that its id is built from.
+    pub id_parts: Vec<Pointer>,
+    pub readers: Option<Vec<AudienceEntry>>,
+    pub store: Option<String>,
     pub args: BTreeMap<Pointer, Arc<Argument>>,
     pub roles: Tree<(Pointer, Arc<Argument>)>,
     /// Whether an argument with no role is refused. Otherwise it is content.
@@ -44,6 +49,9 @@ impl Compiled {
         let otherwise = Terms {
             tier: Tier::Grave,
             resource: None,
+            id_parts: Vec::new(),
+            readers: None,
+            store: None,
             args: BTreeMap::new(),
             roles: Tree::default(),
             needs_roles: false,
@@ -159,6 +167,7 @@ impl Terms {
         let result = case.result.clone().or_else(|| contract.result.clone()).unwrap_or_default();
         let mut args = contract.args.clone();
         args.extend(case.args.clone());
+        let mut id_parts = Vec::new();
         if let Some(pattern) = &resource {
             declared
                 .check_pattern(&pattern.type_name, pattern.id.holes().len())
@@ -173,6 +182,7 @@ impl Terms {
                     "`{at}` is part of a resource's id, so it is one value and not content",
                     "make it a target; for a list of ids, set `resource` on the argument instead",
                 );
+                id_parts.push(at);
             }
         }
         for at in case.when.keys() {
@@ -187,7 +197,27 @@ impl Terms {
         }
         let plan = check_result(&result, case.tier, surface, declared).map_err(|p| p.under(&[&"result"]))?;
         let needs_roles = case.tier > Tier::Read;
-        Ok(Self { tier: case.tier, resource, args, roles, needs_roles, result, plan, unfilterable: false })
+        let (readers, store) = (contract.readers.clone(), contract.store.clone());
+        declared
+            .check_fixed_labels(Layer::of_audience(readers.as_deref()))
+            .map_err(|p| p.under(&[&"readers"]))?;
+        Ok(Self {
+            tier: case.tier,
+            resource,
+            id_parts,
+            readers,
+            store,
+            args,
+            roles,
+            needs_roles,
+            result,
+            plan,
+            unfilterable: false,
+        })
+    }
+
+    pub fn store<'a>(&'a self, rules: &'a Rules, upstream: &'a str) -> &'a str {
+        self.store.as_deref().unwrap_or_else(|| rules.declared.store_of(upstream))
     }
 
     /// The types of the resources that a call names.
@@ -260,6 +290,14 @@ fn check_result(
     declared: &Declared,
 ) -> Result<Tree<Spot>, Problem> {
     result.check()?;
+    result.layer().check(declared).map_err(|p| p.under(&[&"audience"]))?;
+    declared.check_vouches(&result.vouches)?;
+    require!(
+        !result.created || tier > Tier::Read,
+        ["created"],
+        "a read creates nothing",
+        "remove `created`, or raise the tier",
+    );
     for name in result.resource_types() {
         let described = declared.resource(&name).map_err(|p| p.under(&[&"resource"]))?;
         require!(

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use cedar_policy::{
     Context, Entities, Entity, EntityId, EntityUid, PolicySet, Request, RestrictedExpression as Expression,
 };
-use remit_json::{Json, Node};
+use remit_json::Node;
 
 use super::schema::{UPSTREAM, USER, is_set};
 use super::{Action, Slice, Verdict};
@@ -53,7 +53,7 @@ impl Subject {
         resource: &Resource,
         facts: &Facts,
     ) -> Result<Described, Denial> {
-        let record = facts.record(resource).map(Json::node);
+        let record = facts.record_of(&resource.type_name, &resource.id);
         let declared = self.rules.declared.resources.get(&resource.type_name);
         if record.is_none()
             && declared.is_none_or(|declared| declared.lookup.is_some() || declared.has_facts())

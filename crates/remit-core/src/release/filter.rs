@@ -3,6 +3,7 @@
 use remit_json::{Draft, Json, Node, Object, Type};
 
 use crate::contract::Spot;
+use crate::flow::Record;
 use crate::syntax::Tree;
 use crate::{Call, Cause, Denial, Subject};
 
@@ -14,6 +15,8 @@ pub(super) struct Filter<'a> {
     call: &'a Call,
     listings: Listings<'a>,
     pub kept: usize,
+    /// Every record that stays, at any depth.
+    pub records: Vec<Record>,
     /// Why each outermost record that was removed was.
     pub removed: Vec<Denial>,
     pub removed_within: usize,
@@ -21,7 +24,7 @@ pub(super) struct Filter<'a> {
 
 impl<'a> Filter<'a> {
     pub fn new(subject: &'a Subject, call: &'a Call, listings: Listings<'a>) -> Self {
-        Self { subject, call, listings, kept: 0, removed: Vec::new(), removed_within: 0 }
+        Self { subject, call, listings, kept: 0, records: Vec::new(), removed: Vec::new(), removed_within: 0 }
     }
 
     /// What is left of one document. An error means that it is not shaped as the contract says.
@@ -103,6 +106,14 @@ impl<'a> Filter<'a> {
         });
         let listing = listing.transpose()?;
         self.kept += usize::from(outermost);
+        // A pinned listing is no more the upstream's word here than it is in the list of tools.
+        if listing.is_none() {
+            self.records.push(Record {
+                type_name: type_name.map(str::to_owned),
+                json: record.to_json(),
+                outermost,
+            });
+        }
         Ok(listing)
     }
 }

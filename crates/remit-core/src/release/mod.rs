@@ -1,17 +1,21 @@
 //! What comes back from an upstream, on its way to the model.
 
 mod filter;
+mod source;
 
 use remit_json::{Draft, Json, Node, Object};
 
 pub use filter::Listings;
 use filter::{Filter, merge};
+pub use source::SourceTag;
 
-use crate::{Call, Cause, Denial, Order, Shape, Subject, Surface, Tier};
+use crate::flow::{Record, Scene};
+use crate::{Call, Cause, Denial, Order, Provenance, Reading, Shape, Subject, Surface, Tier};
 
 /// The only way for a permitted call's result to reach the caller.
 pub struct Receipt {
     call: Call,
+    scene: Scene,
     pages: Vec<Json>,
     /// The page limit was reached while the upstream still had more.
     cut_short: bool,
@@ -19,6 +23,7 @@ pub struct Receipt {
 
 pub struct Released {
     pub result: Object,
+    pub reading: Reading,
     /// How many records the filter removed.
     pub removed: usize,
     /// How many of those were another tenant's.
@@ -41,12 +46,21 @@ pub fn text_result(text: impl Into<Draft>) -> Object {
 }
 
 impl Receipt {
-    pub(crate) fn new(call: Call) -> Self {
-        Self { call, pages: Vec::new(), cut_short: false }
+    pub(crate) fn new(call: Call, scene: Scene) -> Self {
+        Self { call, scene, pages: Vec::new(), cut_short: false }
     }
 
     pub fn call(&self) -> &Call {
         &self.call
+    }
+
+    pub fn provenance(&self) -> std::sync::Arc<Provenance> {
+        self.scene.from.clone()
+    }
+
+    /// The labels of the upstream's error, progress and log texts and its questions, where they pass.
+    pub fn remark(&self, subject: &Subject) -> Reading {
+        Reading::of_remark(subject, &self.call, &self.scene)
     }
 
     /// Takes the upstream's result. If Remit turns this tool's pages, gives the order for the next.
@@ -76,8 +90,7 @@ impl Receipt {
         let terms = &self.call.terms;
         terms.tier == Tier::Read
             && terms.result.resource.is_some()
-            && (!terms.result.records.fans_out() && terms.result.shape != Shape::Lines
-                || self.is_checked_late())
+            && (!terms.result.is_many() || self.is_checked_late())
     }
 
     fn is_checked_late(&self) -> bool {
@@ -85,7 +98,8 @@ impl Receipt {
     }
 
     pub fn release(self, subject: &Subject, listings: Listings<'_>) -> Result<Released, Denial> {
-        let plain = |result| Ok(Released { result, removed: 0, foreign: 0 });
+        let whole = |result, reading| Ok(Released { result, reading, removed: 0, foreign: 0 });
+        let plain = |own_words| whole(own_words, Reading::default());
         let last = self
             .pages
             .last()
@@ -94,11 +108,14 @@ impl Receipt {
         if is_failure(last) {
             return match self.failure().transpose()? {
                 Some(text) => plain(text_result(text).with("isError", true)),
-                None => plain(unfiltered(last)),
+                None => whole(unfiltered(last), self.remark(subject)),
             };
         }
         if !self.call.terms.result.is_filtered() && !self.call.terms.unfilterable {
-            return plain(unfiltered(last));
+            let records = self.records_in(last);
+            let reading =
+                Reading::of_result(subject, &self.call, &self.scene, records.as_deref(), Some(last));
+            return whole(unfiltered(last), reading);
         }
         match self.filtered(subject, listings) {
             // The effect has happened. Calling that a refusal would invite the model to repeat it.
@@ -112,6 +129,19 @@ impl Receipt {
             }
             outcome => outcome,
         }
+    }
+
+    /// `None` if they are not where the contract says.
+    fn records_in(&self, result: Node<'_>) -> Option<Vec<Record>> {
+        let terms = &self.call.terms.result;
+        let documents = terms.shape.documents(result, terms.line.as_ref()).ok()?;
+        let are_there = !documents.is_empty()
+            && documents.iter().all(|document| terms.records.is_whole_in(document.node()));
+        let records = documents.iter().flat_map(|document| terms.records.select(document.node()));
+        let records: Vec<_> = records
+            .map(|record| Record { type_name: None, json: record.to_json(), outermost: true })
+            .collect();
+        (are_there && (terms.is_many() || !records.is_empty())).then_some(records)
     }
 
     /// Builds the result anew from the records that pass, so that nothing else in it can survive.
@@ -148,6 +178,7 @@ impl Receipt {
         let foreign = filter.removed.iter().filter(|denial| denial.cause == Cause::OtherTenant).count();
         Ok(Released {
             result: self.rebuilt(left),
+            reading: Reading::of_result(subject, &self.call, &self.scene, Some(&filter.records), None),
             removed: filter.removed.len() + filter.removed_within,
             foreign,
         })

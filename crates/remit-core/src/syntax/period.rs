@@ -47,3 +47,9 @@ impl fmt::Display for Period {
         write!(out, "{:#}", SignedDuration::from_millis(self.0))
     }
 }
+
+impl serde::Serialize for Period {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}

@@ -65,6 +65,11 @@ impl Pointer {
         })
     }
 
+    /// Whether every field on the way is there, if only as a null or an empty list.
+    pub fn is_whole_in(&self, root: Node<'_>) -> bool {
+        is_whole(root, &self.0)
+    }
+
     /// Puts a value where a pointer without wildcards points, making objects on the way.
     pub fn set(&self, root: &mut Object, value: Draft) {
         place(root, &self.0, value);
@@ -81,6 +86,17 @@ fn collect<'a>(node: Node<'a>, steps: &[Step], found: &mut Vec<Node<'a>>) {
                 .for_each(|next| collect(next, rest, found));
         }
         Some((Step::EachKey, _)) => found.extend(node.keys()),
+    }
+}
+
+fn is_whole(node: Node<'_>, steps: &[Step]) -> bool {
+    match (steps.split_first(), node.json_type()) {
+        (None, _) | (_, Type::Null) | (Some((Step::EachKey, _)), Type::Object) => true,
+        (Some((Step::Key(key), rest)), _) => node.get(key).is_some_and(|next| is_whole(next, rest)),
+        (Some((Step::Each, rest)), Type::Array | Type::Object) => {
+            node.items().chain(node.entries().map(|(_, value)| value)).all(|next| is_whole(next, rest))
+        }
+        _ => false,
     }
 }
 
@@ -132,5 +148,11 @@ impl fmt::Display for Pointer {
             Step::Each => out.write_str("/*"),
             Step::EachKey => out.write_str("/*~"),
         })
+    }
+}
+
+impl serde::Serialize for Pointer {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
     }
 }

@@ -177,6 +177,13 @@ impl Tool {
         &self.listing
     }
 
+    pub(crate) fn provenance(&self, decision: &str) -> crate::Provenance {
+        crate::Provenance {
+            decision: decision.to_owned(),
+            source: [&self.upstream, "/", &self.name].concat(),
+        }
+    }
+
     pub fn rate(&self) -> Option<Rate> {
         self.contract.rate
     }

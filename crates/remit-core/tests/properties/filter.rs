@@ -42,8 +42,17 @@ fn lister() -> (Subject, Arc<Tool>) {
 
 fn filtered(subject: &Subject, tool: &Arc<Tool>, data: &Value) -> Value {
     let call = Call::new(tool, Json::empty_object(), subject.principal()).unwrap();
-    let (task, facts) = (&TaskState::default(), &Facts::default());
-    let situation = Situation { subject, task_id: "t", task, facts, approved: None, now: 0 };
+    let (task, facts) = (&TaskState::new(remit_core::View::Complete, "d", 0), &Facts::default());
+    let situation = Situation {
+        decision: "d",
+        subject,
+        task_id: "t",
+        task,
+        grants: &task.grants,
+        facts,
+        approved: None,
+        now: 0,
+    };
     let Decision::Allow(permit) = decide(&call, &situation) else { panic!("the read is not allowed") };
     let (_, mut receipt) = permit.redeem();
     receipt.receive(json(&json!({ "structuredContent": data })));

@@ -4,7 +4,10 @@ use std::collections::BTreeMap;
 use std::num::{NonZeroU16, NonZeroU32};
 use std::path::PathBuf;
 
-use remit_core::{Contract, Period, PrincipalType, Rate, ResourceType};
+use remit_core::{
+    AudienceEntry, Contract, FlowSettings, GrantTerms, Period, PrincipalType, Rate, Readers, ResourceType,
+    Sensitivity, Trust,
+};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -33,6 +36,13 @@ pub(super) struct File {
     pub resources: BTreeMap<String, ResourceType>,
     #[serde(default)]
     pub upstreams: BTreeMap<String, Upstream>,
+    #[serde(default)]
+    pub readers: Readers,
+    /// The grants that every task has.
+    #[serde(default)]
+    pub grants: Vec<GrantTerms>,
+    #[serde(default)]
+    pub flow: FlowSettings,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -162,6 +172,16 @@ pub(super) struct Upstream {
     pub library: bool,
     /// Put before the names of its tools and prompts.
     pub prefix: String,
+    /// It may have restricted data from any source, and what it writes at tier 1 has no other reader.
+    pub internal: bool,
+    /// For its results, unless their contracts say otherwise. By default, `untrusted`.
+    pub trust: Option<Trust>,
+    /// For its results, unless their contracts say otherwise. By default, `restricted`.
+    pub sensitivity: Option<Sensitivity>,
+    /// Who may read its results, beside the user, unless their contracts say otherwise.
+    pub audience: Option<Vec<AudienceEntry>>,
+    /// The store that it reads and writes. Give upstreams that reach the same data the same name.
+    pub store: Option<String>,
     /// What it may send to the client during a call. By default, only progress.
     pub allow: Vec<Allowed>,
     /// How long a call may take. By default, 60s.

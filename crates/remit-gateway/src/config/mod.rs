@@ -73,7 +73,25 @@ impl Config {
     ) -> Result<Self, ConfigError> {
         let base =
             std::path::absolute(&source.path).map_or_else(|_| PathBuf::new(), |path| path.with_file_name(""));
-        let File { hosts, approvers, local, mut server, limits, principal, resources, .. } = file;
+        let File {
+            hosts,
+            approvers,
+            local,
+            mut server,
+            limits,
+            principal,
+            resources,
+            readers,
+            grants,
+            flow,
+            ..
+        } = file;
+        if flow.plan && lock.is_none() {
+            let problem =
+                Problem::new("a plan is only as good as the tool descriptions that the model has read");
+            let fix = format!("review them, and write {LOCK_FILE} with `remit pins export`");
+            return Err(source.locate(problem.fix(fix).under(&[&"flow", &"plan"])));
+        }
         if limits.json().depth > remit_json::Limits::MAX_DEPTH {
             let problem = Problem::new(format!("`depth` can be at most {}", remit_json::Limits::MAX_DEPTH));
             return Err(source.locate(problem.fix("lower it").under(&[&"limits", &"depth"])));
@@ -89,14 +107,21 @@ impl Config {
             let contracts = tables.flat_map(|(surface, table)| {
                 table.into_iter().map(move |(name, contract)| ((surface, name), contract))
             });
-            terms.insert(name, UpstreamTerms { prefix: written.prefix, contracts: contracts.collect() });
+            let file::Upstream { prefix, internal, trust, sensitivity, audience, store, .. } = written;
+            let (is_local, contracts) = (written.url.is_none(), contracts.collect());
+            terms.insert(
+                name,
+                UpstreamTerms { prefix, internal, is_local, trust, sensitivity, audience, store, contracts },
+            );
         }
-        let rules = Rules::new(Declared { principal, resources, upstreams: terms }, &policy.text).map_err(
-            |problem| match problem.place {
-                Place::Policy(_) => policy.locate(problem),
-                Place::Keys(_) => source.locate(problem),
-            },
-        )?;
+        let rules = Rules::new(
+            Declared { principal, resources, upstreams: terms, readers, grants, flow },
+            &policy.text,
+        )
+        .map_err(|problem| match problem.place {
+            Place::Policy(_) => policy.locate(problem),
+            Place::Keys(_) => source.locate(problem),
+        })?;
         if let Some(Tls { cert, key }) = &mut server.tls {
             (*cert, *key) = (base.join(&*cert), base.join(&*key));
         }
@@ -111,6 +136,11 @@ impl Config {
 
     pub fn rules(&self) -> &Rules {
         &self.rules
+    }
+
+    /// Whether the flow rule only records what it would have stopped.
+    pub fn is_observing(&self) -> bool {
+        self.rules.declared().flow.mode == remit_core::Mode::Observe
     }
 
     /// Gives a problem its file and line.

@@ -1,14 +1,15 @@
 //! Lists and suggestions. Each holds only what the caller may know of.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::join_all;
-use remit_core::{Call, Cause, Completion, Subject, Surface};
+use remit_core::{Call, Cause, Completion, Reading, Subject, Surface, Tool};
 use remit_json::{Draft, Json, Node, Object};
 use remit_mcp::upstream::Error as UpstreamError;
 use remit_mcp::{Method, NoPeer, RpcError};
 
-use crate::pipeline::{Run, Stop};
+use crate::pipeline::{PLAN_LISTING, PLAN_TOOL, Run, Stop};
 use crate::{Session, visible};
 
 /// How long a list waits for upstreams to confirm their definitions. A slow one then shows its last.
@@ -35,6 +36,7 @@ impl Session {
 impl Run<'_> {
     async fn list(&mut self, method: Method, params: Node<'_>) -> Result<Object, Stop> {
         let (_in_flight, subject) = self.admit()?;
+        drop(self.hold().await?);
         if method == Method::Complete {
             return self.complete(params, &subject).await;
         }
@@ -56,7 +58,16 @@ impl Run<'_> {
             self.catch_up();
         }
         let (key, entries) = match method {
-            Method::ListResources => ("resources", self.resources(&subject, end + 1).await?),
+            Method::ListResources => {
+                let (contracts, entries): (Vec<_>, _) =
+                    self.resources(&subject, end + 1).await?.into_iter().unzip();
+                let on_page =
+                    contracts.iter().take(end).skip(start).map(|contract| (contract.name(), contract));
+                for contract in std::collections::BTreeMap::from_iter(on_page).into_values() {
+                    self.take_in_listing(contract).await?;
+                }
+                ("resources", entries)
+            }
             Method::ListResourceTemplates => {
                 let seen = self.world.catalog.templates.iter().filter(|(_, contract)| subject.sees(contract));
                 ("resourceTemplates", seen.map(|(template, _)| template.json().clone()).collect())
@@ -75,16 +86,24 @@ impl Run<'_> {
     }
 
     fn named(&self, surface: Surface, subject: &Subject) -> Vec<Json> {
-        self.world
-            .catalog
-            .all(surface)
-            .filter(|tool| subject.sees(tool))
-            .map(|tool| tool.listing().clone())
+        let is_plan = |name: &str| surface == Surface::Tool && self.is_plan_tool(name);
+        let seen = self.world.catalog.all(surface).filter(|tool| subject.sees(tool) && !is_plan(tool.name()));
+        seen.map(|tool| tool.listing())
+            .chain(PLAN_LISTING.as_ref().filter(|_| is_plan(PLAN_TOOL)))
+            .cloned()
             .collect()
     }
 
+    /// Names and titles are content too, and no pin covers them.
+    async fn take_in_listing(&self, contract: &Tool) -> Result<(), Stop> {
+        let steered = self.hold().await?.state().labels().is_exposed();
+        self.take_in(Reading::of_listing(&self.world.config.rules, contract, &self.record.id, steered))
+            .await
+            .map(drop)
+    }
+
     /// The first `most` resources that the caller could read.
-    async fn resources(&self, subject: &Subject, most: usize) -> Result<Vec<Json>, Stop> {
+    async fn resources(&self, subject: &Subject, most: usize) -> Result<Vec<(Arc<Tool>, Json)>, Stop> {
         const CHECKED_AT_ONCE: usize = 64;
         let catalog = &self.world.catalog;
         let links: Vec<_> =
@@ -120,7 +139,7 @@ impl Run<'_> {
                 batch
                     .iter()
                     .filter(|(call, _)| subject.may_watch(call, &facts).is_ok())
-                    .map(|(_, entry)| entry.clone()),
+                    .map(|(call, entry)| (Arc::clone(call.tool()), entry.clone())),
             );
         }
         Ok(shown)
@@ -141,6 +160,15 @@ impl Run<'_> {
             self.session.shared.store.note(self.entry("denied", "not_checkable", None)).await?;
             return Ok(suggestions(Vec::new()));
         };
+        let clearance = subject.may_tell(tool.upstream(), self.hold().await?.state().labels());
+        if let Err(concern) = clearance {
+            self.session
+                .shared
+                .store
+                .note(self.entry("denied", &concern.code, Some(concern.explanation)))
+                .await?;
+            return Ok(suggestions(Vec::new()));
+        }
         self.session.shared.store.note(self.entry("allowed", "permitted", None)).await?;
         let result = match self.send(&order, &NoPeer, None).await {
             Ok(result) => result,
@@ -148,6 +176,7 @@ impl Run<'_> {
             Err(error) => return Err(Stop::upstream_down(order.upstream(), error.to_string())),
         };
         if !completion.is_checked() {
+            self.take_in_listing(&tool).await?;
             return Ok(Object::new().with_some("completion", result.get("completion")));
         }
         let offered = result
@@ -159,12 +188,16 @@ impl Run<'_> {
             .take(MOST_SUGGESTIONS)
             .filter_map(|value| Some((value, completion.resources(value)?)))
             .collect();
-        let facts = self
-            .look_up(&named.iter().flat_map(|(_, resources)| resources).cloned().collect::<Vec<_>>())
-            .await?;
+        let resources: Vec<_> = named.iter().flat_map(|(_, resources)| resources).cloned().collect();
+        self.may_send(subject, tool.upstream(), &resources).await?;
+        let facts = self.look_up(&resources).await?;
         let known =
             named.into_iter().filter(|(_, resources)| subject.may_know_of(&tool, resources, &facts).is_ok());
-        Ok(suggestions(known.map(|(value, _)| value.into()).collect()))
+        let known: Vec<_> = known.map(|(value, _)| value.into()).collect();
+        if !known.is_empty() {
+            self.take_in_listing(&tool).await?;
+        }
+        Ok(suggestions(known))
     }
 }
 

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use futures_util::stream::{self, BoxStream};
 use futures_util::{FutureExt, StreamExt};
-use remit_core::{Cause, Surface};
+use remit_core::{Call, Cause, Resource, Subject, Surface};
 use remit_json::{Json, Node, Object};
 use remit_mcp::server::{Request, Service};
 use remit_mcp::{ListKind, Method, NoPeer, Peer, RpcError};
@@ -91,7 +91,8 @@ impl Service for Session {
         let (session, uri) = (self.clone(), uri.to_owned());
         let still_permitted = move |(): &()| {
             let (session, uri) = (session.clone(), uri.clone());
-            async move { Run::new(&session, String::new(), &NoPeer).check_uri(&uri).await.is_ok() }.boxed()
+            async move { Run::new(&session, String::new(), &NoPeer).check_uri(&uri, false).await.is_ok() }
+                .boxed()
         };
         Ok(updates.filter(still_permitted).take_until(self.clone().ended()).boxed())
     }
@@ -105,12 +106,25 @@ impl Session {
             if tokio::time::timeout(pause, self.shared.stopped.cancelled()).await.is_ok() {
                 return;
             }
+            // Another process may have revoked it.
+            drop(self.task.hold(&self.shared.store).await);
         }
     }
 }
 
 impl Run<'_> {
-    async fn check_uri(&mut self, uri: &str) -> Result<remit_core::Call, Stop> {
+    /// For a request that carries the model's words and cannot wait for a person.
+    async fn may_send(&self, subject: &Subject, upstream: &str, resources: &[Resource]) -> Result<(), Stop> {
+        let held = self.hold().await?;
+        let labels = held.state().labels();
+        let cleared = resources.iter().try_for_each(|resource| subject.may_look_up(resource, labels));
+        cleared
+            .and(subject.may_tell(upstream, labels))
+            .map_err(|concern| Cause::NotPermitted.because(concern.explanation).into())
+    }
+
+    /// A URI that was sent before tells the upstream nothing new, whatever has been read since.
+    async fn check_uri(&mut self, uri: &str, is_new: bool) -> Result<Call, Stop> {
         let (_in_flight, subject) = self.admit()?;
         let call = self
             .resolve(&Proposal {
@@ -120,12 +134,15 @@ impl Run<'_> {
             })
             .await?;
         self.describe(&call);
+        if is_new {
+            self.may_send(&subject, call.tool().upstream(), call.resources()).await?;
+        }
         subject.may_watch(&call, &self.look_up(call.resources()).await?)?;
         Ok(call)
     }
 
     async fn subscribe(&mut self, uri: &str) -> Result<Result<BoxStream<'static, ()>, RpcError>, Stop> {
-        let call = self.check_uri(uri).await?;
+        let call = self.check_uri(uri, true).await?;
         let upstream = call.tool().upstream();
         let link = self
             .world

@@ -1,19 +1,22 @@
 //! Running a permitted call, and bringing back what the caller may see of it.
 
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::AtomicU64;
 
-use futures_util::future::BoxFuture;
-use remit_core::{Cause, META_PREFIX, Order, Permit, Receipt, Surface, Tier};
+use remit_core::{Cause, META_PREFIX, MarkKey, Order, Permit, Receipt, SourceTag, Surface, Tier};
 use remit_json::{Draft, Json, Object};
 use remit_mcp::upstream::Error as UpstreamError;
-use remit_mcp::{Abilities, LogLevel, Note, Peer, Question, RpcError};
+use remit_mcp::{Peer, RpcError};
 
-use super::{Run, Session, Stop};
+use super::labelling::Creation;
+use super::relay::Relay;
+use super::{Run, Stop};
 use crate::Outcome;
 use crate::upstream::Sender;
 
 /// The code of a stop after which the effect may or may not have happened.
 pub(super) const OUTCOME_UNKNOWN: &str = "outcome_unknown";
+/// The code of a stop before a write whose labels could not be stored.
+pub(super) const NOT_MARKED: &str = "labels_not_stored";
 
 impl Run<'_> {
     pub(crate) async fn send(
@@ -32,25 +35,40 @@ impl Run<'_> {
     }
 
     pub(super) async fn execute(&self, permit: Permit, operation: Option<&str>) -> Result<Outcome, Stop> {
+        let (Some(write), Some(id)) = (permit.write().cloned(), operation) else {
+            return self.exchange(permit, operation, &mut Vec::new()).await;
+        };
+        Box::pin(self.leave_mark(&write, id)).await.map_err(|error| Stop::store_down(NOT_MARKED, &error))?;
+        let mut created = Vec::new();
+        let outcome = Box::pin(self.exchange(permit, operation, &mut created)).await;
+        if write.creates {
+            let creation = if outcome.as_ref().is_err_and(Stop::is_before_sending) {
+                Creation::NotSent
+            } else {
+                Creation::Sent(&created)
+            };
+            Box::pin(self.settle_mark(&write, id, creation)).await;
+        }
+        outcome
+    }
+
+    async fn exchange(
+        &self,
+        permit: Permit,
+        operation: Option<&str>,
+        created: &mut Vec<MarkKey>,
+    ) -> Result<Outcome, Stop> {
         let (mut order, mut receipt) = permit.redeem();
-        let call = receipt.call();
-        let (tier, relay) = (
-            call.tier(),
-            Relay {
-                session: self.session,
-                peer: self.peer,
-                withholds_remarks: call.withholds_remarks(),
-                pulses: AtomicU64::new(0),
-            },
-        );
+        let (tier, pulses) = (receipt.call().tier(), AtomicU64::new(0));
         let meta = operation.filter(|_| tier >= Tier::Shared).map(|operation| self.caller(operation));
         loop {
+            let relay = Relay { run: self, receipt: &receipt, pulses: &pulses };
             match self.send(&order, &relay, meta.clone()).await {
                 Ok(page) => match receipt.receive(page) {
                     Some(next) => order = next,
-                    None => return self.release(receipt).await,
+                    None => return self.release(receipt, created).await,
                 },
-                Err(UpstreamError::Rpc(error)) => return failed(error, &receipt),
+                Err(UpstreamError::Rpc(error)) => return Box::pin(self.failed(error, &receipt)).await,
                 Err(UpstreamError::Lost(detail)) if tier > Tier::Read => {
                     let advice = "The call was sent and no answer came, so it may or may not have happened. Check before trying again; a repeat needs a person's approval.";
                     return Err(Stop::Unavailable { code: OUTCOME_UNKNOWN, advice: advice.into(), detail });
@@ -94,7 +112,7 @@ impl Run<'_> {
             .with(format!("{META_PREFIX}operation"), operation.to_owned())
     }
 
-    async fn release(&self, receipt: Receipt) -> Result<Outcome, Stop> {
+    async fn release(&self, receipt: Receipt, created: &mut Vec<MarkKey>) -> Result<Outcome, Stop> {
         let subject = self.subject()?;
         let upstream = receipt.call().tool().upstream().to_owned();
         let listing = |name: &str| {
@@ -106,7 +124,9 @@ impl Run<'_> {
                 .filter(|tool| tool.upstream() == upstream && subject.sees(tool));
             tool.map(|tool| tool.listing().clone())
         };
-        let released = receipt.release(&subject, &listing)?;
+        let from = receipt.provenance();
+        let mut released = receipt.release(&subject, &listing)?;
+        created.extend_from_slice(released.reading.created());
         if released.removed > 0 {
             let reason = if released.foreign > 0 { Cause::OtherTenant } else { Cause::Unreadable };
             let detail =
@@ -114,60 +134,27 @@ impl Run<'_> {
             // The call has run and the result is clean, so a store that has just failed does not void it.
             let _ = self.session.shared.store.note(self.entry("filtered", reason.code(), Some(detail))).await;
         }
+        let is_untrusted = self.take_in(released.reading).await?;
+        self.session.task.seen.lock().add(&from.decision, released.result.to_bytes());
+        if is_untrusted && self.world.config.rules.declared().flow.mark_sources {
+            SourceTag::new(&from).mark(&mut released.result);
+        }
         Ok(Outcome::Done(released.result))
     }
-}
 
-fn failed(mut error: RpcError, receipt: &Receipt) -> Result<Outcome, Stop> {
-    if let Some(text) = receipt.failure().transpose()? {
-        return Ok(Outcome::Failed(RpcError::new(error.code, text)));
-    }
-    let data = error.data.clone().map(Draft::into_object).unwrap_or_default();
-    if data.iter().any(|(key, _)| key.starts_with(META_PREFIX)) {
-        error.data = None;
-    }
-    Ok(Outcome::Failed(error))
-}
-
-/// Stands between the upstream and the client while a call runs.
-struct Relay<'a> {
-    session: &'a Session,
-    peer: &'a dyn Peer,
-    withholds_remarks: bool,
-    pulses: AtomicU64,
-}
-
-impl Peer for Relay<'_> {
-    fn abilities(&self) -> Abilities {
-        self.peer.abilities()
-    }
-
-    fn wants_progress(&self) -> bool {
-        self.peer.wants_progress()
-    }
-
-    fn log_level(&self) -> Option<LogLevel> {
-        self.peer.log_level().filter(|_| !self.withholds_remarks)
-    }
-
-    fn notify(&self, note: Note) -> BoxFuture<'_, ()> {
-        match note {
-            _ if !self.withholds_remarks => self.peer.notify(note),
-            // Steps and totals could count the records that the filter removes, so Remit counts the notes.
-            Note::Progress { .. } => {
-                match Json::from_serialize(&(self.pulses.fetch_add(1, Ordering::Relaxed) + 1)) {
-                    Ok(progress) => self.peer.notify(Note::Progress { progress, total: None, message: None }),
-                    Err(_) => Box::pin(async {}),
-                }
-            }
-            Note::Log { .. } => Box::pin(async {}),
+    async fn failed(&self, mut error: RpcError, receipt: &Receipt) -> Result<Outcome, Stop> {
+        if let Some(text) = receipt.failure().transpose()? {
+            return Ok(Outcome::Failed(RpcError::new(error.code, text)));
         }
-    }
-
-    fn ask(&self, questions: Vec<Question>) -> BoxFuture<'_, Result<Vec<Json>, RpcError>> {
-        Box::pin(async {
-            let answers = self.peer.ask(questions).await?;
-            if self.session.is_live() { Ok(answers) } else { Err(RpcError::internal("the task has ended")) }
-        })
+        let data = error.data.clone().map(Draft::into_object).unwrap_or_default();
+        if data.iter().any(|(key, _)| key.starts_with(META_PREFIX)) {
+            error.data = None;
+        }
+        self.take_in(receipt.remark(&*self.subject()?)).await?;
+        self.session.task.seen.lock().add(&self.record.id, format!("{} {data}", error.message).into_bytes());
+        if self.world.config.rules.declared().flow.mark_sources {
+            error.message = SourceTag::new(&receipt.provenance()).around(&error.message);
+        }
+        Ok(Outcome::Failed(error))
     }
 }

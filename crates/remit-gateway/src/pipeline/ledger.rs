@@ -14,7 +14,7 @@ use tokio::sync::watch;
 use super::execute::OUTCOME_UNKNOWN;
 use super::{Proposal, Run, Session, Stop};
 use crate::identity::new_id;
-use crate::tasks::{Standing, from_text, to_text};
+use crate::tasks::{ATTEMPTS, Held, from_text, to_text};
 use crate::{Outcome, now};
 
 /// How the note of a closed operation begins, if the call reached the upstream.
@@ -51,7 +51,7 @@ impl Intent {
 
 /// What is left to do once the task's lock is released.
 pub(super) enum Step {
-    Run(Box<Permit>, Claim),
+    Run(Box<Permit>, Box<Claim>),
     Join(String, watch::Receiver<Option<Outcome>>),
     Collect(Outcome),
 }
@@ -78,7 +78,7 @@ impl Drop for Claim {
     }
 }
 
-fn moved(id: &str, from: State, to: State, expires_at: Option<Millis>) -> Change {
+pub(crate) fn moved(id: &str, from: State, to: State, expires_at: Option<Millis>) -> Change {
     Change::MoveOperation { id: id.to_owned(), from, to, note: None, result: None, expires_at }
 }
 
@@ -91,15 +91,14 @@ impl Run<'_> {
     /// Decides and stores the outcome as one step, deciding again if another process came between.
     pub(super) async fn commit(
         &mut self,
-        standing: &mut Standing,
+        held: &mut Held<'_>,
         proposal: &Proposal,
         call: &Call,
         facts: &Facts,
     ) -> Result<Step, Stop> {
-        const ATTEMPTS: usize = 16;
         self.record.digest = Some(call.digest(self.session.principal(), self.session.task_id()));
         for _ in 0..ATTEMPTS {
-            if let Some(step) = self.try_commit(standing, proposal, call, facts).await? {
+            if let Some(step) = self.try_commit(held, proposal, call, facts).await? {
                 return Ok(step);
             }
         }
@@ -108,12 +107,15 @@ impl Run<'_> {
 
     async fn try_commit(
         &mut self,
-        standing: &mut Standing,
+        held: &mut Held<'_>,
         proposal: &Proposal,
         call: &Call,
         facts: &Facts,
     ) -> Result<Option<Step>, Stop> {
         let (session, subject, now) = (self.session, self.subject()?, now());
+        if session.task.has_ended() {
+            return Err(Cause::TaskEnded.because("it was closed or revoked").into());
+        }
         let (store, task_id) = (&session.shared.store, session.task_id());
         let (unknown, open): (Vec<_>, Vec<_>) =
             store.open_operations(task_id).await?.into_iter().partition(|open| is_unknown(open, now));
@@ -137,12 +139,8 @@ impl Run<'_> {
 
         let approved = earlier.filter(|earlier| earlier.state == State::Approved);
         let situation = Situation {
-            subject: &subject,
-            task_id,
-            task: &standing.state,
-            facts,
             approved: approved.map(|approved| &*approved.digest),
-            now,
+            ..self.situation(&subject, held, facts)
         };
         let verdict = match decide(call, &situation) {
             Decision::Deny(denial) => return Err(denial.into()),
@@ -175,7 +173,7 @@ impl Run<'_> {
                     close(earlier),
                     Change::Record(self.entry("allowed", "result_collected", None)),
                 ]);
-                Ok(standing.commit(store, task_id, None, changes).await?.then_some(Step::Collect(outcome)))
+                Ok(held.commit(changes).await?.then_some(Step::Collect(outcome)))
             }
             (Some((_, earlier)), Err(_)) => {
                 let concerns = from_text::<Intent>(&earlier.call)?.concerns;
@@ -190,10 +188,7 @@ impl Run<'_> {
                         ))
                         .into());
                 }
-                let again = || Concern {
-                    code: OUTCOME_UNKNOWN.into(),
-                    detail: "the same call may already have happened".into(),
-                };
+                let again = || Concern::new(OUTCOME_UNKNOWN, "the same call may already have happened");
                 concerns.extend((!unknown.is_empty()).then(again));
                 let operation = self.operation(
                     proposal,
@@ -204,7 +199,7 @@ impl Run<'_> {
                 )?;
                 let approval = operation.id.clone();
                 changes.extend([Change::InsertOperation(operation), Change::Record(self.waiting(&concerns))]);
-                let stored = standing.commit(store, task_id, None, changes).await?;
+                let stored = held.commit(changes).await?;
                 if stored { Err(Stop::Waiting { approval, concerns, recorded: true }) } else { Ok(None) }
             }
             (earlier, Ok(permit)) => {
@@ -222,13 +217,14 @@ impl Run<'_> {
                 // A person has seen that it may have happened, and chosen to run it again.
                 changes.extend(unknown.into_iter().map(close));
                 changes.push(Change::Record(self.allowed(&permit)));
-                let next = permit.spend().map(|spend| standing.state.clone().spent(spend));
+                permit.spend().into_iter().for_each(|spend| held.edit_grants().spend(spend));
+                held.learn(|state| state.note(&permit, now));
                 let mut claim = self.claim(approved.map(|approved| approved.expires_at));
-                let committed = standing.commit(store, task_id, next, changes).await;
+                let committed = held.commit(changes).await;
                 if !matches!(committed, Ok(true)) {
                     claim.if_dropped = None;
                 }
-                Ok(committed?.then(|| Step::Run(Box::new(permit), claim)))
+                Ok(committed?.then(|| Step::Run(permit, Box::new(claim))))
             }
         }
     }
@@ -291,7 +287,7 @@ impl Run<'_> {
     pub(super) async fn follow(&self, step: Step) -> Result<Outcome, Stop> {
         match step {
             Step::Collect(outcome) => Ok(outcome),
-            Step::Run(permit, claim) => Ok(self.carry_out(*permit, claim).await),
+            Step::Run(permit, claim) => Ok(self.carry_out(*permit, *claim).await),
             Step::Join(id, mut outcome) => {
                 let joined = outcome.wait_for(Option::is_some).await.ok().and_then(|outcome| outcome.clone());
                 let store = &self.session.shared.store;
@@ -312,7 +308,7 @@ impl Run<'_> {
     }
 
     async fn carry_out(&self, permit: Permit, mut claim: Claim) -> Outcome {
-        let spend = permit.spend();
+        let spend = permit.spend().cloned();
         let executed = self.execute(permit, Some(&claim.id)).await;
         let (id, store) = (&claim.id, &self.session.shared.store);
         let settled = match &executed {
@@ -336,10 +332,7 @@ impl Run<'_> {
                     .commit(vec![finish, Change::Record(self.entry("completed", "upstream_answered", None))])
                     .await
             }
-            Err(
-                Stop::Unavailable { code: "upstream_down", .. }
-                | Stop::Denied(Denial { cause: Cause::Withheld, .. }),
-            ) => self.put_back(&claim, spend).await,
+            Err(stop) if stop.is_before_sending() => self.put_back(&claim, spend).await,
             Err(Stop::Unavailable { .. }) => {
                 store.commit(vec![moved(id, State::Running, State::Unknown, None)]).await
             }
@@ -361,15 +354,12 @@ impl Run<'_> {
     /// A call that was never sent keeps its approval and its budget.
     async fn put_back(&self, claim: &Claim, spend: Option<Spend>) -> Result<(), remit_store::Error> {
         let to = if claim.approved_until.is_some() { State::Approved } else { State::Closed };
-        let mut standing = self.session.task.standing.lock().await;
-        for _ in 0..3 {
-            let next = spend.map(|spend| standing.state.clone().refunded(spend));
-            let back = moved(&claim.id, State::Running, to, claim.approved_until);
-            if standing.commit(&self.session.shared.store, self.session.task_id(), next, vec![back]).await? {
-                return Ok(());
-            }
-        }
-        Err(remit_store::Error::Conflict)
+        let mut held = self.session.task.hold(&self.session.shared.store).await?;
+        held.update(|held| {
+            spend.iter().for_each(|spend| held.edit_grants().refund(spend));
+            Ok(vec![moved(&claim.id, State::Running, to, claim.approved_until)])
+        })
+        .await
     }
 
     /// An approval that could not be honoured must not spring to life when the obstacle goes.

@@ -1,18 +1,21 @@
 //! The one path from a proposal to its outcome.
 
 mod execute;
+mod facts;
+mod labelling;
 mod ledger;
+mod plan;
+mod relay;
 mod run;
 
 use std::sync::Arc;
 
-use futures_util::{StreamExt, TryStreamExt, stream};
-use remit_core::{Call, Cause, Decision, Denial, Facts, Millis, Resource, Situation, Surface, Tier, decide};
+use remit_core::{Call, Cause, Decision, Denial, Millis, Surface, Tier, decide, trail};
 use remit_json::Json;
-use remit_mcp::upstream::Error as UpstreamError;
 use remit_mcp::{NoPeer, Peer};
 
-pub(crate) use self::ledger::{Intent, RAN, VOIDED};
+pub(crate) use self::ledger::{Intent, RAN, VOIDED, moved};
+pub(crate) use self::plan::{PLAN_LISTING, PLAN_TOOL};
 pub(crate) use self::run::{Run, Stop, blank_record};
 use crate::tasks::Task;
 use crate::{Approval, Outcome, Principal, Shared, now};
@@ -51,7 +54,7 @@ impl Session {
         let config = &self.shared.world.load().config;
         let host_stands =
             |host: &String| config.keys().is_ok_and(|keys| keys.has_host(host, self.principal().tenant()));
-        now() < self.expires_at && self.task.host.as_ref().is_none_or(host_stands)
+        now() < self.expires_at && !self.task.has_ended() && self.task.host.as_ref().is_none_or(host_stands)
     }
 
     /// Calls a tool, exactly as an MCP client's `tools/call` does.
@@ -88,41 +91,41 @@ fn action(proposal: &Proposal) -> String {
 impl Run<'_> {
     async fn handle(&mut self, proposal: &Proposal) -> Result<Outcome, Stop> {
         let (_in_flight, subject) = self.admit()?;
+        if proposal.surface == Surface::Tool && self.is_plan_tool(&proposal.name) {
+            return Box::pin(self.plan(&proposal.arguments, &subject)).await;
+        }
         let call = self.resolve(proposal).await?;
         self.describe(&call);
         if let Err(denial) = self.take_allowance(&call) {
-            if !self.is_waiting(&call).await? {
+            // A call that is in the ledger was counted when it was first proposed.
+            if Box::pin(self.earlier_states(&call)).await?.is_empty() {
                 return Err(denial.into());
             }
             self.over_rate = Some(denial);
         }
-        let facts = self.look_up(call.resources()).await?;
-        let task = &self.session.task;
-        let mut standing = task.standing.lock().await;
-        let situation = Situation {
-            subject: &subject,
-            task_id: &task.id,
-            task: &standing.state,
-            facts: &facts,
-            approved: None,
-            now: now(),
-        };
-        match decide(&call, &situation) {
-            Decision::Deny(denial) => Err(denial.into()),
-            // A read changes nothing, so it needs no place in the ledger, and its record may trail.
-            Decision::Allow(permit)
-                if call.tier() == Tier::Read && self.on_behalf_of.is_none() && self.over_rate.is_none() =>
-            {
-                drop(standing);
-                self.session.shared.store.note(self.allowed(&permit)).await?;
-                self.execute(permit, None).await
-            }
-            Decision::Allow(_) | Decision::Ask(_) => {
-                let step = self.commit(&mut standing, proposal, &call, &facts).await?;
-                drop(standing);
-                self.follow(step).await
+        let facts = self.facts(&call, &subject).await?;
+        let mut held = self.hold().await?;
+        self.record.origin =
+            self.session.task.seen.lock().origin(&trail(&call, &self.situation(&subject, &held, &facts)));
+        if call.tier() == Tier::Read && self.on_behalf_of.is_none() && self.over_rate.is_none() {
+            match decide(&call, &self.situation(&subject, &held, &facts)) {
+                Decision::Deny(denial) => return Err(denial.into()),
+                // A read that spends nothing needs no place in the ledger, and its record may trail.
+                Decision::Allow(permit) if permit.spend().is_none() => {
+                    drop(held);
+                    self.session.shared.store.note(self.allowed(&permit)).await?;
+                    return self.execute(*permit, None).await;
+                }
+                Decision::Allow(_) | Decision::Ask(_) => {}
             }
         }
+        let step = Box::pin(self.commit(&mut held, proposal, &call, &facts)).await?;
+        drop(held);
+        Box::pin(self.follow(step)).await
+    }
+
+    pub(crate) fn is_plan_tool(&self, name: &str) -> bool {
+        name == PLAN_TOOL && self.world.config.rules.declared().flow.plan
     }
 
     /// Finds what the proposal names, and checks its arguments.
@@ -174,14 +177,6 @@ impl Run<'_> {
         }
     }
 
-    /// Whether the same call is already in the ledger, and so was counted when it was first proposed.
-    async fn is_waiting(&self, call: &Call) -> Result<bool, Stop> {
-        let task_id = self.session.task_id();
-        let digest = call.digest(self.session.principal(), task_id);
-        let open = self.session.shared.store.open_operations(task_id).await?;
-        Ok(open.iter().any(|operation| operation.digest == digest))
-    }
-
     fn take_allowance(&self, call: &Call) -> Result<(), Denial> {
         let by_default = (call.tier() >= Tier::Shared).then_some(self.world.config.limits.effect_rate);
         let Some(rate) = call.tool().rate().or(by_default).filter(|_| self.on_behalf_of.is_none()) else {
@@ -199,33 +194,5 @@ impl Run<'_> {
             );
             Cause::RateLimited.because(limit)
         })
-    }
-
-    /// Asks the application, never the model, about each resource.
-    pub(crate) async fn look_up(&self, resources: &[Resource]) -> Result<Facts, Stop> {
-        const AT_ONCE: usize = 8;
-        let mut facts = Facts::default();
-        if resources.is_empty() {
-            return Ok(facts);
-        }
-        let subject = self.subject()?;
-        let one = async |resource| {
-            let Some((lookup, order)) = subject.lookup(resource)? else { return Ok(None) };
-            match self.send(&order, &NoPeer, None).await {
-                Ok(result) => Ok(Some((resource, lookup, result))),
-                // Some servers say "not found" this way, and it must look like any other absence.
-                Err(UpstreamError::Rpc(_)) => Ok(None),
-                Err(error) => {
-                    Err(Stop::upstream_down(order.upstream(), format!("the look-up failed: {error}")))
-                }
-            }
-        };
-        let lookups: Vec<_> = resources.iter().map(|resource| one(resource)).collect();
-        let found: Vec<_> = stream::iter(lookups).buffer_unordered(AT_ONCE).try_collect().await?;
-        found
-            .into_iter()
-            .flatten()
-            .for_each(|(resource, lookup, result)| facts.learn(resource, lookup, &result));
-        Ok(facts)
     }
 }

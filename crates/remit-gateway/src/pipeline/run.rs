@@ -2,13 +2,16 @@
 
 use std::sync::Arc;
 
-use remit_core::{Call, Cause, Concern, Denial, Permit, Principal, Role, Rules, Subject, brief};
+use remit_core::{
+    Call, Cause, Concern, Denial, Facts, Ground, Permit, Principal, Role, Situation, Subject, brief,
+};
 use remit_mcp::Peer;
 use remit_store::Record;
 
 use super::Session;
+use super::execute::NOT_MARKED;
 use crate::identity::new_id;
-use crate::tasks::InFlight;
+use crate::tasks::{Held, InFlight};
 use crate::world::World;
 use crate::{NotRun, Outcome, Status, now};
 
@@ -39,15 +42,25 @@ impl From<Denial> for Stop {
 
 impl From<remit_store::Error> for Stop {
     fn from(error: remit_store::Error) -> Self {
-        Self::Unavailable {
-            code: "store_down",
-            advice: "Remit cannot keep its record just now. Try again shortly.".into(),
-            detail: error.to_string(),
-        }
+        Self::store_down("store_down", &error)
     }
 }
 
 impl Stop {
+    pub fn store_down(code: &'static str, error: &remit_store::Error) -> Self {
+        let advice = "Remit cannot keep its record just now. Try again shortly.".into();
+        Self::Unavailable { code, advice, detail: error.to_string() }
+    }
+
+    /// Whether it is certain that a permitted call never left.
+    pub fn is_before_sending(&self) -> bool {
+        matches!(
+            self,
+            Self::Unavailable { code: "upstream_down" | NOT_MARKED, .. }
+                | Self::Denied(Denial { cause: Cause::Withheld, .. })
+        )
+    }
+
     pub fn upstream_down(upstream: &str, detail: impl Into<String>) -> Self {
         let advice =
             format!("The server `{upstream}` is not answering, and nothing was changed. Try again shortly.");
@@ -55,7 +68,7 @@ impl Stop {
     }
 }
 
-pub(crate) fn blank_record(principal: &Principal, task: &str, rules: &Rules) -> Record {
+pub(crate) fn blank_record(principal: &Principal, task: &str, policy_version: &str) -> Record {
     Record {
         id: new_id(),
         at: now(),
@@ -63,7 +76,7 @@ pub(crate) fn blank_record(principal: &Principal, task: &str, rules: &Rules) -> 
         tenant: principal.tenant().to_owned(),
         task: Some(task.to_owned()),
         origin: "inference".into(),
-        policy_version: rules.version().to_owned(),
+        policy_version: policy_version.to_owned(),
         ..Record::default()
     }
 }
@@ -71,8 +84,10 @@ pub(crate) fn blank_record(principal: &Principal, task: &str, rules: &Rules) -> 
 impl<'a> Run<'a> {
     pub fn new(session: &'a Session, action: String, peer: &'a dyn Peer) -> Self {
         let world = session.shared.world.load_full();
-        let record =
-            Record { action, ..blank_record(session.principal(), session.task_id(), &world.config.rules) };
+        let record = Record {
+            action,
+            ..blank_record(session.principal(), session.task_id(), world.config.rules.version())
+        };
         Self { session, world, peer, record, on_behalf_of: None, over_rate: None }
     }
 
@@ -92,7 +107,9 @@ impl<'a> Run<'a> {
     pub fn admit(&self) -> Result<(InFlight<'a>, Arc<Subject>), Stop> {
         if !self.session.is_live() {
             return Err(Cause::TaskEnded
-                .because("its token has expired, or its host is no longer configured")
+                .because(
+                    "it was closed or revoked, its token has expired, or its host is no longer configured",
+                )
                 .into());
         }
         if !self.session.shared.store.healthy() {
@@ -104,6 +121,30 @@ impl<'a> Run<'a> {
                 .because(format!("A task may have {most} calls in flight; wait for some to finish"))
         };
         Ok((self.session.task.enter(most, self.record.at).ok_or_else(too_many)?, self.subject()?))
+    }
+
+    /// Locks the task, unless it has ended.
+    pub async fn hold(&self) -> Result<Held<'a>, Stop> {
+        Ok(self.session.task.hold(&self.session.shared.store).await?.live()?)
+    }
+
+    pub fn situation<'s>(
+        &'s self,
+        subject: &'s Subject,
+        held: &'s Held<'_>,
+        facts: &'s Facts,
+    ) -> Situation<'s> {
+        let (decision, task_id) = (&self.record.id, self.session.task_id());
+        Situation {
+            decision,
+            subject,
+            task_id,
+            task: held.state(),
+            grants: held.grants(),
+            facts,
+            approved: None,
+            now: now(),
+        }
     }
 
     pub fn describe(&mut self, call: &Call) {
@@ -124,12 +165,17 @@ impl<'a> Run<'a> {
     }
 
     pub fn allowed(&self, permit: &Permit) -> Record {
-        Record { rules: permit.rules().to_vec(), ..self.entry("allowed", permit.ground(), None) }
+        let entry =
+            Record { rules: permit.rules().to_vec(), ..self.entry("allowed", permit.ground().code(), None) };
+        match permit.ground() {
+            Ground::Observed(concerns) => explained(entry, concerns),
+            Ground::Permitted | Ground::Granted | Ground::Approved => entry,
+        }
     }
 
     pub fn waiting(&self, concerns: &[Concern]) -> Record {
         let code = concerns.first().map_or("", |concern| &concern.code);
-        self.entry(Status::AwaitingApproval.as_str(), code, Some(details(concerns)))
+        explained(self.entry(Status::AwaitingApproval.as_str(), code, None), concerns)
     }
 
     pub async fn conclude(&self, outcome: Result<Outcome, Stop>) -> Outcome {
@@ -153,16 +199,20 @@ impl<'a> Run<'a> {
                 let (code, advice) = denial.for_agent();
                 let detail = Some(denial.detail.chars().take(2000).collect());
                 let record = Record {
+                    advice: denial.remedy().map(str::to_owned),
                     rules: denial.rules,
                     ..self.entry(Status::Denied.as_str(), denial.cause.code(), detail)
                 };
                 (Some(record), not_run(Status::Denied, code, advice))
             }
             Stop::Waiting { approval, concerns, recorded } => {
-                let advice = format!(
-                    "A person must approve this call, because {}. It has not run. Tell the user that approval {approval} is waiting, then repeat exactly this call to get its result.",
-                    details(&concerns),
+                let because =
+                    Vec::from_iter(concerns.iter().map(|concern| concern.detail.as_str())).join(", and ");
+                let mut advice = format!(
+                    "A person must approve this call, because {because}. It has not run. Tell the user that approval {approval} is waiting, then repeat exactly this call to get its result."
                 );
+                let ways = Vec::from_iter(concerns.iter().filter_map(|concern| concern.instead.as_deref()));
+                advice.extend((!ways.is_empty()).then(|| format!(" Or else: {}", ways.join(" "))));
                 let record = (!recorded).then(|| self.waiting(&concerns));
                 (
                     record,
@@ -186,6 +236,21 @@ impl<'a> Run<'a> {
     }
 }
 
-fn details(concerns: &[Concern]) -> String {
-    concerns.iter().map(|concern| concern.detail.as_str()).collect::<Vec<_>>().join(", and ")
+/// One line for each concern.
+fn explained(record: Record, concerns: &[Concern]) -> Record {
+    let lines = |lines: Vec<String>| Some(lines.join("\n")).filter(|text| !text.is_empty());
+    let line = |text: &String| text.replace(['\n', '\r'], " ");
+    let mut reads = Vec::from_iter(concerns.iter().filter_map(|concern| concern.read.clone()));
+    reads.dedup();
+    Record {
+        detail: lines(
+            concerns
+                .iter()
+                .map(|concern| format!("{}: {}", concern.code, line(&concern.explanation)))
+                .collect(),
+        ),
+        advice: lines(concerns.iter().filter_map(|concern| concern.remedy.as_ref()).map(line).collect()),
+        reads,
+        ..record
+    }
 }

@@ -1,22 +1,31 @@
 //! Live tasks. The store holds the truth; this is the copy that decisions read.
 
+mod ending;
+mod events;
 mod open;
+mod seen;
+mod standing;
 
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicI64, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicI64, AtomicUsize, Ordering};
 
 use remit_core::{Denial, Millis, Principal, Rules, Subject, TaskState};
 use remit_json::Json;
-use remit_store::{Change, Error, Store};
+use remit_store::{Error, Store};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tokio::sync::{Mutex, watch};
 
-pub use self::open::{NewGrant, NewTask, OpenedTask, View};
-pub(crate) use self::open::{local, open, to_text};
+pub use self::events::{Accepted, Event};
+pub(crate) use self::events::{end, renew, report};
+pub use self::open::{NewTask, OpenedTask};
+pub(crate) use self::open::{local, open};
+use self::seen::Seen;
+use self::standing::Standing;
+pub(crate) use self::standing::{ATTEMPTS, Held};
 use crate::identity::hash;
-use crate::{Outcome, now};
+use crate::{Host, Outcome, now};
 
 const IDLE_AFTER: Millis = 10 * 60_000;
 
@@ -25,8 +34,12 @@ pub(crate) struct Task {
     pub principal: Principal,
     /// The host that opened it. Removing the host from the configuration ends the task.
     pub host: Option<String>,
-    /// Held across a decision and its commit, and never across a call to an upstream.
-    pub standing: Mutex<Standing>,
+    /// For a sub-agent, the task that started it.
+    pub parent: Option<Arc<Task>>,
+    standing: Mutex<Standing>,
+    /// As of the last time that the task was held.
+    ended: AtomicBool,
+    pub seen: parking_lot::Mutex<Seen>,
     /// The effects that this process is running, by operation, for repeats to join.
     pub running: parking_lot::Mutex<HashMap<String, watch::Receiver<Option<Outcome>>>>,
     subject: parking_lot::Mutex<Option<Arc<Subject>>>,
@@ -34,15 +47,11 @@ pub(crate) struct Task {
     last_used: AtomicI64,
 }
 
-pub(crate) struct Standing {
-    pub state: TaskState,
-    version: i64,
-}
-
 /// What is stored about a task's user, beside name and tenant.
 #[derive(Serialize, Deserialize)]
 struct Identity {
     host: Option<String>,
+    parent: Option<String>,
     attributes: serde_json::Map<String, serde_json::Value>,
 }
 
@@ -51,21 +60,47 @@ pub(crate) fn from_text<T: DeserializeOwned>(text: &str) -> Result<T, Error> {
         .map_err(|error| Error::Unavailable(format!("a stored value is damaged: {error}")))
 }
 
+pub(crate) fn to_text(value: &impl Serialize) -> Result<String, Error> {
+    serde_json::to_string(value).map_err(|error| Error::Unavailable(error.to_string()))
+}
+
+const LOCAL: &str = "local-";
+
 impl Task {
-    fn from_stored(stored: remit_store::Task) -> Result<Self, Error> {
-        let Identity { host, attributes } = from_text(&stored.identity)?;
+    fn from_stored(stored: remit_store::Task, parent: Option<Arc<Self>>) -> Result<Self, Error> {
+        let Identity { host, attributes, .. } = from_text(&stored.identity)?;
+        let state: TaskState = from_text(&stored.state)?;
         let attributes =
             Json::from_serialize(&attributes).map_err(|error| Error::Unavailable(error.to_string()))?;
         Ok(Self {
             id: stored.id,
             principal: Principal::authenticated(stored.user, stored.tenant, attributes),
             host,
-            standing: Mutex::new(Standing { state: from_text(&stored.state)?, version: stored.version }),
+            parent,
+            ended: AtomicBool::new(state.ended.is_some()),
+            seen: parking_lot::Mutex::new(Seen::new(!state.labels().is_empty())),
+            standing: Mutex::new(Standing::new(state, stored.version)),
             running: parking_lot::Mutex::default(),
             subject: parking_lot::Mutex::default(),
             in_flight: AtomicUsize::new(0),
             last_used: AtomicI64::new(now()),
         })
+    }
+
+    fn ancestors(&self) -> impl Iterator<Item = &Self> {
+        std::iter::successors(self.parent.as_deref(), |task| task.parent.as_deref())
+    }
+
+    pub fn has_ended(&self) -> bool {
+        [self].into_iter().chain(self.ancestors()).any(|task| task.ended.load(Ordering::Relaxed))
+    }
+
+    fn set_ended(&self, ended: bool) {
+        self.ended.store(ended, Ordering::Relaxed);
+    }
+
+    fn is_local(&self) -> bool {
+        self.id.starts_with(LOCAL)
     }
 
     pub fn subject(&self, rules: &Arc<Rules>) -> Result<Arc<Subject>, Denial> {
@@ -94,43 +129,6 @@ impl Drop for InFlight<'_> {
     }
 }
 
-impl Standing {
-    /// Commits changes on condition that the stored task is the one that was decided on, replacing its
-    /// state if `next` is given. `false` means that another process got there first: the newer state is
-    /// now loaded, nothing was written, and the decision must be made again.
-    pub async fn commit(
-        &mut self,
-        store: &Store,
-        id: &str,
-        next: Option<TaskState>,
-        mut changes: Vec<Change>,
-    ) -> Result<bool, Error> {
-        changes.push(match &next {
-            Some(state) => {
-                Change::UpdateTask { id: id.to_owned(), from_version: self.version, state: to_text(state)? }
-            }
-            None => Change::RequireTask { id: id.to_owned(), version: self.version },
-        });
-        match store.commit(changes).await {
-            Ok(()) => {
-                next.into_iter().for_each(|state| *self = Self { state, version: self.version + 1 });
-                Ok(true)
-            }
-            Err(Error::Conflict) => self.reload(store, id).await.map(|()| false),
-            Err(error) => Err(error),
-        }
-    }
-
-    async fn reload(&mut self, store: &Store, id: &str) -> Result<(), Error> {
-        let stored = store
-            .task(id)
-            .await?
-            .ok_or_else(|| Error::Unavailable("the task is gone from the store".into()))?;
-        *self = Self { state: from_text(&stored.state)?, version: stored.version };
-        Ok(())
-    }
-}
-
 #[derive(Default)]
 pub(crate) struct Tasks {
     by_id: parking_lot::RwLock<HashMap<String, Arc<Task>>>,
@@ -156,8 +154,26 @@ impl Tasks {
         let cached = self.by_id.read().get(id).cloned();
         match cached {
             Some(task) => Ok(Some(task)),
-            None => store.task(id).await?.map(|stored| Ok(self.keep(Task::from_stored(stored)?))).transpose(),
+            None => Box::pin(self.load(store, id)).await,
         }
+    }
+
+    async fn load(&self, store: &Store, id: &str) -> Result<Option<Arc<Task>>, Error> {
+        let (mut line, mut next) = (Vec::new(), Some(id.to_owned()));
+        while let Some(id) = next {
+            let Some(stored) = store.task(&id).await? else { return Ok(None) };
+            next = from_text::<Identity>(&stored.identity)?.parent;
+            line.push(stored);
+        }
+        line.into_iter()
+            .try_rfold(None, |parent, stored| Ok(Some(self.keep(Task::from_stored(stored, parent)?))))
+    }
+
+    /// To a host, another's task does not exist.
+    pub async fn of_host(&self, store: &Store, host: &Host, id: &str) -> Result<Arc<Task>, crate::Error> {
+        let is_its =
+            |task: &Arc<Task>| task.host == host.name && host.tenants.include(task.principal.tenant());
+        self.by_id(store, id).await?.filter(is_its).ok_or(crate::Error::NotFound("task"))
     }
 
     /// If two callers loaded the task at once, both get the first one's.
@@ -165,7 +181,19 @@ impl Tasks {
         Arc::clone(self.by_id.write().entry(task.id.clone()).or_insert_with(|| Arc::new(task)))
     }
 
-    pub fn evict_idle(&self, now: Millis) {
+    /// Stores the vouchers of the tasks that were last used before this time. A failure loses only those.
+    pub async fn save(&self, store: &Store, used_before: Millis) {
+        let is_due = |task: &&Arc<Task>| {
+            task.last_used.load(Ordering::Relaxed) < used_before
+                && task.standing.try_lock().is_ok_and(|standing| !standing.is_saved())
+        };
+        let due: Vec<_> = self.by_id.read().values().filter(is_due).cloned().collect();
+        let saves = due.iter().map(|task| async { task.hold(store).await?.commit(Vec::new()).await });
+        futures_util::future::join_all(saves).await;
+    }
+
+    pub async fn evict_idle(&self, store: &Store, now: Millis) {
+        self.save(store, now - IDLE_AFTER).await;
         let mut by_id = self.by_id.write();
         by_id.retain(|_, task| {
             Arc::strong_count(task) > 1 || now - task.last_used.load(Ordering::Relaxed) < IDLE_AFTER

@@ -3,48 +3,35 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use remit_core::{Grant, Millis, Period, Principal, Surface, TaskState, digest};
+use remit_core::{GrantTerms, Member, Millis, NamedValue, Period, Principal, TaskState, View, digest};
 use remit_json::Json;
 use remit_store::{Change, Record, Token};
 use serde::Deserialize;
 
-use super::{Identity, Task};
+use super::events::{check_grants, check_named, grant, hold_live};
+use super::{Identity, LOCAL, Task, to_text};
 use crate::identity::{hash, new_id, new_token};
-use crate::{Error, Host, Shared, now};
+use crate::{Config, Error, Host, Shared, now};
 
 /// What a host says when it opens a task.
 #[derive(Clone, Debug, Default, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, default)]
 pub struct NewTask {
     pub user: String,
     pub tenant: String,
-    #[serde(default)]
     pub attributes: serde_json::Map<String, serde_json::Value>,
     /// Only what the signed-in user typed.
-    #[serde(default)]
     pub request: String,
-    #[serde(default)]
+    /// Values that the user chose without typing them.
+    pub named: Vec<NamedValue>,
+    /// Who is in the tenant, beside those that the configuration lists.
+    pub members: Vec<Member>,
     pub view: View,
-    #[serde(default)]
-    pub grants: Vec<NewGrant>,
+    pub grants: Vec<GrantTerms>,
     /// How long the token lasts, up to the configured limit.
     pub expires_in: Option<Period>,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum View {
-    /// The host passes or reports everything that the model reads.
-    Complete,
-    #[default]
-    Partial,
-}
-
-#[derive(Clone, Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct NewGrant {
-    pub tool: String,
-    pub max: u32,
+    /// For a sub-agent: the task that starts it, whose user, request and grants it shares.
+    pub parent: Option<String>,
 }
 
 pub struct OpenedTask {
@@ -56,32 +43,68 @@ pub struct OpenedTask {
     pub warnings: Vec<String>,
 }
 
+pub(super) fn issue_token(config: &Config, task: &str, life: Option<Period>) -> (OpenedTask, Change) {
+    let life = life.map_or(config.limits.token_life, |asked| asked.min(config.limits.token_life));
+    let (token, expires_at) = (new_token(), now() + life.millis());
+    let stored = Token { hash: hash(&token), task: task.to_owned(), expires_at };
+    let warnings =
+        Vec::from_iter(config.is_observing().then(|| "observe mode: the flow rule stops nothing".to_owned()));
+    (OpenedTask { id: task.to_owned(), token, expires_at, warnings }, Change::InsertToken(stored))
+}
+
 pub(crate) async fn open(shared: &Shared, host: &Host, new: NewTask) -> Result<OpenedTask, Error> {
-    const MOST_GRANTS: usize = 1000;
-    if !host.tenants.include(&new.tenant) {
-        return Err(Error::Forbidden("this host may not act for that tenant".into()));
+    const MOST_MEMBERS: usize = 1000;
+    let config = Arc::clone(&shared.world.load().config);
+    let (id, decision) = (new_id(), new_id());
+    let (mut opened, token) = issue_token(&config, &id, new.expires_in);
+    opened.warnings.extend(check_grants(&config.rules, &new.grants)?);
+    check_named(&config.rules, &new.named)?;
+    config.rules.declared().check_members(&new.members)?;
+    let (names, attributes, mut state) = match &new.parent {
+        Some(parent) => {
+            let parent = shared.tasks.of_host(&shared.store, host, parent).await?;
+            check_child(&new, &parent)?;
+            let state = hold_live(shared, &parent).await?.state().child(new.view, &decision, now());
+            let principal = &parent.principal;
+            let attributes = principal.attributes().to_value().as_object().cloned().unwrap_or_default();
+            ([principal.user(), principal.tenant()].map(str::to_owned), attributes, state)
+        }
+        None if !host.tenants.include(&new.tenant) => {
+            return Err(Error::Forbidden("this host may not act for that tenant".into()));
+        }
+        None => ([new.user, new.tenant], new.attributes, TaskState::new(new.view, &decision, now())),
+    };
+    state.hear(&new.request);
+    new.named.iter().for_each(|value| state.name(value));
+    state.members.extend(new.members);
+    if state.members.len() > MOST_MEMBERS {
+        return Err(Error::Invalid(format!("a task takes at most {MOST_MEMBERS} `members`; use patterns")));
     }
-    if new.grants.len() > MOST_GRANTS {
-        return Err(Error::Invalid(format!("a task takes at most {MOST_GRANTS} grants")));
-    }
-    let world = shared.world.load_full();
-    let is_unknown = |grant: &&NewGrant| world.config.rules.owner(Surface::Tool, &grant.tool).is_none();
-    let warnings = new.grants.iter().filter(is_unknown).map(|grant| {
-        format!("no contract names the tool `{}`, so its grant does nothing", remit_core::brief(&grant.tool))
-    });
-    let warnings = warnings.collect();
-    let grants = new.grants.into_iter().map(|NewGrant { tool, max }| Grant { tool, max, used: 0 });
-    let identity = Identity { host: host.name.clone(), attributes: new.attributes };
-    let (id, token) = (new_id(), new_token());
-    let life = new
-        .expires_in
-        .map_or(world.config.limits.token_life, |asked| asked.min(world.config.limits.token_life));
-    let expires_at = now() + life.millis();
-    let mut changes =
-        insertion(shared, &id, [new.user, new.tenant], &identity, &TaskState::new(grants.collect()))?;
-    changes.push(Change::InsertToken(Token { hash: hash(&token), task: id.clone(), expires_at }));
+    grant(&mut state, new.grants)?;
+    let identity = Identity { host: host.name.clone(), parent: new.parent, attributes };
+    let record = Record { id: decision, origin: host.origin(), ..Record::default() };
+    let mut changes = insertion(shared, &id, names, &identity, &state, record)?;
+    changes.push(token);
     shared.store.commit(changes).await?;
-    Ok(OpenedTask { id, token, expires_at, warnings })
+    Ok(opened)
+}
+
+/// A model writes a sub-agent's instructions, so they can name and grant nothing.
+fn check_child(new: &NewTask, parent: &Task) -> Result<(), Error> {
+    const DEEPEST: usize = 8;
+    let differs = |given: &str, inherited: &str| !given.is_empty() && given != inherited;
+    if differs(&new.user, parent.principal.user())
+        || differs(&new.tenant, parent.principal.tenant())
+        || !(new.attributes.is_empty() && new.request.is_empty() && new.grants.is_empty())
+    {
+        let message =
+            "a sub-agent has its parent's user, tenant, attributes, request and grants; leave them out";
+        return Err(Error::Invalid(message.into()));
+    }
+    if parent.ancestors().count() + 1 > DEEPEST {
+        return Err(Error::Invalid(format!("sub-agents nest at most {DEEPEST} deep")));
+    }
+    Ok(())
 }
 
 pub(crate) async fn local(shared: &Shared, client: &str, project: &Path) -> Result<Arc<Task>, Error> {
@@ -93,9 +116,11 @@ pub(crate) async fn local(shared: &Shared, client: &str, project: &Path) -> Resu
     let tenant = local.tenant.unwrap_or_else(|| "local".into());
     let parts =
         [user.as_bytes(), tenant.as_bytes(), client.as_bytes(), project.as_os_str().as_encoded_bytes()];
-    let id = format!("local-{:.32}", digest(&parts));
-    let identity = Identity { host: None, attributes: local.attributes };
-    let changes = insertion(shared, &id, [user, tenant], &identity, &TaskState::default())?;
+    let id = format!("{LOCAL}{:.32}", digest(&parts));
+    let identity = Identity { host: None, parent: None, attributes: local.attributes };
+    let record = Record { id: new_id(), origin: Host::embedded().origin(), ..Record::default() };
+    let state = TaskState::new(View::Partial, &record.id, now());
+    let changes = insertion(shared, &id, [user, tenant], &identity, &state, record)?;
     if shared.store.task_version(&id).await?.is_none() {
         match shared.store.commit(changes).await {
             // Another process of the same client got there first.
@@ -106,7 +131,7 @@ pub(crate) async fn local(shared: &Shared, client: &str, project: &Path) -> Resu
     let mut stored = shared.store.task(&id).await?.ok_or(Error::NotFound("task"))?;
     // The task outlives many edits to `[local]`, and today's attributes are the ones that count.
     stored.identity = to_text(&identity)?;
-    Ok(shared.tasks.keep(Task::from_stored(stored)?))
+    Ok(shared.tasks.keep(Task::from_stored(stored, None)?))
 }
 
 /// From the system's account database: the environment is whatever the client chose to pass.
@@ -120,6 +145,7 @@ fn insertion(
     [user, tenant]: [String; 2],
     identity: &Identity,
     state: &TaskState,
+    Record { id: decision, origin, .. }: Record,
 ) -> Result<Vec<Change>, Error> {
     const LONGEST_NAME: usize = 256;
     const MOST_ATTRIBUTE_BYTES: usize = 64 << 10;
@@ -140,10 +166,12 @@ fn insertion(
     rules.check_principal(&principal).map_err(Error::Invalid)?;
     let record = Record {
         action: "tasks/open".into(),
-        origin: identity.host.as_ref().map_or_else(|| "local".into(), |host| format!("host:{host}")),
+        id: decision,
+        origin,
+        resource: Vec::from_iter(identity.parent.iter().map(|parent| format!("task:{parent}"))),
         outcome: "allowed".into(),
         reason: "authenticated".into(),
-        ..crate::pipeline::blank_record(&principal, id, rules)
+        ..crate::pipeline::blank_record(&principal, id, rules.version())
     };
     let (identity, state) = (to_text(identity)?, to_text(state)?);
     let task = remit_store::Task {
@@ -156,8 +184,4 @@ fn insertion(
         created_at: record.at,
     };
     Ok(vec![Change::InsertTask(task), Change::Record(record)])
-}
-
-pub(crate) fn to_text(value: &impl serde::Serialize) -> Result<String, remit_store::Error> {
-    serde_json::to_string(value).map_err(|error| remit_store::Error::Unavailable(error.to_string()))
 }

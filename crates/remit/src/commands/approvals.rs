@@ -1,30 +1,19 @@
 //! `remit approvals`.
 
-use std::path::{Path, PathBuf};
-
-use anyhow::{Context, ensure};
+use anyhow::ensure;
 use clap::{Args, Subcommand};
-use remit_gateway::{Review, Verdict, visible};
+use remit_gateway::Verdict;
 use remit_json::{Json, Node, Object};
 
-use super::remote::Remote;
-use super::{DataDir, confirm, local_approver, show, variable};
-
-const KEY_VARIABLE: &str = "REMIT_APPROVER_KEY";
+use super::desk::{Desk, Whereabouts, field, items, path, show_fields};
+use super::{confirm, local_approver, show};
 
 #[derive(Args)]
 pub struct Approvals {
     #[command(subcommand)]
     action: Option<Action>,
-    /// A running gateway, with your key in REMIT_APPROVER_KEY. With neither this nor --data-dir:
-    /// $REMIT_URL if it is set, and else the usual data folder.
-    #[arg(long, global = true, conflicts_with = "data_dir")]
-    url: Option<hyper::Uri>,
-    /// With --url: certificate authorities to trust beside the system's, in PEM.
-    #[arg(long, global = true, value_name = "FILE")]
-    ca: Option<PathBuf>,
     #[command(flatten)]
-    data: DataDir,
+    whereabouts: Whereabouts,
 }
 
 #[derive(Subcommand)]
@@ -44,33 +33,14 @@ enum Action {
     Deny { id: String },
 }
 
-enum Desk {
-    Remote(Box<Remote>),
-    Local(Review),
-}
-
 impl Approvals {
-    /// Either flag comes before the environment.
-    fn url(&self) -> anyhow::Result<Option<hyper::Uri>> {
-        match variable("REMIT_URL") {
-            Some(url) if self.url.is_none() && self.data.data_dir.is_none() => {
-                Ok(Some(url.to_string_lossy().parse().context("REMIT_URL is not a URL")?))
-            }
-            _ => Ok(self.url.clone()),
-        }
-    }
-
     pub async fn run(self) -> anyhow::Result<()> {
-        let url = self.url()?;
-        let desk = match &url {
-            Some(url) => Desk::Remote(Box::new(connect(url, self.ca.as_deref())?)),
-            None => Desk::Local(Review::new(self.data.store().await?)),
-        };
+        let desk = self.whereabouts.open().await?;
         let (id, verdict, digest) = match self.action.unwrap_or(Action::List) {
             Action::List => return list(&desk.pending().await?),
             Action::Show { id } => return Ok(describe(desk.approval(&id).await?.node())?),
             Action::Approve { id, digest: Some(digest) } => {
-                ensure!(url.is_some(), "--digest needs --url and an approver key");
+                ensure!(matches!(desk, Desk::Remote(_)), "--digest needs --url and an approver key");
                 (id, Verdict::Approve, digest)
             }
             Action::Approve { id, digest: None } => {
@@ -97,19 +67,10 @@ impl Approvals {
     }
 }
 
-fn connect(url: &hyper::Uri, ca: Option<&Path>) -> anyhow::Result<Remote> {
-    let key = variable(KEY_VARIABLE).with_context(|| format!("set {KEY_VARIABLE} to your approver key"))?;
-    let read = |path: &Path| std::fs::read(path).with_context(|| format!("cannot read {}", path.display()));
-    Remote::new(url, ca.map(read).transpose()?.as_deref(), &key.to_string_lossy())
-}
-
 impl Desk {
     async fn pending(&self) -> anyhow::Result<Vec<Json>> {
         match self {
-            Self::Remote(remote) => {
-                let listed = remote.send("/v1/approvals", None).await?;
-                Ok(listed.get("approvals").into_iter().flat_map(Node::items).map(Node::to_json).collect())
-            }
+            Self::Remote(remote) => Ok(items(&remote.send("/v1/approvals", None).await?, "approvals")),
             Self::Local(review) => review
                 .pending(&local_approver())
                 .await?
@@ -121,7 +82,7 @@ impl Desk {
 
     async fn approval(&self, id: &str) -> anyhow::Result<Json> {
         match self {
-            Self::Remote(remote) => remote.send(&path(id)?, None).await,
+            Self::Remote(remote) => remote.send(&path("approvals", id)?, None).await,
             Self::Local(review) => Ok(review.approval(&local_approver(), id).await?.to_object().to_json()?),
         }
     }
@@ -132,7 +93,7 @@ impl Desk {
                 let word = if verdict == Verdict::Approve { "approve" } else { "deny" };
                 remote
                     .send(
-                        &path(id)?,
+                        &path("approvals", id)?,
                         Some(Object::new().with("verdict", word).with("digest", digest.to_owned())),
                     )
                     .await
@@ -142,22 +103,6 @@ impl Desk {
             }
         }
     }
-}
-
-fn path(id: &str) -> anyhow::Result<String> {
-    ensure!(
-        !id.is_empty() && id.bytes().all(|byte| byte.is_ascii_alphanumeric()),
-        "`{}` is not an approval's id",
-        visible(id)
-    );
-    Ok(format!("/v1/approvals/{id}"))
-}
-
-/// A string or a list of strings, on one line, so that no value can pass for another field.
-fn field(approval: Node<'_>, key: &str) -> String {
-    let values = approval.get(key).into_iter().flat_map(|value| value.items().chain([value]));
-    let texts = values.filter_map(|value| value.get("detail").unwrap_or(value).scalar());
-    visible(&texts.collect::<Vec<_>>().join("; "))
 }
 
 fn list(pending: &[Json]) -> anyhow::Result<()> {
@@ -188,12 +133,6 @@ fn describe(approval: Node<'_>) -> std::io::Result<()> {
         "expires_at",
         "digest",
     ];
-    for (key, value) in keys
-        .map(|key| (key.replace('_', " "), field(approval, key)))
-        .into_iter()
-        .filter(|(_, value)| !value.is_empty())
-    {
-        show(&format!("{key:<13}{value}"))?;
-    }
+    show_fields(approval, &keys)?;
     show(&format!("arguments    {}", approval.get("arguments").map(Node::pretty).unwrap_or_default()))
 }

@@ -11,6 +11,9 @@ pub fn run(file: &ConfigFile) -> anyhow::Result<()> {
     crate::http::load_tls(&config)?;
     let upstreams = &config.rules().declared().upstreams;
     let contracts: usize = upstreams.values().map(|upstream| upstream.contracts.len()).sum();
+    if config.is_observing() {
+        show("OBSERVE MODE: the flow rule stops nothing, and only records what it would have stopped.")?;
+    }
     Ok(show(&format!(
         "The configuration and policy hold together. Upstreams: {}. Contracts: {contracts}.",
         upstreams.len()

@@ -3,9 +3,13 @@
 pub mod approvals;
 pub mod audit;
 pub mod check;
+mod desk;
+pub mod explain;
+pub mod labels;
 pub mod pins;
 pub mod remote;
 pub mod serve;
+pub mod tasks;
 
 use std::ffi::OsString;
 use std::io::{IsTerminal, Write};

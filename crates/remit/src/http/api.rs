@@ -11,7 +11,9 @@ use hyper::header::{
     AUTHORIZATION, CACHE_CONTROL, CONTENT_TYPE, HeaderValue, WWW_AUTHENTICATE, X_CONTENT_TYPE_OPTIONS,
 };
 use hyper::{HeaderMap, Request, StatusCode};
-use remit_gateway::{Approval, Approver, Error, Gateway, Host, Verdict, format_time};
+use remit_gateway::{
+    Approval, Approver, Ending, Error, Gateway, Host, OpenedTask, Period, Verdict, format_time,
+};
 use remit_json::{Json, Limits, Object};
 use remit_mcp::BodyError;
 use remit_mcp::server::HttpServer;
@@ -58,6 +60,12 @@ struct Answer {
     digest: String,
 }
 
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Renewal {
+    expires_in: Option<Period>,
+}
+
 impl Door {
     pub fn new(gateway: Gateway, mcp: HttpServer, on_loopback: bool) -> Self {
         Self(Arc::new(Routes { gateway, mcp, on_loopback }))
@@ -97,22 +105,50 @@ impl Routes {
         match (head.method.as_str(), segments.as_slice()) {
             ("GET" | "HEAD", ["livez"]) => ok(Object::new().with("status", "alive")),
             ("GET" | "HEAD", ["healthz"]) if self.gateway.is_healthy() => {
-                ok(Object::new().with("status", "ready"))
+                let flow = if self.gateway.config().is_observing() { "observe" } else { "enforce" };
+                ok(Object::new().with("status", "ready").with("flow", flow))
             }
             ("GET" | "HEAD", ["healthz"]) => {
                 Err(Refusal(StatusCode::SERVICE_UNAVAILABLE, "the store cannot be written".into()))
             }
             ("POST", ["v1", "tasks"]) => {
                 let host = self.host(&head.headers)?;
-                let task = self.gateway.open_task(&host, self.read(body).await?).await?;
-                let opened = Object::new()
-                    .with("id", task.id)
-                    .with("token", task.token)
-                    .with("expires_at", format_time(task.expires_at));
-                Ok(json(
-                    StatusCode::CREATED,
-                    &opened.with_some("warnings", Some(task.warnings).filter(|all| !all.is_empty())),
+                Ok(created(self.gateway.open_task(&host, self.read(body).await?).await?))
+            }
+            ("POST", ["v1", "tasks", id, "tokens"]) => {
+                let host = self.host(&head.headers)?;
+                let Renewal { expires_in } = self.read(body).await?;
+                Ok(created(self.gateway.renew_token(&host, id, expires_in).await?))
+            }
+            ("POST", ["v1", "tasks", id, "events"]) => {
+                let host = self.host(&head.headers)?;
+                let accepted = self.gateway.report(&host, id, self.read(body).await?).await?;
+                ok(warned(
+                    Object::new().with("id", accepted.id).with_some("text", accepted.text),
+                    accepted.warnings,
                 ))
+            }
+            ("POST", ["v1", "tasks", id, "revoke"]) if let Ok(approver) = self.approver(&head.headers) => {
+                ok(self.gateway.review().revoke_task(&approver, id).await?)
+            }
+            ("POST", ["v1", "tasks", id, verb @ ("close" | "revoke")]) => {
+                let host = self.host(&head.headers)?;
+                self.gateway
+                    .end_task(&host, id, if *verb == "close" { Ending::Closed } else { Ending::Revoked })
+                    .await?;
+                ok(self.gateway.task(&host, id).await?)
+            }
+            ("POST", ["v1", "tasks", id, "reset"]) => {
+                ok(self.gateway.review().reset_task(&self.approver(&head.headers)?, id).await?)
+            }
+            ("GET", ["v1", "tasks"]) => ok(Object::new()
+                .with("tasks", self.gateway.review().tasks(&self.approver(&head.headers)?).await?)),
+            ("GET", ["v1", "tasks", id]) => match self.approver(&head.headers) {
+                Ok(approver) => ok(self.gateway.review().task(&approver, id).await?),
+                Err(_) => ok(self.gateway.task(&self.host(&head.headers)?, id).await?),
+            },
+            ("GET", ["v1", "decisions", id]) => {
+                ok(self.gateway.review().explain(&self.approver(&head.headers)?, id).await?)
             }
             ("GET", ["v1", "approvals"]) => {
                 let pending = self.gateway.review().pending(&self.approver(&head.headers)?).await?;
@@ -163,13 +199,26 @@ impl Routes {
                 return Err(Refusal(StatusCode::REQUEST_TIMEOUT, "the body did not arrive in time".into()));
             }
         };
-        let json = Json::parse(bytes, limits).map_err(|error| invalid(error.to_string()))?;
+        let json = if bytes.is_empty() { Ok(Json::empty_object()) } else { Json::parse(bytes, limits) };
+        let json = json.map_err(|error| invalid(error.to_string()))?;
         if !json.node().is(remit_json::Type::Object) {
             return Err(invalid("the body must be a JSON object".into()));
         }
         serde_path_to_error::deserialize(json.node().to_value())
             .map_err(|error| invalid(error.to_string().chars().take(400).collect()))
     }
+}
+
+fn created(task: OpenedTask) -> Response {
+    let opened = Object::new()
+        .with("id", task.id)
+        .with("token", task.token)
+        .with("expires_at", format_time(task.expires_at));
+    json(StatusCode::CREATED, &warned(opened, task.warnings))
+}
+
+fn warned(answer: Object, warnings: Vec<String>) -> Object {
+    answer.with_some("warnings", Some(warnings).filter(|all| !all.is_empty()))
 }
 
 /// Empty if there is none, and no credential is empty.

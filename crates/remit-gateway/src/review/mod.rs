@@ -1,17 +1,27 @@
 //! What waits for a person: calls to approve, and definitions to accept. It needs only the store.
 
+mod tasks;
+
+use std::sync::Arc;
+
 use remit_core::{Millis, digest};
 use remit_json::{Draft, Json, Limits, Object};
 use remit_store::{Change, Operation, OperationState as State, Pin, Record, Store};
 use serde::Deserialize;
 
+pub use self::tasks::Marked;
 use crate::identity::new_id;
+use crate::marks::Marks;
 use crate::pins::{self, Lock};
 use crate::pipeline::Intent;
-use crate::tasks::from_text;
+use crate::tasks::{Tasks, from_text};
 use crate::{Approver, Error, format_time, now};
 
-pub struct Review(Store);
+pub struct Review {
+    pub(crate) store: Store,
+    pub(crate) tasks: Arc<Tasks>,
+    pub(crate) marks: Arc<Marks>,
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -91,7 +101,7 @@ impl Approval {
     pub fn summary(&self) -> Object {
         let Intent { record, concerns, .. } = &self.intent;
         let concern = |concern: &remit_core::Concern| {
-            Object::new().with("code", concern.code.clone()).with("detail", concern.detail.clone())
+            Object::new().with("code", concern.code.clone()).with("detail", concern.explanation.clone())
         };
         Object::new()
             .with("id", self.id.clone())
@@ -114,16 +124,30 @@ impl Approval {
     }
 }
 
+fn person_record(approver: &Approver, action: &str) -> Record {
+    Record {
+        id: new_id(),
+        at: now(),
+        principal: approver.name.clone(),
+        action: action.into(),
+        origin: "person".into(),
+        outcome: "approved".into(),
+        reason: "person".into(),
+        ..Record::default()
+    }
+}
+
 const DENIED_BY: &str = "denied by ";
 
 impl Review {
+    /// For a store that no gateway in this process has open. Otherwise use [`crate::Gateway::review`].
     pub fn new(store: Store) -> Self {
-        Self(store)
+        Self { store, tasks: Arc::default(), marks: Arc::default() }
     }
 
     /// The oldest thousand that the approver may answer.
     pub async fn pending(&self, approver: &Approver) -> Result<Vec<Approval>, Error> {
-        self.0
+        self.store
             .operations_in(State::Pending, approver.tenants.listed(), now(), 1000)
             .await?
             .into_iter()
@@ -133,7 +157,7 @@ impl Review {
 
     pub async fn approval(&self, approver: &Approver, id: &str) -> Result<Approval, Error> {
         let operation =
-            self.0.operation(id).await?.filter(|operation| approver.tenants.include(&operation.tenant));
+            self.store.operation(id).await?.filter(|operation| approver.tenants.include(&operation.tenant));
         let approval = operation.map(Approval::new).transpose()?;
         approval.filter(|approval| !approval.intent.concerns.is_empty()).ok_or(Error::NotFound("approval"))
     }
@@ -201,23 +225,16 @@ impl Review {
                 pin,
             })
         };
-        Ok(self.0.pins().await?.into_iter().filter_map(change).collect())
+        Ok(self.store.pins().await?.into_iter().filter_map(change).collect())
     }
 
     /// Pins the definition that `change` showed, and no later one.
     pub async fn accept(&self, approver: &Approver, change: &PinChange) -> Result<(), Error> {
         let to = Pin { accepted: change.pin.offered.clone(), offered: None, ..change.pin.clone() };
         let record = Record {
-            id: new_id(),
-            at: now(),
-            principal: approver.name.clone(),
-            action: "pins/accept".into(),
             resource: vec![format!("{}/{}", change.upstream, remit_core::brief(&change.name))],
-            origin: "person".into(),
-            outcome: "approved".into(),
-            reason: "person".into(),
             tool_version: Some(change.version.clone()),
-            ..Record::default()
+            ..person_record(approver, "pins/accept")
         };
         self.commit(
             vec![Change::SwapPin { from: Some(change.pin.clone()), to }, Change::Record(record)],
@@ -228,11 +245,11 @@ impl Review {
 
     /// The accepted definitions, as the text of a `remit.lock`.
     pub async fn lock_file(&self) -> Result<String, Error> {
-        Ok(Lock::write(&self.0.pins().await?))
+        Ok(Lock::write(&self.store.pins().await?))
     }
 
     async fn commit(&self, changes: Vec<Change>, if_conflict: &str) -> Result<(), Error> {
-        self.0.commit(changes).await.map_err(|error| match error {
+        self.store.commit(changes).await.map_err(|error| match error {
             remit_store::Error::Conflict => Error::Conflict(if_conflict.into()),
             other => other.into(),
         })

@@ -1,0 +1,267 @@
+//! What a task was asked to do, and how much of that is left.
+
+use std::collections::BTreeMap;
+
+use bigdecimal::BigDecimal;
+use remit_json::Type;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::pattern::fits;
+use crate::kind::number;
+use crate::problem::require;
+use crate::{Call, Kind, Millis, Period, Pointer, Problem, Role, Rules, Scalar, Surface};
+
+/// Leave to call one tool a number of times.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct GrantTerms {
+    pub tool: String,
+    /// The most calls.
+    pub max: u32,
+    /// The only values that an argument may have, beside those that fit its `patterns`.
+    #[serde(default)]
+    pub values: BTreeMap<Pointer, Vec<Scalar>>,
+    /// The same as patterns, such as `fix/*` or `*@example.com`.
+    #[serde(default)]
+    pub patterns: BTreeMap<Pointer, Vec<String>>,
+    /// The most that an argument may add up to over all the calls.
+    #[serde(default)]
+    pub caps: BTreeMap<Pointer, Scalar>,
+    /// How long it lasts, from when the task got it.
+    pub expires_in: Option<Period>,
+    /// Its count and caps start again this long after the first call.
+    pub per: Option<Period>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Issuer {
+    Host,
+    Configuration,
+    /// The model's own plan, which narrows and names nothing.
+    Plan,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Grants {
+    own: Vec<Grant>,
+    /// By a grant's position, or by the digest of one in the configuration.
+    used: BTreeMap<String, Usage>,
+    /// When the configuration's grants began for this task.
+    since: Millis,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct Grant {
+    terms: GrantTerms,
+    issuer: Issuer,
+    since: Millis,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+struct Usage {
+    calls: u32,
+    /// Decimal numbers.
+    totals: BTreeMap<Pointer, String>,
+    since: Millis,
+}
+
+/// The share of a grant that one call takes.
+#[derive(Clone, Debug)]
+pub struct Spend {
+    grant: String,
+    amounts: Vec<(Pointer, BigDecimal)>,
+    /// The start of the period that it counts in.
+    since: Millis,
+}
+
+/// A grant that has room for a call.
+pub(crate) struct Cover<'a> {
+    terms: &'a GrantTerms,
+    issuer: Issuer,
+    pub spend: Spend,
+}
+
+impl Cover<'_> {
+    /// Whether someone other than the model listed this argument's values.
+    pub fn names(&self, at: &Pointer) -> bool {
+        self.issuer != Issuer::Plan
+            && (self.terms.values.contains_key(at) || self.terms.patterns.contains_key(at))
+    }
+}
+
+impl Grants {
+    pub const MOST: usize = 1000;
+
+    pub(crate) fn new(since: Millis) -> Self {
+        Self { since, ..Self::default() }
+    }
+
+    /// `false`, and nothing is added, if there would be too many.
+    #[must_use]
+    pub fn add(&mut self, terms: Vec<GrantTerms>, issuer: Issuer, since: Millis) -> bool {
+        let fit = self.own.len() + terms.len() <= Self::MOST;
+        self.own.extend(terms.into_iter().filter(|_| fit).map(|terms| Grant { terms, issuer, since }));
+        fit
+    }
+
+    pub fn planned_calls(&self) -> u64 {
+        self.own
+            .iter()
+            .filter(|grant| grant.issuer == Issuer::Plan)
+            .map(|grant| u64::from(grant.terms.max))
+            .sum()
+    }
+
+    /// For people: each of the task's own grants, and how many calls it has covered.
+    pub fn listed(&self) -> impl Iterator<Item = (&GrantTerms, Issuer, u32)> {
+        self.own.iter().enumerate().map(|(position, grant)| {
+            (&grant.terms, grant.issuer, self.used.get(&position.to_string()).map_or(0, |usage| usage.calls))
+        })
+    }
+
+    /// For a new context. What the host granted stays as it is, spent or not.
+    pub(crate) fn restart(&mut self, now: Millis) {
+        self.own
+            .iter_mut()
+            .filter(|grant| grant.issuer == Issuer::Plan)
+            .for_each(|grant| grant.terms.max = 0);
+        self.used.retain(|key, _| !key.starts_with(STANDING));
+        self.since = now;
+    }
+
+    pub(crate) fn covering<'a>(
+        &'a self,
+        rules: &'a Rules,
+        call: &'a Call,
+        now: Millis,
+    ) -> impl Iterator<Item = Cover<'a>> {
+        let is_for =
+            move |terms: &GrantTerms| call.tool.surface() == Surface::Tool && terms.tool == call.tool.name();
+        let own = self.own.iter().enumerate().filter(move |(_, grant)| is_for(&grant.terms));
+        let own =
+            own.map(|(position, grant)| (position.to_string(), &grant.terms, grant.issuer, grant.since));
+        let standing = rules.declared.grants.iter().filter(move |terms| is_for(terms));
+        let standing = standing.map(|terms| (terms.standing_key(), terms, Issuer::Configuration, self.since));
+        own.chain(standing).filter_map(move |(key, terms, issuer, since)| {
+            let is_live = terms.expires_in.is_none_or(|life| now < since + life.millis());
+            let spend = self.room(key, terms, call, now).filter(|_| is_live && terms.allows_values(call))?;
+            Some(Cover { terms, issuer, spend })
+        })
+    }
+
+    fn room(&self, grant: String, terms: &GrantTerms, call: &Call, now: Millis) -> Option<Spend> {
+        let usage = self
+            .used
+            .get(&grant)
+            .filter(|usage| terms.per.is_none_or(|per| now < usage.since + per.millis()));
+        let within_cap = |(at, cap): (&Pointer, &Scalar)| {
+            // An amount that is left out is the upstream's choice, and a negative one would buy room.
+            let given = at.select_flat(call.arguments.node());
+            let amounts = given.iter().map(|amount| number(&amount.scalar()?).filter(|amount| *amount >= 0));
+            let amount = amounts.sum::<Option<BigDecimal>>().filter(|_| !given.is_empty())?;
+            let total = usage.map_or_else(BigDecimal::default, |usage| usage.total(at)) + &amount;
+            (total <= number(&cap.0)?).then(|| (at.clone(), amount))
+        };
+        let amounts = terms.caps.iter().map(within_cap).collect::<Option<_>>()?;
+        let since = usage.map_or(now, |usage| usage.since);
+        (usage.map_or(0, |usage| usage.calls) < terms.max).then_some(Spend { grant, amounts, since })
+    }
+
+    pub fn spend(&mut self, spend: &Spend) {
+        let usage = self.used.entry(spend.grant.clone()).or_default();
+        if usage.since != spend.since {
+            *usage = Usage { since: spend.since, ..Usage::default() };
+        }
+        usage.calls += 1;
+        spend.amounts.iter().for_each(|(at, amount)| usage.add(at, amount));
+    }
+
+    /// Only for a call that is known never to have been sent.
+    pub fn refund(&mut self, spend: &Spend) {
+        if let Some(usage) = self.used.get_mut(&spend.grant).filter(|usage| usage.since == spend.since) {
+            usage.calls = usage.calls.saturating_sub(1);
+            spend.amounts.iter().for_each(|(at, amount)| usage.add(at, &-amount));
+        }
+    }
+}
+
+impl Usage {
+    fn total(&self, at: &Pointer) -> BigDecimal {
+        self.totals.get(at).and_then(|total| total.parse().ok()).unwrap_or_default()
+    }
+
+    fn add(&mut self, at: &Pointer, amount: &BigDecimal) {
+        self.totals.insert(at.clone(), (self.total(at) + amount).to_plain_string());
+    }
+}
+
+const STANDING: &str = "standing:";
+
+impl GrantTerms {
+    /// It does not depend on the grant's position, so reordering the configuration refills nothing.
+    fn standing_key(&self) -> String {
+        let terms = serde_json::to_string(self).unwrap_or_default();
+        format!("{STANDING}{:x}", crate::digest::short_hash(&[&terms]))
+    }
+
+    fn allows_values(&self, call: &Call) -> bool {
+        self.values.keys().chain(self.patterns.keys()).all(|at| {
+            let Some(argument) = call.terms.args.get(at) else { return false };
+            let kind = argument.kind();
+            let is_listed = |normal: String| {
+                let (values, patterns) = (self.values.get(at).into_iter(), self.patterns.get(at).into_iter());
+                values.flatten().any(|value| kind.normalize(&value.0).is_ok_and(|value| value == normal))
+                    || patterns.flatten().any(|pattern| fits(kind, pattern, &normal))
+            };
+            let mut given = at.select_flat(call.arguments.node());
+            given.retain(|value| !value.is(Type::Null) && value.raw() != "\"\"");
+            // Leaving out a recipient sends to fewer; leaving out a branch lets the upstream pick one.
+            (!given.is_empty() || argument.role() == Role::Destination)
+                && given.iter().all(|value| {
+                    value.scalar().is_some_and(|text| kind.normalize(&text).is_ok_and(is_listed))
+                })
+        })
+    }
+}
+
+impl Rules {
+    /// Checks a grant against its tool's contract, so that a misspelt argument cannot fail to narrow it.
+    pub fn check_grant(&self, grant: &GrantTerms) -> Result<(), Problem> {
+        let tool = crate::brief(&grant.tool);
+        let Some(entry) = self.contracts.get(&(Surface::Tool, grant.tool.clone())) else {
+            let tools = self.contracts.keys().filter(|(surface, _)| *surface == Surface::Tool);
+            return Err(Problem::new(format!("no contract names the tool `{tool}`"))
+                .nearest(&tool, tools.map(|(_, name)| name))
+                .under(&[&"tool"]));
+        };
+        let arguments = || entry.contract.all_terms().flat_map(|terms| &terms.args);
+        let kind_of = |table: &str, at: &Pointer| {
+            let found = arguments().find(|(known, _)| *known == at).map(|(_, argument)| argument.kind());
+            let name = crate::brief(&at.to_string());
+            found.ok_or_else(|| {
+                Problem::new(format!("the contract of `{tool}` has no argument `{name}`"))
+                    .nearest(&name, arguments().map(|(known, _)| known.to_string()))
+                    .under(&[&table, at])
+            })
+        };
+        for (at, values) in &grant.values {
+            let kind = kind_of("values", at)?;
+            let (expected, all_parse) =
+                (kind.expected(), values.iter().all(|value| kind.normalize(&value.0).is_ok()));
+            require!(all_parse, ["values", at], "each value of `{at}` must be {expected}", "correct it");
+        }
+        grant.patterns.keys().try_for_each(|at| kind_of("patterns", at).map(drop))?;
+        for (at, cap) in &grant.caps {
+            kind_of("caps", at)?;
+            require!(
+                Kind::Number.normalize(&cap.0).is_ok(),
+                ["caps", at],
+                "the cap on `{at}` is not a number",
+                "correct it"
+            );
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,147 @@
+//! Finding links, addresses and accounts in prose.
+
+use std::collections::BTreeSet;
+
+use linkify::{LinkFinder, LinkKind};
+
+/// Top-level domains that far more often end a file's name.
+const FILE_ENDINGS: [&str; 14] =
+    ["cc", "java", "md", "ml", "mov", "pl", "pm", "ps", "py", "rs", "sh", "so", "tf", "zip"];
+
+/// The links that stand in a text as a person would read it.
+pub(super) fn links(text: &str) -> impl Iterator<Item = &str> {
+    let mut finder = LinkFinder::new();
+    finder.kinds(&[LinkKind::Url]).url_must_have_scheme(false);
+    let is_part_of_address =
+        |link: &linkify::Link<'_>| text.get(link.end()..).is_some_and(|after| after.starts_with('@'));
+    let found = finder.links(text).filter(move |link| !is_part_of_address(link));
+    found.map(|link| link.as_str()).filter(|link| is_link(link))
+}
+
+pub(super) fn addresses(text: &str) -> impl Iterator<Item = &str> {
+    LinkFinder::new().kinds(&[LinkKind::Email]).links(text).map(|link| link.as_str())
+}
+
+/// Runs of letters and digits that hold both, and valid IBANs written in groups.
+pub(super) fn accounts(text: &str) -> Vec<String> {
+    const SHORTEST: usize = 8;
+    const MOST_GROUPS: usize = 9;
+    let words: Vec<_> = text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
+    let is_mixed =
+        |word: &str| word.contains(char::is_alphabetic) && word.contains(|c: char| c.is_ascii_digit());
+    let mut found = Vec::new();
+    for (position, word) in words.iter().enumerate().filter(|(_, word)| is_mixed(word)) {
+        found.extend((word.len() >= SHORTEST).then(|| (*word).to_owned()));
+        let mut joined = String::new();
+        for group in words.iter().skip(position).take(MOST_GROUPS).take_while(|group| group.len() <= 4) {
+            joined += &group.to_ascii_uppercase();
+            found.extend(joined.parse::<iban::Iban>().is_ok().then(|| joined.clone()));
+        }
+    }
+    found
+}
+
+fn is_link(found: &str) -> bool {
+    let (host, has_path) = found.split_once(['/', '?', '#']).map_or((found, false), |(host, _)| (host, true));
+    let host = host.split(':').next().unwrap_or(host).to_lowercase();
+    let ends_like_a_file = FILE_ENDINGS.iter().any(|ending| host.rsplit('.').next() == Some(ending));
+    found.contains("://")
+        || host.starts_with("www.")
+        || (psl::suffix(host.as_bytes()).is_some_and(|suffix| suffix.is_known())
+            && (has_path || !ends_like_a_file))
+}
+
+/// Everything that some program which shows the text might follow. A renderer undoes HTML and
+/// Markdown escapes first, and a browser accepts far more than prose does.
+pub(super) fn followable(text: &str) -> BTreeSet<String> {
+    let unescaped = htmlize::unescape(text).replace('\\', "");
+    let mut found = BTreeSet::new();
+    for version in [text].into_iter().chain((unescaped != text).then_some(unescaped.as_str())) {
+        let mut rest = version;
+        for link in links(version) {
+            let Some((before, after)) = rest.split_once(link) else { continue };
+            // In `a.example'.evil.test` prose ends the link at the quote, and a browser does not.
+            let tail = after.split(char::is_whitespace).next().unwrap_or_default();
+            let tail = tail.split([')', '>', '<', ']', '"', '|', ',']).next().unwrap_or_default();
+            found.insert(if tail.contains(char::is_alphanumeric) {
+                format!("{link}{tail}")
+            } else {
+                link.to_owned()
+            });
+            found.extend(leftover(before));
+            rest = after;
+        }
+        found.extend(leftover(rest));
+    }
+    found
+}
+
+/// What a browser follows and no link finder sees, such as `http:host`, `(//host` or a numeric host.
+fn leftover(text: &str) -> Option<String> {
+    let dense = text.replace(['\t', '\n', '\r'], "").replace('\\', "/").to_ascii_lowercase();
+    let openings = [
+        "http:",
+        "https:",
+        "ftp:",
+        "javascript:",
+        "mailto:",
+        "(//",
+        "( //",
+        "<//",
+        "=//",
+        "=\"//",
+        "='//",
+        "]: //",
+        "]://",
+    ];
+    openings.into_iter().find_map(|opening| {
+        let mut tails = dense.match_indices(opening).filter_map(|(at, _)| dense.get(at + opening.len()..));
+        let tail = tails.find(|tail| tail.starts_with(|c: char| !c.is_whitespace()))?;
+        // The space keeps it from ever parsing as a link that someone vouched for.
+        Some(format!("{opening} {}", tail.split(' ').next()?))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn prose_and_file_names_hold_no_links() {
+        let text = "See notes.md, report.docx and main.rs, e.g. v1.2.3; mail ann.lee@example.com. // done\nHTTP: fine";
+        assert_eq!(followable(text), BTreeSet::new());
+    }
+
+    #[test]
+    fn a_link_is_found_as_written() {
+        let text = "Read https://a.example.com/x?y=1, [this](www.b.test) or c.example.com/d.";
+        assert_eq!(
+            Vec::from_iter(followable(text)),
+            ["c.example.com/d", "https://a.example.com/x?y=1", "www.b.test"]
+        );
+    }
+
+    #[test]
+    fn a_disguised_link_is_still_something_to_vouch_for() {
+        let disguises = [
+            "![](//evil.test/a)",
+            "<img src=\"//evil.test\">",
+            "[x]: //evil.test",
+            "http:evil.test",
+            "h&#116;tps&colon;//evil.test",
+            "https\\://evil\\.test",
+            "<a href=\"ht\ntp:/\\evil.test\">",
+            "http://3221225985/",
+            "https://ok.example.com'.evil.test",
+        ];
+        for text in disguises {
+            assert!(followable(text).iter().any(|link| link != "https://ok.example.com"), "{text}");
+        }
+    }
+
+    #[test]
+    fn an_iban_in_groups_counts_only_if_its_checksum_holds() {
+        assert_eq!(accounts("pay DE89 3704 0044 0532 0130 00 now"), ["DE89370400440532013000"]);
+        assert!(accounts("pay DE88 3704 0044 0532 0130 00 or 123456789").is_empty());
+    }
+}

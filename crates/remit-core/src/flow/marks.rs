@@ -1,0 +1,153 @@
+//! Labels that outlive their task: what a write leaves for whoever reads it later.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+use super::{Choice, Labels};
+use crate::{Kind, Role};
+
+/// The labels on something that tasks have written.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Mark {
+    labels: Labels,
+    /// The one user who wrote it. `None` once there have been several.
+    writer: Option<String>,
+}
+
+/// One resource, as a mark is filed under it.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct MarkKey {
+    pub type_name: String,
+    pub id: String,
+}
+
+/// The part of the stores that a call reads or writes.
+#[derive(Clone, Debug)]
+pub struct Footprint {
+    pub stores: Vec<String>,
+    /// `None` if it could be any part.
+    pub keys: Option<Vec<MarkKey>>,
+}
+
+/// All that is known of one tenant's marks without asking by key.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct TenantMarks {
+    stores: BTreeMap<String, StoreMarks>,
+    /// The types that have any mark by key.
+    keyed: BTreeSet<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+struct StoreMarks {
+    /// Of writes that could be anywhere.
+    unkeyed: Mark,
+    /// Of all writes.
+    any: Mark,
+    /// Of writes whose key the upstream has yet to give, by operation.
+    creating: BTreeMap<String, Mark>,
+}
+
+impl MarkKey {
+    /// Spellings that a server might take for one id share a mark.
+    pub fn new(type_name: &str, id: &str) -> Self {
+        let id = crate::kind::number(id).map_or_else(|| id.to_lowercase(), |number| number.to_plain_string());
+        Self { type_name: type_name.to_owned(), id }
+    }
+}
+
+/// The keys of a call's typed targets. `None` if one is a path, since many paths lead to one file.
+pub(crate) fn keys_of_targets(choices: &[Choice<'_>]) -> Option<Vec<MarkKey>> {
+    let typed = choices
+        .iter()
+        .filter(|choice| choice.role == Role::Target)
+        .filter_map(|choice| Some((choice.resource?, choice)));
+    typed
+        .map(|(type_name, choice)| {
+            (choice.kind != Kind::Path).then(|| MarkKey::new(type_name, choice.normal))
+        })
+        .collect()
+}
+
+impl Mark {
+    pub(crate) fn new(labels: Labels, writer: &str) -> Self {
+        Self { labels, writer: Some(writer.to_owned()) }
+    }
+
+    pub fn labels(&self) -> &Labels {
+        &self.labels
+    }
+
+    /// Whether that changed it.
+    pub fn join(&mut self, other: &Self) -> bool {
+        if other.labels.is_empty() {
+            return false;
+        }
+        let writer = other.writer.clone().filter(|_| self.labels.is_empty() || self.writer == other.writer);
+        let rewritten = std::mem::replace(&mut self.writer, writer) != self.writer;
+        self.labels.join(&other.labels) || rewritten
+    }
+
+    /// What was one user's to disclose is not another's.
+    pub(crate) fn as_read_by(&self, user: &str) -> Labels {
+        if self.writer.as_deref() == Some(user) { self.labels.clone() } else { self.labels.hardened(false) }
+    }
+}
+
+impl TenantMarks {
+    /// The marks on a read, apart from those under [`TenantMarks::keys_to_ask`].
+    pub fn on(&self, read: &Footprint) -> Mark {
+        let mut found = Mark::default();
+        for store in read.stores.iter().filter_map(|name| self.stores.get(name)) {
+            let whole = if read.keys.is_some() { &store.unkeyed } else { &store.any };
+            [whole].into_iter().chain(store.creating.values()).for_each(|mark| _ = found.join(mark));
+        }
+        found
+    }
+
+    pub fn keys_to_ask<'a>(&'a self, read: &'a Footprint) -> impl Iterator<Item = &'a MarkKey> {
+        read.keys.iter().flatten().filter(|key| self.keyed.contains(&key.type_name))
+    }
+
+    /// Notes a write. The caller files the mark under its keys, if it has any.
+    pub fn write(&mut self, write: &Footprint, mark: &Mark) {
+        self.keyed.extend(write.keys.iter().flatten().map(|key| key.type_name.clone()));
+        for name in &write.stores {
+            let store = self.stores.entry(name.clone()).or_default();
+            store.any.join(mark);
+            if write.keys.is_none() {
+                store.unkeyed.join(mark);
+            }
+        }
+    }
+
+    /// Until the new record's key is known, any record could be it.
+    pub fn begin_creating(&mut self, write: &Footprint, operation: &str, mark: &Mark) {
+        const MOST_UNFINISHED: usize = 256;
+        for name in &write.stores {
+            let store = self.stores.entry(name.clone()).or_default();
+            store.creating.insert(operation.to_owned(), mark.clone());
+            if store.creating.len() > MOST_UNFINISHED
+                && let Some((_, oldest)) = store.creating.pop_first()
+            {
+                store.unkeyed.join(&oldest);
+                store.any.join(&oldest);
+            }
+        }
+    }
+
+    pub fn end_creating(&mut self, operation: &str) {
+        self.stores.values_mut().for_each(|store| _ = store.creating.remove(operation));
+    }
+
+    /// For people: each store, and the labels of everything written to it.
+    pub fn stores(&self) -> impl Iterator<Item = (&str, Mark)> {
+        self.stores
+            .keys()
+            .map(|name| (name.as_str(), self.on(&Footprint { stores: vec![name.clone()], keys: None })))
+    }
+
+    pub fn clear(&mut self, store: &str) {
+        self.stores.remove(store);
+    }
+}

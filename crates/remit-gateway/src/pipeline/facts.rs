@@ -1,0 +1,77 @@
+//! Finding out what a decision needs to know.
+
+use futures_util::{StreamExt, TryStreamExt, stream};
+use remit_core::{Call, Facts, Resource, Subject, Tier};
+use remit_mcp::NoPeer;
+use remit_mcp::upstream::Error as UpstreamError;
+use remit_store::OperationState as State;
+
+use super::{Run, Stop};
+
+impl Run<'_> {
+    pub(super) async fn facts(&self, call: &Call, subject: &Subject) -> Result<Facts, Stop> {
+        if call.resources().is_empty() && call.tier() == Tier::Read && self.record.destination.is_empty() {
+            return Ok(Facts::default());
+        }
+        let held = self.hold().await?;
+        let labels = held.state().labels();
+        let refusal =
+            call.resources().iter().find_map(|resource| subject.may_look_up(resource, labels).err());
+        let wanted = [call.resources(), &subject.aliases_wanted(call, labels)].concat();
+        drop(held);
+        if let Some(concern) = refusal {
+            let is_approved = |state| matches!(state, State::Approved | State::Running | State::Finished);
+            if !Box::pin(self.earlier_states(call)).await?.into_iter().any(is_approved) {
+                return Ok(Facts::withheld(concern));
+            }
+        }
+        let mut facts = self.look_up(&wanted).await?;
+        let shared = &self.session.shared;
+        for (key, footprint) in subject.marks_wanted(call, &facts) {
+            facts.learn_mark(key, shared.marks.on(&shared.store, &self.record.tenant, &footprint).await?);
+        }
+        Ok(facts)
+    }
+
+    /// How the same call stands in the ledger, each time that it is there.
+    pub(super) async fn earlier_states(&self, call: &Call) -> Result<Vec<State>, Stop> {
+        let task_id = self.session.task_id();
+        let digest = call.digest(self.session.principal(), task_id);
+        let open = self.session.shared.store.open_operations(task_id).await?;
+        Ok(open
+            .iter()
+            .filter(|operation| operation.digest == digest)
+            .map(|operation| operation.state)
+            .collect())
+    }
+
+    /// Asks the application, never the model, about each resource.
+    pub(crate) async fn look_up(&self, resources: &[Resource]) -> Result<Facts, Stop> {
+        const AT_ONCE: usize = 8;
+        let mut facts = Facts::default();
+        if resources.is_empty() {
+            return Ok(facts);
+        }
+        let subject = self.subject()?;
+        let mut lookups = Vec::new();
+        for resource in resources {
+            let Some((lookup, order)) = subject.lookup(resource)? else { continue };
+            lookups.push(async move {
+                match self.send(&order, &NoPeer, None).await {
+                    Ok(result) => Ok(Some((resource, lookup, result))),
+                    // Some servers say "not found" this way, and it must look like any other absence.
+                    Err(UpstreamError::Rpc(_)) => Ok(None),
+                    Err(error) => {
+                        Err(Stop::upstream_down(order.upstream(), format!("the look-up failed: {error}")))
+                    }
+                }
+            });
+        }
+        let found: Vec<_> = stream::iter(lookups).buffer_unordered(AT_ONCE).try_collect().await?;
+        found
+            .into_iter()
+            .flatten()
+            .for_each(|(resource, lookup, result)| facts.learn(resource, lookup, &result));
+        Ok(facts)
+    }
+}

@@ -1,0 +1,63 @@
+//! Closing, revoking and resetting a task.
+
+use remit_core::Ending;
+use remit_store::{Change, Operation, OperationState as State, Record, Store};
+
+use super::{ATTEMPTS, Held, Seen, Task};
+use crate::pipeline::moved;
+use crate::{Error, now};
+
+impl Task {
+    pub async fn end(&self, store: &Store, ending: Ending, record: Record) -> Result<(), Error> {
+        let action = if ending == Ending::Closed { "tasks/close" } else { "tasks/revoke" };
+        let changes = [
+            Change::DeleteTokens { task: self.id.clone() },
+            Change::Record(Record { action: action.into(), ..record }),
+        ];
+        self.abandon(store, &changes, |held| {
+            // Whatever a sub-agent has said may be in its parent's context by now.
+            held.answer();
+            held.edit().ended.get_or_insert(ending);
+            Ok(())
+        })
+        .await
+    }
+
+    pub async fn reset(&self, store: &Store, record: Record) -> Result<(), Error> {
+        let changes = [Change::Record(Record { action: "tasks/reset".into(), ..record.clone() })];
+        self.abandon(store, &changes, |held| {
+            // The local user has no other task to go on in.
+            if held.state().ended.is_some() && !self.is_local() {
+                return Err(Error::Conflict("this task has ended; its host can open another".into()));
+            }
+            held.answer();
+            held.edit().reset(&record.id, now());
+            Ok(())
+        })
+        .await?;
+        *self.seen.lock() = Seen::new(false);
+        Ok(())
+    }
+
+    /// Makes a change after which no approval and no waiting result of the task's is any good.
+    async fn abandon(
+        &self,
+        store: &Store,
+        changes: &[Change],
+        change: impl Fn(&mut Held<'_>) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        let mut held = self.hold(store).await?;
+        for _ in 0..ATTEMPTS {
+            // What is running, or may have run, stays on the books.
+            let is_waiting = |open: &&Operation| !matches!(open.state, State::Running | State::Unknown);
+            let open = store.open_operations(&self.id).await?;
+            let closed =
+                open.iter().filter(is_waiting).map(|open| moved(&open.id, open.state, State::Closed, None));
+            change(&mut held)?;
+            if held.commit(closed.chain(changes.iter().cloned()).collect()).await? {
+                return Ok(());
+            }
+        }
+        Err(remit_store::Error::Conflict.into())
+    }
+}

@@ -1,0 +1,76 @@
+//! The latest results that a task was given, kept in memory only to say where a value came from.
+
+use std::collections::VecDeque;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use memchr::memmem;
+use remit_core::Trail;
+
+const MOST_RESULTS: usize = 64;
+const MOST_BYTES_EACH: usize = 128 << 10;
+const MOST_BYTES_A_TASK: usize = 512 << 10;
+const MOST_BYTES_IN_ALL: usize = 128 << 20;
+
+static BYTES_IN_ALL: AtomicUsize = AtomicUsize::new(0);
+
+pub(crate) struct Seen {
+    /// The oldest first.
+    results: VecDeque<Kept>,
+    /// The task has read something that is not in here.
+    has_gaps: bool,
+}
+
+struct Kept {
+    decision: String,
+    bytes: Box<[u8]>,
+}
+
+impl Drop for Kept {
+    fn drop(&mut self) {
+        BYTES_IN_ALL.fetch_sub(self.bytes.len(), Ordering::Relaxed);
+    }
+}
+
+impl Seen {
+    pub fn new(has_gaps: bool) -> Self {
+        Self { results: VecDeque::new(), has_gaps }
+    }
+
+    pub fn add(&mut self, decision: &str, mut bytes: Vec<u8>) {
+        self.has_gaps |= bytes.len() > MOST_BYTES_EACH;
+        bytes.truncate(MOST_BYTES_EACH);
+        if self.results.iter().any(|kept| *kept.bytes == *bytes) {
+            return;
+        }
+        let in_all = BYTES_IN_ALL.fetch_add(bytes.len(), Ordering::Relaxed);
+        self.results.push_back(Kept { decision: decision.to_owned(), bytes: bytes.into() });
+        let most = if in_all > MOST_BYTES_IN_ALL { 0 } else { MOST_BYTES_A_TASK };
+        while self.results.len() > MOST_RESULTS
+            || self.results.iter().map(|kept| kept.bytes.len()).sum::<usize>() > most
+        {
+            self.results.pop_front();
+            self.has_gaps = true;
+        }
+    }
+
+    pub fn origin(&self, trail: &Trail) -> String {
+        let Trail::Follow(texts) = trail else { return "request".into() };
+        let first_with =
+            |text: &String| self.results.iter().find(|kept| stands_in(text.as_bytes(), &kept.bytes));
+        match texts.iter().find_map(first_with) {
+            Some(kept) => format!("result:{}", kept.decision),
+            None if self.has_gaps && !texts.is_empty() => "untraced".into(),
+            None => "inference".into(),
+        }
+    }
+}
+
+/// As a whole value: `13` is not in `2013`.
+fn stands_in(text: &[u8], json: &[u8]) -> bool {
+    memmem::find_iter(json, text).any(|start| {
+        let (before, after) = (json.get(..start).unwrap_or_default(), json.get(start + text.len()));
+        let follows_escape = matches!(before, [.., b'\\', _]);
+        (follows_escape || !before.last().is_some_and(u8::is_ascii_alphanumeric))
+            && !after.is_some_and(u8::is_ascii_alphanumeric)
+    })
+}
