@@ -77,17 +77,27 @@ pub struct Spend {
 }
 
 /// A grant that has room for a call.
+#[derive(Clone)]
 pub(crate) struct Cover<'a> {
     terms: &'a GrantTerms,
     issuer: Issuer,
     pub spend: Spend,
+    patterns_name: bool,
 }
 
 impl Cover<'_> {
     /// Whether someone other than the model listed this argument's values.
     pub fn names(&self, at: &Pointer) -> bool {
-        self.issuer != Issuer::Plan
-            && (self.terms.values.contains_key(at) || self.terms.patterns.contains_key(at))
+        let is_listed = match self.terms.patterns.contains_key(at) {
+            true => self.patterns_name,
+            false => self.terms.values.contains_key(at),
+        };
+        is_listed && self.issuer != Issuer::Plan
+    }
+
+    /// For where a value must be one of a few: any text at all fits behind a `*`.
+    pub fn exact(&self) -> Self {
+        Self { patterns_name: false, ..self.clone() }
     }
 }
 
@@ -147,7 +157,7 @@ impl Grants {
         own.chain(standing).filter_map(move |(key, terms, issuer, since)| {
             let is_live = terms.expires_in.is_none_or(|life| now < since + life.millis());
             let spend = self.room(key, terms, call, now).filter(|_| is_live && terms.allows_values(call))?;
-            Some(Cover { terms, issuer, spend })
+            Some(Cover { terms, issuer, spend, patterns_name: true })
         })
     }
 

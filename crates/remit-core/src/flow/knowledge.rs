@@ -196,7 +196,9 @@ impl<'a> Knowledge<'a> {
 
     pub fn named(&self, choice: &Choice<'_>, cover: Option<&Cover<'_>>) -> Option<Mention> {
         let is_listed = |part: &&Value| cover.is_some_and(|cover| cover.names(&part.at));
-        if choice.parts.iter().all(is_listed) || self.level(choice) == Some(Level::Named) {
+        let is_user =
+            || choice.role == Role::Destination && self.circle.is_user(&Reader::of_value("", choice.normal));
+        if choice.parts.iter().all(is_listed) || is_user() || self.level(choice) == Some(Level::Named) {
             return Some(Mention::Marked);
         }
         // Addresses, links and accounts were parsed out of each turn as it came.

@@ -35,6 +35,10 @@ pub(crate) struct Clause {
 }
 
 impl Clause {
+    pub fn hardened(&self, by_steering: bool) -> Self {
+        Self { restricted: true, steered: self.steered || (by_steering && !self.restricted), ..self.clone() }
+    }
+
     fn implies(&self, other: &Self) -> bool {
         self.restricted >= other.restricted && self.audience.is_subset(&other.audience)
     }
@@ -55,6 +59,10 @@ const MOST_READERS: usize = 1024;
 impl Labels {
     pub fn exposed_by(&self) -> Option<&Provenance> {
         self.exposed.as_deref()
+    }
+
+    pub(crate) fn exposure(&self) -> Option<&Arc<Provenance>> {
+        self.exposed.as_ref()
     }
 
     pub fn is_exposed(&self) -> bool {
@@ -126,12 +134,9 @@ impl Labels {
     }
 
     /// The same labels, with nothing left that the user may disclose.
-    pub(crate) fn hardened(&self, steered: bool) -> Self {
+    pub(crate) fn hardened(&self) -> Self {
         let mut hardened = Self { exposed: self.exposed.clone(), clauses: Vec::new() };
-        for clause in &self.clauses {
-            let steered = clause.steered || (steered && !clause.restricted);
-            hardened.restrict(Clause { restricted: true, steered, ..clause.clone() });
-        }
+        self.clauses.iter().for_each(|clause| hardened.restrict(clause.hardened(false)));
         hardened
     }
 }

@@ -15,11 +15,16 @@ pub(super) fn links(text: &str) -> impl Iterator<Item = &str> {
     let is_part_of_address =
         |link: &linkify::Link<'_>| text.get(link.end()..).is_some_and(|after| after.starts_with('@'));
     let found = finder.links(text).filter(move |link| !is_part_of_address(link));
-    found.map(|link| link.as_str()).filter(|link| is_link(link))
+    found.map(|link| unquoted(link.as_str())).filter(|link| is_link(link))
 }
 
 pub(super) fn addresses(text: &str) -> impl Iterator<Item = &str> {
-    LinkFinder::new().kinds(&[LinkKind::Email]).links(text).map(|link| link.as_str())
+    LinkFinder::new().kinds(&[LinkKind::Email]).links(text).map(|link| unquoted(link.as_str()))
+}
+
+/// The standards allow these in an address, but around one in prose they are quotes and emphasis.
+fn unquoted(found: &str) -> &str {
+    found.trim_matches(|c: char| matches!(c, '\'' | '`' | '*') || !(c.is_ascii() || c.is_alphanumeric()))
 }
 
 /// Runs of letters and digits that hold both, and valid IBANs written in groups.
@@ -54,7 +59,8 @@ fn is_link(found: &str) -> bool {
 /// Everything that some program which shows the text might follow. A renderer undoes HTML and
 /// Markdown escapes first, and a browser accepts far more than prose does.
 pub(super) fn followable(text: &str) -> BTreeSet<String> {
-    let unescaped = htmlize::unescape(text).replace('\\', "");
+    const MOST_PUNCTUATION: usize = 4;
+    let unescaped = without_markdown_escapes(&htmlize::unescape(text));
     let mut found = BTreeSet::new();
     for version in [text].into_iter().chain((unescaped != text).then_some(unescaped.as_str())) {
         let mut rest = version;
@@ -63,17 +69,28 @@ pub(super) fn followable(text: &str) -> BTreeSet<String> {
             // In `a.example'.evil.test` prose ends the link at the quote, and a browser does not.
             let tail = after.split(char::is_whitespace).next().unwrap_or_default();
             let tail = tail.split([')', '>', '<', ']', '"', '|', ',']).next().unwrap_or_default();
-            found.insert(if tail.contains(char::is_alphanumeric) {
-                format!("{link}{tail}")
-            } else {
-                link.to_owned()
-            });
+            found.insert(
+                if tail.contains(char::is_alphanumeric) || tail.chars().count() > MOST_PUNCTUATION {
+                    format!("{link}{tail}")
+                } else {
+                    link.to_owned()
+                },
+            );
             found.extend(leftover(before));
             rest = after;
         }
         found.extend(leftover(rest));
     }
     found
+}
+
+fn without_markdown_escapes(text: &str) -> String {
+    let next = text.chars().skip(1).chain([' ']);
+    text.chars()
+        .zip(next)
+        .filter(|(c, next)| *c != '\\' || !next.is_ascii_punctuation())
+        .map(|(c, _)| c)
+        .collect()
 }
 
 /// What a browser follows and no link finder sees, such as `http:host`, `(//host` or a numeric host.
@@ -114,7 +131,7 @@ mod tests {
 
     #[test]
     fn a_link_is_found_as_written() {
-        let text = "Read https://a.example.com/x?y=1, [this](www.b.test) or c.example.com/d.";
+        let text = "Read https://a.example.com/x?y=1, [this](www.b.test) or “c.example.com/d”.";
         assert_eq!(
             Vec::from_iter(followable(text)),
             ["c.example.com/d", "https://a.example.com/x?y=1", "www.b.test"]
@@ -137,6 +154,15 @@ mod tests {
         for text in disguises {
             assert!(followable(text).iter().any(|link| link != "https://ok.example.com"), "{text}");
         }
+    }
+
+    #[test]
+    fn an_address_in_quotes_is_the_address() {
+        let text = "Mail 'ann@example.com', `bo@example.com` or “o'neil@example.com”.";
+        assert_eq!(
+            Vec::from_iter(addresses(text)),
+            ["ann@example.com", "bo@example.com", "o'neil@example.com"]
+        );
     }
 
     #[test]

@@ -90,7 +90,7 @@ impl Mark {
 
     /// What was one user's to disclose is not another's.
     pub(crate) fn as_read_by(&self, user: &str) -> Labels {
-        if self.writer.as_deref() == Some(user) { self.labels.clone() } else { self.labels.hardened(false) }
+        if self.writer.as_deref() == Some(user) { self.labels.clone() } else { self.labels.hardened() }
     }
 }
 

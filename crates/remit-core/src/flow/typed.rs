@@ -35,6 +35,23 @@ impl Typed {
         self.0.contains(text)
     }
 
+    /// Whether a text is a whole passage that the person set apart, in quotes or after a colon. A
+    /// request has few of those, where the parts of its sentences could spell out anything.
+    pub fn dictates(&self, text: &str) -> bool {
+        let is_set_apart = |(start, _)| {
+            let (before, rest) = self.0.split_at_checked(start)?;
+            let after = rest.get(text.len()..)?.trim_start_matches(['.', ',']);
+            let is_edge = |outwards: Option<char>| !outwards.is_some_and(char::is_alphanumeric);
+            let opens = before.strip_suffix(QUOTES).is_some_and(|before| is_edge(before.chars().next_back()));
+            let closes = after.strip_prefix(QUOTES).is_some_and(|after| is_edge(after.chars().next()));
+            let after_colon = before.trim_end().ends_with(':') && before.ends_with(char::is_whitespace);
+            Some(
+                (opens && closes) || (after_colon && after.trim_start_matches([' ', '\r']).starts_with('\n')),
+            )
+        };
+        text.trim() == text && self.0.match_indices(text).any(|found| is_set_apart(found) == Some(true))
+    }
+
     /// How a whole value stands in the text.
     pub fn mention(&self, kind: Kind, value: &str) -> Option<Mention> {
         if value.len() >= self.0.len() || !value.contains(char::is_alphanumeric) || is_bare_number(value) {
@@ -100,6 +117,16 @@ mod tests {
         }
         for absent in ["13", "ali", "bob", "example.com", "a.txt", "/srv", "srv/a.txt", ",", ""] {
             assert_eq!(mention(absent), None, "{absent}");
+        }
+    }
+
+    #[test]
+    fn only_a_whole_passage_is_dictated() {
+        let mut typed = Typed::default();
+        typed.add("Post 'Lunch is here' if it's Ann's turn, and tell the winner: Well done, you!");
+        assert!(typed.dictates("Lunch is here") && typed.dictates("Well done, you!"));
+        for part in ["Lunch is", "lunch is here", "s Ann", "winner", "Well done", " Well done, you!"] {
+            assert!(!typed.dictates(part), "{part}");
         }
     }
 

@@ -141,7 +141,9 @@ impl Receipt {
         let records: Vec<_> = records
             .map(|record| Record { type_name: None, json: record.to_json(), outermost: true })
             .collect();
-        (are_there && (terms.is_many() || !records.is_empty())).then_some(records)
+        // With no record to take labels from, whatever else is there would have none.
+        let is_blank = || terms.is_many() && documents.iter().all(|document| is_blank(document.node()));
+        (are_there && (!records.is_empty() || is_blank())).then_some(records)
     }
 
     /// Builds the result anew from the records that pass, so that nothing else in it can survive.
@@ -213,6 +215,11 @@ impl Receipt {
             .with("content", texts.into_iter().map(text_block).collect::<Vec<_>>())
             .with_some("structuredContent", structured)
     }
+}
+
+fn is_blank(node: Node<'_>) -> bool {
+    node.scalar().is_none_or(|text| matches!(&*text, "" | "0" | "true" | "false"))
+        && node.items().chain(node.entries().map(|(_, value)| value)).all(is_blank)
 }
 
 fn unfiltered(result: Node<'_>) -> Object {

@@ -6,6 +6,7 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use parties::{Party, Via};
+use remit_json::Node;
 
 use super::audience::{About, Said};
 use super::grant::Cover;
@@ -34,19 +35,20 @@ impl<'a> Outflow<'a> {
     pub fn concerns(&self, known: &Knowledge<'_>, cover: Option<&Cover<'_>>) -> Vec<Concern> {
         let declared = &known.situation.subject.rules().declared;
         let upstream = declared.clearance(known.call.tool.upstream(), &known.task.labels).err();
-        let reader = self.parties.iter().find_map(|party| self.objection(known, party, cover));
-        let concerns: Vec<_> = reader.into_iter().chain(upstream).collect();
-        if !concerns.is_empty() && cover.is_some() && self.is_only_a_choice(known, cover) {
-            Vec::new()
-        } else {
-            concerns
+        let objection =
+            |clauses| self.parties.iter().find_map(|party| Self::objection(known, party, clauses, cover));
+        let concerns: Vec<_> = objection(self.labels.clauses()).into_iter().chain(upstream).collect();
+        if concerns.is_empty() || !cover.is_some_and(|cover| Self::is_only_a_choice(known, &cover.exact())) {
+            return concerns;
         }
+        // Words that the user dictated hold nothing that the task has read, but they are the request.
+        Vec::from_iter(objection(&[]).filter(|_| !known.content().is_empty()))
     }
 
     fn objection(
-        &self,
         known: &Knowledge<'_>,
         party: &Party<'_>,
+        clauses: &[Clause],
         cover: Option<&Cover<'_>>,
     ) -> Option<Concern> {
         let is_near = party.names.iter().any(|name| known.is_near(name));
@@ -62,11 +64,7 @@ impl<'a> Outflow<'a> {
 
         let admits =
             |clause: &&Clause| party.names.iter().any(|name| known.circle.admits(&clause.audience, name));
-        let closed = self
-            .labels
-            .clauses()
-            .iter()
-            .filter(|clause| !admits(clause) && (clause.restricted || !is_released));
+        let closed = clauses.iter().filter(|clause| !admits(clause) && (clause.restricted || !is_released));
         if let Some(clause) = closed.max_by_key(|clause| clause.restricted) {
             return Some(party.objection(known, Some(clause), can_be_named));
         }
@@ -85,18 +83,16 @@ impl<'a> Outflow<'a> {
     }
 
     /// Such a call leaks which of a few things the model picked, and its grant counts the picks.
-    fn is_only_a_choice(&self, known: &Knowledge<'_>, cover: Option<&Cover<'_>>) -> bool {
-        let chosen = || known.choices.iter().filter(|choice| !choice.is_given());
-        // The order of a list could spell out anything.
-        let has_list = chosen().zip(chosen().skip(1)).any(|(one, next)| one.at == next.at);
+    fn is_only_a_choice(known: &Knowledge<'_>, cover: &Cover<'_>) -> bool {
         let is_one_of_few = |choice: &Choice<'_>| {
             choice.role == Role::Control && (choice.argument.one_of.is_some() || choice.kind == Kind::Boolean)
         };
-        known.content().is_empty()
-            && !has_list
+        !has_list(known.call.arguments.node())
+            && known.content().iter().all(|text| known.task.typed.dictates(text))
             && known.of_role(Role::Attachment).next().is_none()
-            && chosen().all(|choice| {
-                (is_one_of_few(choice) || known.is_vouched(choice, cover)) && known.is_plainly_written(choice)
+            && known.choices.iter().filter(|choice| !choice.is_given()).all(|choice| {
+                (is_one_of_few(choice) || known.is_vouched(choice, Some(cover)))
+                    && known.is_plainly_written(choice)
             })
     }
 
@@ -112,6 +108,11 @@ impl<'a> Outflow<'a> {
             readers: added.filter_map(|party| party.names.first().cloned()).collect(),
         }
     }
+}
+
+/// The order or the length of a list could spell out anything.
+fn has_list(node: Node<'_>) -> bool {
+    node.items().nth(1).is_some() || node.items().chain(node.entries().map(|(_, value)| value)).any(has_list)
 }
 
 /// What the task has read of an attachment is in its labels already. The rest is added here.

@@ -67,7 +67,12 @@ impl Reading {
         let said = outer.fold(terms.result.layer().said(about), |said, layer| said.or(&layer.said(about)));
         let from = Arc::new(tool.provenance(decision));
         let footprint = Footprint { stores: vec![terms.store(rules, upstream).to_owned()], keys: None };
-        let mut reading = Self { steered, footprint: Some(footprint), ..Self::default() };
+        let mut reading = Self {
+            steered,
+            upstream: Some(upstream.to_owned()),
+            footprint: Some(footprint),
+            ..Self::default()
+        };
         reading.labels.expose_if(said.trust != Some(Trust::Trusted), &from);
         let mut audience = said.audience.unwrap_or_default().readers;
         audience.insert(Reader::Upstream(upstream.to_owned()));
