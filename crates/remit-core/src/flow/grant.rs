@@ -64,6 +64,8 @@ struct Usage {
     calls: u32,
     /// Decimal numbers.
     totals: BTreeMap<Pointer, String>,
+    /// The terms of a grant in the configuration, so that it can be shown without that file.
+    standing: Option<Box<GrantTerms>>,
     since: Millis,
 }
 
@@ -72,6 +74,7 @@ struct Usage {
 pub struct Spend {
     grant: String,
     amounts: Vec<(Pointer, BigDecimal)>,
+    standing: Option<Box<GrantTerms>>,
     /// The start of the period that it counts in.
     since: Millis,
 }
@@ -124,11 +127,16 @@ impl Grants {
             .sum()
     }
 
-    /// For people: each of the task's own grants, and how many calls it has covered.
+    /// For people: each grant of the task's own, or that it has used, and how many calls it has covered.
     pub fn listed(&self) -> impl Iterator<Item = (&GrantTerms, Issuer, u32)> {
-        self.own.iter().enumerate().map(|(position, grant)| {
+        let own = self.own.iter().enumerate().map(|(position, grant)| {
             (&grant.terms, grant.issuer, self.used.get(&position.to_string()).map_or(0, |usage| usage.calls))
-        })
+        });
+        own.chain(
+            self.used
+                .values()
+                .filter_map(|usage| Some((usage.standing.as_deref()?, Issuer::Configuration, usage.calls))),
+        )
     }
 
     /// For a new context. What the host granted stays as it is, spent or not.
@@ -137,7 +145,7 @@ impl Grants {
             .iter_mut()
             .filter(|grant| grant.issuer == Issuer::Plan)
             .for_each(|grant| grant.terms.max = 0);
-        self.used.retain(|key, _| !key.starts_with(STANDING));
+        self.used.retain(|_, usage| usage.standing.is_none());
         self.since = now;
     }
 
@@ -176,7 +184,13 @@ impl Grants {
         };
         let amounts = terms.caps.iter().map(within_cap).collect::<Option<_>>()?;
         let since = usage.map_or(now, |usage| usage.since);
-        (usage.map_or(0, |usage| usage.calls) < terms.max).then_some(Spend { grant, amounts, since })
+        let standing = grant.starts_with(STANDING).then(|| Box::new(terms.clone()));
+        (usage.map_or(0, |usage| usage.calls) < terms.max).then_some(Spend {
+            grant,
+            amounts,
+            standing,
+            since,
+        })
     }
 
     pub fn spend(&mut self, spend: &Spend) {
@@ -185,6 +199,7 @@ impl Grants {
             *usage = Usage { since: spend.since, ..Usage::default() };
         }
         usage.calls += 1;
+        usage.standing.clone_from(&spend.standing);
         spend.amounts.iter().for_each(|(at, amount)| usage.add(at, amount));
     }
 

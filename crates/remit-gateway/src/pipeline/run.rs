@@ -212,7 +212,9 @@ impl<'a> Run<'a> {
                     "A person must approve this call, because {because}. It has not run. Tell the user that approval {approval} is waiting, then repeat exactly this call to get its result."
                 );
                 let ways = Vec::from_iter(concerns.iter().filter_map(|concern| concern.instead.as_deref()));
-                advice.extend((!ways.is_empty()).then(|| format!(" Or else: {}", ways.join(" "))));
+                advice.extend(
+                    (!ways.is_empty()).then(|| format!(" Or do without approval. {}", ways.join(" "))),
+                );
                 let record = (!recorded).then(|| self.waiting(&concerns));
                 (
                     record,

@@ -9,7 +9,7 @@ use remit_store::{Change, Record};
 use super::Review;
 use crate::marks::Edit;
 use crate::pipeline::blank_record;
-use crate::tasks::{Task, from_text};
+use crate::tasks::{Task, from_text, parent_of};
 use crate::{Approver, Error, format_time};
 
 /// What a stored label is on.
@@ -21,13 +21,17 @@ pub enum Marked<'a> {
 impl Review {
     /// The newest thousand, as they are stored.
     pub async fn tasks(&self, approver: &Approver) -> Result<Vec<Object>, Error> {
-        let stored = self.store.tasks(approver.tenants.listed(), 1000).await?;
-        let summary = |task: remit_store::Task| {
-            let state: TaskState = from_text(&task.state)?;
-            Ok(summary(&task.id, &task.user, &task.tenant, &state)
-                .with("created_at", format_time(task.created_at)))
-        };
-        stored.into_iter().map(summary).collect()
+        let mut listed = Vec::new();
+        for task in self.store.tasks(approver.tenants.listed(), 1000).await? {
+            let parent = match parent_of(&task)? {
+                Some(id) => Some(self.find(approver, &id).await?),
+                None => None,
+            };
+            let summary =
+                summary(&task.id, &task.user, &task.tenant, &from_text(&task.state)?, parent.as_deref());
+            listed.push(summary.with("created_at", format_time(task.created_at)));
+        }
+        Ok(listed)
     }
 
     pub async fn task(&self, approver: &Approver, id: &str) -> Result<Object, Error> {
@@ -139,13 +143,14 @@ impl Task {
             Ok(draft(terms)?.into_object().with("from", draft(&issuer)?).with("used", i64::from(used)))
         };
         let grants = held.grants().listed().map(grant).collect::<Result<Vec<_>, Error>>()?;
-        let mut shown = summary(&self.id, self.principal.user(), self.principal.tenant(), held.state());
-        if self.has_ended() && held.state().ended.is_none() {
-            shown.set("status", "parent_ended");
-        }
-        let shown = shown
-            .with_some("parent", self.parent.as_ref().map(|parent| parent.id.clone()))
-            .with("grants", grants);
+        let shown = summary(
+            &self.id,
+            self.principal.user(),
+            self.principal.tenant(),
+            held.state(),
+            self.parent.as_deref(),
+        );
+        let shown = shown.with("grants", grants);
         Ok(describe_labels(shown, held.state().labels()))
     }
 }
@@ -166,8 +171,9 @@ fn by_person(approver: &Approver, task: &Task) -> Record {
     }
 }
 
-fn summary(id: &str, user: &str, tenant: &str, state: &TaskState) -> Object {
+fn summary(id: &str, user: &str, tenant: &str, state: &TaskState, parent: Option<&Task>) -> Object {
     let status = match state.ended {
+        None if parent.is_some_and(Task::has_ended) => "parent_ended",
         None => "open",
         Some(Ending::Closed) => "closed",
         Some(Ending::Revoked) => "revoked",
@@ -178,6 +184,7 @@ fn summary(id: &str, user: &str, tenant: &str, state: &TaskState) -> Object {
         .with("user", user.to_owned())
         .with("tenant", tenant.to_owned())
         .with("view", if state.view() == remit_core::View::Complete { "complete" } else { "partial" })
+        .with_some("parent", parent.map(|parent| parent.id.clone()))
         .with("exposed", state.labels().is_exposed())
 }
 

@@ -64,6 +64,10 @@ pub(crate) fn to_text(value: &impl Serialize) -> Result<String, Error> {
     serde_json::to_string(value).map_err(|error| Error::Unavailable(error.to_string()))
 }
 
+pub(crate) fn parent_of(stored: &remit_store::Task) -> Result<Option<String>, Error> {
+    Ok(from_text::<Identity>(&stored.identity)?.parent)
+}
+
 const LOCAL: &str = "local-";
 
 impl Task {
@@ -162,7 +166,7 @@ impl Tasks {
         let (mut line, mut next) = (Vec::new(), Some(id.to_owned()));
         while let Some(id) = next {
             let Some(stored) = store.task(&id).await? else { return Ok(None) };
-            next = from_text::<Identity>(&stored.identity)?.parent;
+            next = parent_of(&stored)?;
             line.push(stored);
         }
         line.into_iter()

@@ -16,7 +16,7 @@ use super::typed::Mention;
 use super::{
     Choice, Concern, Knowledge, Labels, MarkKey, Provenance, Reader, Sensitivity, Widening, vouchers,
 };
-use crate::{Kind, Role, brief};
+use crate::{Kind, Role, Tier, brief};
 
 /// What a call would carry out of the gateway, and to whom.
 pub(crate) struct Outflow<'a> {
@@ -38,7 +38,7 @@ impl<'a> Outflow<'a> {
         let objection =
             |clauses| self.parties.iter().find_map(|party| Self::objection(known, party, clauses, cover));
         let concerns: Vec<_> = objection(self.labels.clauses()).into_iter().chain(upstream).collect();
-        if concerns.is_empty() || !cover.is_some_and(|cover| Self::is_only_a_choice(known, &cover.exact())) {
+        if concerns.is_empty() || !is_granted(known, cover) || !Self::is_only_a_choice(known, cover) {
             return concerns;
         }
         // Words that the user dictated hold nothing that the task has read, but they are the request.
@@ -60,7 +60,7 @@ impl<'a> Outflow<'a> {
             Via::Target(target) if target.resource.is_none() => known.of_role(Role::Target).all(names),
             _ => party.choice().is_some_and(names),
         };
-        let is_released = can_be_named && cover.is_some() && is_named();
+        let is_released = can_be_named && is_granted(known, cover) && is_named();
 
         let admits =
             |clause: &&Clause| party.names.iter().any(|name| known.circle.admits(&clause.audience, name));
@@ -83,7 +83,8 @@ impl<'a> Outflow<'a> {
     }
 
     /// Such a call leaks which of a few things the model picked, and its grant counts the picks.
-    fn is_only_a_choice(known: &Knowledge<'_>, cover: &Cover<'_>) -> bool {
+    fn is_only_a_choice(known: &Knowledge<'_>, cover: Option<&Cover<'_>>) -> bool {
+        let cover = cover.map(Cover::exact);
         let is_one_of_few = |choice: &Choice<'_>| {
             choice.role == Role::Control && (choice.argument.one_of.is_some() || choice.kind == Kind::Boolean)
         };
@@ -91,7 +92,7 @@ impl<'a> Outflow<'a> {
             && known.content().iter().all(|text| known.task.typed.dictates(text))
             && known.of_role(Role::Attachment).next().is_none()
             && known.choices.iter().filter(|choice| !choice.is_given()).all(|choice| {
-                (is_one_of_few(choice) || known.is_vouched(choice, Some(cover)))
+                (is_one_of_few(choice) || known.is_vouched(choice, cover.as_ref()))
                     && known.is_plainly_written(choice)
             })
     }
@@ -108,6 +109,11 @@ impl<'a> Outflow<'a> {
             readers: added.filter_map(|party| party.names.first().cloned()).collect(),
         }
     }
+}
+
+/// From tier 2 up, a call with no grant is asked about for that reason, and it would mislead to give others.
+fn is_granted(known: &Knowledge<'_>, cover: Option<&Cover<'_>>) -> bool {
+    cover.is_some() || known.call.tier() >= Tier::Shared
 }
 
 /// The order or the length of a list could spell out anything.

@@ -151,8 +151,10 @@ impl<'a> Party<'a> {
         let (code, what) = clause.map_or(("request_not_public", "the user's request".into()), |clause| {
             ("not_a_reader", describe(clause))
         });
-        Concern::new(code, format!("{who} may not see everything that this task has read"))
-            .instead("Give the answer to the user instead, or write only to people who could already read it. Rewording changes nothing.")
+        let unseen =
+            if clause.is_some() { "everything that this task has read" } else { "the user's request" };
+        Concern::new(code, format!("{who} may not see {unseen}"))
+            .instead("Give the answer to the user, or write only to people who could already read it. Rewording changes nothing.")
             .explained(format!("{reader} ({whose}) may not have {what}"))
             .after(clause.map(|clause| &*clause.from))
             .remedy(remedy)
