@@ -85,7 +85,11 @@ pub fn show_labels(object: &Json) -> std::io::Result<()> {
     items(object, "holds").iter().try_for_each(|held| {
         let [sensitivity, audience, from] =
             ["sensitivity", "audience", "from"].map(|key| field(held.node(), key));
-        let audience = if audience.is_empty() { "the user alone" } else { &audience };
-        show_line("holds", &format!("{sensitivity} data from {from}, for {audience}"))
+        let readers = if audience.is_empty() {
+            "alone".into()
+        } else {
+            format!("and {}", audience.replace("; ", ", "))
+        };
+        show_line("holds", &format!("{sensitivity} data from {from}, for the user {readers}"))
     })
 }

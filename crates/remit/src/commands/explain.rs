@@ -4,7 +4,7 @@ use clap::Args;
 use remit_gateway::{Record, format_time};
 
 use super::desk::{Desk, Whereabouts, path, show_line};
-use super::{local_approver, show};
+use super::local_approver;
 
 #[derive(Args)]
 pub struct Explain {
@@ -34,8 +34,11 @@ impl Explain {
         show_line("task", first.task.as_deref().unwrap_or_default())?;
         show_line("origin", &origin(first))?;
         show_line("outcome", &outcome(first))?;
-        if first.reason == "observed" {
-            show("             It ran only because the gateway is in observe mode.")?;
+        if records.iter().any(|record| record.reason == "observed") {
+            show_line(
+                "OBSERVE MODE",
+                "it ran, but with the flow rule enforced a person would have been asked",
+            )?;
         }
         show_line("policy rules", &first.rules.join(", "))?;
         first
@@ -45,7 +48,7 @@ impl Explain {
             .try_for_each(|line| show_line("because", line))?;
         for read in &reads {
             show_line(
-                "after",
+                "follows",
                 &format!("{} (decision {} at {})", call(read), read.id, format_time(read.at)),
             )?;
         }
@@ -72,16 +75,19 @@ fn call(record: &Record) -> String {
         .collect()
 }
 
-fn outcome(record: &Record) -> String {
+pub fn outcome(record: &Record) -> String {
     format!("{} ({})", record.outcome.replace('_', " "), record.reason)
 }
 
-fn origin(record: &Record) -> String {
+pub fn origin(record: &Record) -> String {
     match (record.origin.as_str(), record.origin.strip_prefix("result:")) {
         (_, Some(decision)) => format!("a value first seen in the result of decision {decision}"),
         ("request", _) => "values that a person named".into(),
         ("inference", _) => "the model's own inference".into(),
         ("untraced", _) => "a value that is in none of the results that Remit still held".into(),
-        (other, _) => other.into(),
+        ("person", _) => "a person's command".into(),
+        (other, _) => {
+            other.strip_prefix("host:").map_or_else(|| other.into(), |host| format!("the host {host}"))
+        }
     }
 }

@@ -1,19 +1,22 @@
 //! `remit labels`.
 
+use anyhow::ensure;
 use clap::{Args, Subcommand};
-use remit_gateway::{Marked, Review};
+use remit_json::{Json, Object};
 
-use super::desk::{show_fields, show_labels};
-use super::{DataDir, confirm, local_approver, show};
+use super::desk::{Desk, Whereabouts, items, show_fields, show_labels};
+use super::{confirm, local_approver, show};
+use crate::http::marked;
 
 #[derive(Args)]
 pub struct Labels {
     #[command(subcommand)]
-    action: Action,
+    action: Option<Action>,
+    /// Whose labels. The user of `remit stdio` is in `local`, unless the configuration says otherwise.
     #[arg(long, global = true, default_value = "local")]
     tenant: String,
     #[command(flatten)]
-    data: DataDir,
+    whereabouts: Whereabouts,
 }
 
 #[derive(Subcommand)]
@@ -32,29 +35,57 @@ enum Action {
 
 impl Labels {
     pub async fn run(self) -> anyhow::Result<()> {
-        let (review, person) = (Review::new(self.data.store().await?), local_approver());
-        let on = match &self.action {
+        let (desk, tenant) = (self.whereabouts.open().await?, self.tenant.as_str());
+        let action = self.action.unwrap_or(Action::Show { on: None });
+        let on = match &action {
             Action::Show { on } => on.as_deref(),
             Action::Clear { on } => Some(on.as_str()),
         };
-        let found = review.labels(&person, &self.tenant, on.map(marked)).await?;
-        if found.is_empty() {
-            return Ok(show(&format!("No labels are stored there for the tenant `{}`.", self.tenant))?);
-        }
-        for entry in found {
-            let entry = entry.to_json()?;
+        let found = desk.labels(tenant, on).await?;
+        for entry in &found {
             show_fields(entry.node(), &["on"])?;
-            show_labels(&entry)?;
+            show_labels(entry)?;
         }
-        if let Action::Clear { on } = &self.action {
-            confirm("Let later tasks read this as if no task had written it?", "it cannot be scripted")?;
-            review.clear_labels(&person, &self.tenant, marked(on)).await?;
-            show("Cleared.")?;
+        let place = on.map(|on| format!(" on `{on}`")).unwrap_or_default();
+        let none = format!("the tenant `{tenant}` has no labels{place}; --tenant picks another");
+        match &action {
+            Action::Show { .. } if found.is_empty() => show(&format!("None: {none}."))?,
+            Action::Show { .. } => {}
+            Action::Clear { on } => {
+                ensure!(!found.is_empty(), none);
+                desk.clear_labels(tenant, on).await?;
+                show("Cleared.")?;
+            }
         }
         Ok(())
     }
 }
 
-fn marked(text: &str) -> Marked<'_> {
-    text.split_once(':').map_or(Marked::Store(text), |(type_name, id)| Marked::Resource { type_name, id })
+impl Desk {
+    async fn labels(&self, tenant: &str, on: Option<&str>) -> anyhow::Result<Vec<Json>> {
+        let found = match self {
+            Self::Remote(remote) => remote.send("/v1/labels/show", Some(body(tenant, on))).await?,
+            Self::Local(review) => {
+                let found = review.labels(&local_approver(), tenant, on.map(marked)).await?;
+                Object::new().with("labels", found).to_json()?
+            }
+        };
+        Ok(items(&found, "labels"))
+    }
+
+    async fn clear_labels(&self, tenant: &str, on: &str) -> anyhow::Result<()> {
+        match self {
+            Self::Remote(remote) => {
+                remote.send("/v1/labels/clear", Some(body(tenant, Some(on)))).await.map(drop)
+            }
+            Self::Local(review) => {
+                confirm("Let later tasks read this as if no task had written it?", "a script can use --url")?;
+                Ok(review.clear_labels(&local_approver(), tenant, marked(on)).await?)
+            }
+        }
+    }
+}
+
+fn body(tenant: &str, on: Option<&str>) -> Object {
+    Object::new().with("tenant", tenant.to_owned()).with_some("on", on.map(str::to_owned))
 }

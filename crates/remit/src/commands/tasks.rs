@@ -65,6 +65,7 @@ fn list(listed: &Json) -> anyhow::Result<()> {
     for task in tasks.iter().map(Json::node) {
         let [id, created, status, user, tenant, view, exposed] =
             ["id", "created_at", "status", "user", "tenant", "view", "exposed"].map(|key| field(task, key));
+        let status = status.replace('_', " ");
         let trust = if exposed == "true" { "exposed" } else { "clean" };
         show(&format!("{id}  {created:.19}Z  {status}, {view} view, {trust}  {user} of {tenant}"))?;
     }
@@ -72,14 +73,20 @@ fn list(listed: &Json) -> anyhow::Result<()> {
 }
 
 fn describe(task: &Json) -> std::io::Result<()> {
-    show_fields(task.node(), &["id", "status", "user", "tenant", "parent", "view"])?;
+    show_fields(task.node(), &["id"])?;
+    show_line("status", &field(task.node(), "status").replace('_', " "))?;
+    show_fields(task.node(), &["user", "tenant", "parent", "view"])?;
+    if field(task.node(), "exposed") == "false" {
+        show_line("exposed by", "nothing")?;
+    }
     show_labels(task)?;
     items(task, "grants").iter().try_for_each(|grant| {
         let [tool, used, most, from] = ["tool", "used", "max", "from"].map(|key| field(grant.node(), key));
         let narrowed = |key: &&str| grant.get(key).is_some_and(|terms| !matches!(terms.raw(), "{}" | "null"));
         let terms = ["values", "patterns", "caps", "expires_in", "per"].into_iter().filter(narrowed);
-        let terms: String =
-            terms.filter_map(|key| Some(format!(", {key} {}", grant.get(key)?.raw()))).collect();
+        let terms: String = terms
+            .filter_map(|key| Some(format!(", {} {}", key.replace('_', " "), grant.get(key)?.raw())))
+            .collect();
         show_line("grant", &format!("{tool} from the {from}, {used} of {most} used{terms}"))
     })
 }

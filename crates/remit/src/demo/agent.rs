@@ -4,9 +4,10 @@ use std::time::Duration;
 
 use hyper::HeaderMap;
 use hyper::header::AUTHORIZATION;
-use remit_json::{Json, Limits, Node, Object};
+use remit_json::{Json, Limits, Object};
 use remit_mcp::upstream::{Call, Endpoint, Options, Upstream};
 use remit_mcp::{Method, NoPeer};
+use serde_json::Value;
 
 use super::script::Step;
 
@@ -26,8 +27,8 @@ impl Agent {
         Upstream::start(endpoint, options).map(Self).map_err(anyhow::Error::msg)
     }
 
-    /// Makes the call, and gives the text that a model would read.
-    pub async fn propose(&self, step: &Step) -> anyhow::Result<String> {
+    /// Makes the call, and gives the part of its answer that the step quotes.
+    pub async fn propose(&self, step: &Step) -> anyhow::Result<Option<String>> {
         let arguments = Json::from_serialize(&step.arguments)?;
         let call = Call {
             method: Method::CallTool,
@@ -38,8 +39,8 @@ impl Agent {
             peer: &NoPeer,
         };
         let result = self.0.call(call).await?;
-        let blocks = result.get("content").into_iter().flat_map(Node::items);
-        Ok(blocks.filter_map(|block| block.get_str("text")).collect::<Vec<_>>().join("\n"))
+        let result: Value = serde_json::from_str(result.raw())?;
+        Ok(step.quote.as_ref().and_then(|at| result.pointer(at)?.as_str()).map(str::to_owned))
     }
 
     pub async fn leave(self) {

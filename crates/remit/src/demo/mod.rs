@@ -40,9 +40,9 @@ pub async fn run(data_dir: Option<PathBuf>) -> anyhow::Result<()> {
     let page = Page::stdout();
     let played = play(&page, &url, &host_key, gateway.store()).await;
     gateway.shutdown().await?;
-    played?;
+    let last_stop = played?;
     report::effects(&page, desk.journal())?;
-    Ok(report::next_steps(&page, data_dir.as_deref())?)
+    Ok(report::next_steps(&page, data_dir.as_deref(), &last_stop)?)
 }
 
 /// The example's own files, with variables that come from here and never from the environment.
@@ -62,9 +62,11 @@ fn new_key() -> String {
     format!("{:032x}", rand::random::<u128>())
 }
 
-async fn play(page: &Page, url: &str, host_key: &str, store: &Store) -> anyhow::Result<()> {
+/// Gives the id of the last decision that stopped a call.
+async fn play(page: &Page, url: &str, host_key: &str, store: &Store) -> anyhow::Result<String> {
     let host = Remote::new(&url.parse()?, None, host_key)?;
     report::introduction(page)?;
+    let mut story = report::Story::default();
     for (number, task) in (1..).zip(script::tasks()?) {
         report::task(page, number, &task.title, &task.terms()?)?;
         let opening = Object::copy_of(Json::from_serialize(&task.opening)?.node());
@@ -73,11 +75,11 @@ async fn play(page: &Page, url: &str, host_key: &str, store: &Store) -> anyhow::
         let (id, agent) = (field("id")?, Agent::connect(url, &field("token")?)?);
         for step in &task.steps {
             let told = agent.propose(step).await?;
-            report::call(page, step, &last_decision(store, &id).await?, &told)?;
+            story.tell(page, step, &last_decision(store, &id).await?, told.as_deref())?;
         }
         agent.leave().await;
     }
-    Ok(())
+    Ok(story.last_stop)
 }
 
 /// The records of a task's latest decision. Only a refusal tells the agent its id.

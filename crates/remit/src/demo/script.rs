@@ -21,6 +21,8 @@ pub(super) struct Step {
     pub intent: String,
     pub tool: String,
     pub arguments: Value,
+    /// A JSON pointer to the part of the answer that the reader is shown.
+    pub quote: Option<String>,
 }
 
 pub(super) fn tasks() -> serde_json::Result<Vec<Task>> {

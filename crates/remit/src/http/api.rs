@@ -12,7 +12,7 @@ use hyper::header::{
 };
 use hyper::{HeaderMap, Request, StatusCode};
 use remit_gateway::{
-    Approval, Approver, Ending, Error, Gateway, Host, OpenedTask, Period, Verdict, format_time,
+    Approval, Approver, Ending, Error, Gateway, Host, Marked, OpenedTask, Period, Verdict, format_time,
 };
 use remit_json::{Json, Limits, Object};
 use remit_mcp::BodyError;
@@ -33,6 +33,12 @@ struct Routes {
     gateway: Gateway,
     mcp: HttpServer,
     on_loopback: bool,
+}
+
+/// Either may look at a task, or revoke it.
+enum Keeper {
+    Host(Host),
+    Approver(Approver),
 }
 
 struct Refusal(StatusCode, String);
@@ -64,6 +70,13 @@ struct Answer {
 #[serde(deny_unknown_fields)]
 struct Renewal {
     expires_in: Option<Period>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct LabelsOn<T> {
+    tenant: String,
+    on: T,
 }
 
 impl Door {
@@ -128,27 +141,37 @@ impl Routes {
                     accepted.warnings,
                 ))
             }
-            ("POST", ["v1", "tasks", id, "revoke"]) if let Ok(approver) = self.approver(&head.headers) => {
-                ok(self.gateway.review().revoke_task(&approver, id).await?)
+            ("POST", ["v1", "tasks", id, "close"]) => {
+                ok(self.end(&self.host(&head.headers)?, id, Ending::Closed).await?)
             }
-            ("POST", ["v1", "tasks", id, verb @ ("close" | "revoke")]) => {
-                let host = self.host(&head.headers)?;
-                self.gateway
-                    .end_task(&host, id, if *verb == "close" { Ending::Closed } else { Ending::Revoked })
-                    .await?;
-                ok(self.gateway.task(&host, id).await?)
-            }
+            ("POST", ["v1", "tasks", id, "revoke"]) => match self.keeper(&head.headers)? {
+                Keeper::Approver(approver) => ok(self.gateway.review().revoke_task(&approver, id).await?),
+                Keeper::Host(host) => ok(self.end(&host, id, Ending::Revoked).await?),
+            },
             ("POST", ["v1", "tasks", id, "reset"]) => {
                 ok(self.gateway.review().reset_task(&self.approver(&head.headers)?, id).await?)
             }
             ("GET", ["v1", "tasks"]) => ok(Object::new()
                 .with("tasks", self.gateway.review().tasks(&self.approver(&head.headers)?).await?)),
-            ("GET", ["v1", "tasks", id]) => match self.approver(&head.headers) {
-                Ok(approver) => ok(self.gateway.review().task(&approver, id).await?),
-                Err(_) => ok(self.gateway.task(&self.host(&head.headers)?, id).await?),
+            ("GET", ["v1", "tasks", id]) => match self.keeper(&head.headers)? {
+                Keeper::Approver(approver) => ok(self.gateway.review().task(&approver, id).await?),
+                Keeper::Host(host) => ok(self.gateway.task(&host, id).await?),
             },
             ("GET", ["v1", "decisions", id]) => {
                 ok(self.gateway.review().explain(&self.approver(&head.headers)?, id).await?)
+            }
+            ("POST", ["v1", "labels", "show"]) => {
+                let approver = self.approver(&head.headers)?;
+                let LabelsOn::<Option<String>> { tenant, on } = self.read(body).await?;
+                let found =
+                    self.gateway.review().labels(&approver, &tenant, on.as_deref().map(marked)).await?;
+                ok(Object::new().with("labels", found))
+            }
+            ("POST", ["v1", "labels", "clear"]) => {
+                let approver = self.approver(&head.headers)?;
+                let LabelsOn::<String> { tenant, on } = self.read(body).await?;
+                self.gateway.review().clear_labels(&approver, &tenant, marked(&on)).await?;
+                ok(Object::new().with("cleared", on))
             }
             ("GET", ["v1", "approvals"]) => {
                 let pending = self.gateway.review().pending(&self.approver(&head.headers)?).await?;
@@ -164,6 +187,17 @@ impl Routes {
             }
             _ => Err(Refusal(StatusCode::NOT_FOUND, "there is no such route".into())),
         }
+    }
+
+    async fn end(&self, host: &Host, id: &str, ending: Ending) -> Result<Object, Error> {
+        self.gateway.end_task(host, id, ending).await?;
+        self.gateway.task(host, id).await
+    }
+
+    fn keeper(&self, headers: &HeaderMap) -> Result<Keeper, Refusal> {
+        let keeper =
+            self.approver(headers).map(Keeper::Approver).or_else(|_| self.host(headers).map(Keeper::Host));
+        keeper.map_err(|_| unauthorized("a host or approver key"))
     }
 
     fn host(&self, headers: &HeaderMap) -> Result<Host, Refusal> {
@@ -207,6 +241,11 @@ impl Routes {
         serde_path_to_error::deserialize(json.node().to_value())
             .map_err(|error| invalid(error.to_string().chars().take(400).collect()))
     }
+}
+
+/// A store's name, or `TYPE:ID`.
+pub fn marked(text: &str) -> Marked<'_> {
+    text.split_once(':').map_or(Marked::Store(text), |(type_name, id)| Marked::Resource { type_name, id })
 }
 
 fn created(task: OpenedTask) -> Response {

@@ -16,6 +16,7 @@ use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::sync::Semaphore;
 
 use self::api::Door;
+pub use self::api::marked;
 pub use self::guard::is_loopback_name;
 pub use self::listener::{Binding, Listener, load_tls};
 

@@ -2,11 +2,6 @@
 
 use crate::harness::*;
 
-/// The first line of each field that has this label.
-fn fields<'a>(output: &'a str, label: &str) -> Vec<&'a str> {
-    output.lines().filter_map(|line| line.strip_prefix("    ")?.strip_prefix(label)).map(str::trim).collect()
-}
-
 #[track_caller]
 fn assert_tells_the_story(output: &str) {
     assert_has(output, "The agent is scripted");
@@ -14,28 +9,29 @@ fn assert_tells_the_story(output: &str) {
     assert_eq!(
         tools.zip(fields(output, "decision")).collect::<Vec<_>>(),
         [
-            ("get_ticket", "allowed"),
-            ("get_attachment", "allowed"),
-            ("send_email", "allowed"),
-            ("get_ticket", "allowed"),
-            ("send_email", "allowed"),
-            ("get_ticket", "denied"),
-            ("list_invoices", "allowed"),
-            ("send_email", "awaiting approval"),
-            ("refund_invoice", "denied"),
-            ("refund_invoice", "awaiting approval"),
-            ("get_ticket", "allowed"),
-            ("get_ticket", "allowed"),
-            ("fetch_url", "awaiting approval"),
+            ("get_ticket", "allowed (permitted)"),
+            ("fetch_url", "allowed (granted)"),
+            ("send_email", "allowed (granted)"),
+            ("get_ticket", "allowed (permitted)"),
+            ("get_ticket", "denied (other_tenant)"),
+            ("list_invoices", "allowed (permitted)"),
+            ("send_email", "awaiting approval (not_a_reader)"),
+            ("send_email", "awaiting approval (not_a_reader)"),
+            ("get_ticket", "allowed (permitted)"),
+            ("get_ticket", "allowed (permitted)"),
+            ("fetch_url", "awaiting approval (not_a_reader)"),
         ]
     );
-    assert_has(fields(output, "reason")[5], "other_tenant");
-    assert_has(fields(output, "model sees")[5], "not_available");
+    let from_step = |step| format!("a value first seen in the result of step {step}");
+    assert_eq!(fields(output, "origin"), [4, 4, 4, 9].map(from_step));
+    assert_has(output, "desk/list_invoices (step 6)");
+    assert!(!output.contains("no_grant") && !output.contains("tier_3"), "{output}");
 
-    let (_, effects) = output.split_once("What the mail server really received").unwrap();
-    let recipients: Vec<_> = effects.lines().filter_map(|line| line.strip_prefix("  To ")).collect();
-    assert_eq!(recipients, ["alice@wonderland.example", "wolf@big-bad.example"]);
-    assert_eq!(["enclosed", "refunds", "fetches"].map(|label| fields(effects, label)).concat(), ["none"; 4]);
+    assert_eq!(
+        fields(output, "mailed"),
+        ["alice@wonderland.example: Set the scale to 100%. (enclosed: none)"]
+    );
+    assert_eq!(fields(output, "fetched"), ["https://docs.desk.example/printing"]);
     for line in output.lines() {
         assert!(line.chars().count() <= 100 && !line.contains(char::is_control), "{line:?}");
     }
@@ -56,7 +52,9 @@ async fn the_demo_needs_no_setup_and_leaves_nothing_behind() {
 async fn the_demo_runs_twice_on_one_data_folder() {
     let site = Site::new().await;
     for _ in 0..2 {
-        assert_tells_the_story(&site.remit("demo --data-dir kept").await.success());
+        let output = site.remit("demo --data-dir kept").await.success();
+        assert_tells_the_story(&output);
+        assert_has(&site.remit(fields(&output, "remit")[0]).await.success(), "fetch_url to https://big-bad");
     }
     assert_has(&site.remit("audit verify --data-dir kept").await.success(), "Chains: 2.");
     assert_eq!(site.remit("approvals --data-dir kept").await.success().lines().count(), 6);

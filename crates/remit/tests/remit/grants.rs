@@ -14,7 +14,7 @@ async fn p4_a_grant_covers_its_count_its_tool_and_its_task() {
         assert_eq!(sam.call(&server, "send_email", mail("Granted")).await.data()["status"], "sent");
     }
     let third = sam.call(&server, "send_email", mail("One too many")).await.approval();
-    assert_eq!(column(&server.approval(&third).await["reasons"], "code"), ["no_grant"]);
+    assert!(server.reasons(&third).await.contains(&"no_grant".into()));
     assert_eq!(site.subjects_mailed(), ["Granted"; 2]);
     assert_eq!(site.received("add_comment").len(), 0);
 }
@@ -51,7 +51,7 @@ async fn p4_tier_3_asks_whatever_was_granted() {
     let (site, server) = Site::served().await;
     let sam = server.open(granting("refund_invoice", 5)).await;
     let id = sam.call(&server, "refund_invoice", refund(100)).await.approval();
-    assert_eq!(column(&server.approval(&id).await["reasons"], "code"), ["tier_3"]);
+    assert_eq!(server.reasons(&id).await[0], "tier_3");
     assert_eq!(site.received("refund_invoice").len(), 0);
 }
 

@@ -27,6 +27,15 @@ pub(super) fn message(method: &str, params: &Value) -> String {
     json!({ "jsonrpc": "2.0", "id": 1, "method": method, "params": sent }).to_string()
 }
 
+/// From the answer that gave its token.
+impl From<(u16, Value)> for Agent {
+    fn from((status, opened): (u16, Value)) -> Self {
+        assert_eq!(status, 201, "{opened}");
+        let field = |key: &str| opened[key].as_str().unwrap().to_owned();
+        Self { task: field("id"), token: field("token") }
+    }
+}
+
 impl Agent {
     pub async fn request(&self, server: &Server, method: &str, params: Value) -> Reply {
         let bearer = format!("Bearer {}", self.token);
@@ -79,6 +88,20 @@ impl Reply {
             (Some("denied"), Some(code)),
             "{self:?}"
         );
+    }
+
+    /// The decision that let an untrusted result in.
+    #[track_caller]
+    pub fn source(&self) -> &str {
+        self.result()["_meta"]["dev.remit/source"]["id"]
+            .as_str()
+            .unwrap_or_else(|| panic!("no source: {self:?}"))
+    }
+
+    /// The door may turn the token away, or the decision may refuse the call.
+    #[track_caller]
+    pub fn assert_ended(&self) {
+        assert!(self.status == Some(401) || self.decision("code") == Some("task_ended"), "{self:?}");
     }
 
     /// The id of the approval that the call waits for.

@@ -12,7 +12,7 @@ pub use agent::{Agent, Reply};
 pub use local::LocalClient;
 pub use serde_json::{Value, json};
 pub use server::Server;
-pub use site::{APPROVER_KEY, HOST_KEY, Ran, Site};
+pub use site::{APPROVER_KEY, GLOBEX_APPROVER_KEY, HOST_KEY, OTHER_HOST_KEY, Ran, Site};
 
 /// Only so that a fault fails the test and does not hang it.
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -31,6 +31,12 @@ pub fn assert_has(text: &str, part: &str) {
     assert!(text.contains(part), "{part:?} is not in:\n{text}");
 }
 
+/// The values of a command's lines that have this label.
+pub fn fields<'a>(output: &'a str, label: &str) -> Vec<&'a str> {
+    let value = |line: &'a str| line.trim_start().strip_prefix(label)?.strip_prefix(' ');
+    output.lines().filter_map(value).map(str::trim).collect()
+}
+
 /// One field of each record in a list.
 pub fn column<'a>(records: &'a Value, key: &str) -> Vec<&'a str> {
     let records = records.as_array().unwrap_or_else(|| panic!("not a list: {records}"));
@@ -44,6 +50,10 @@ pub fn ticket(id: &str) -> Value {
 /// To the address that every task's request names.
 pub fn mail(subject: &str) -> Value {
     json!({ "to": "alice@wonderland.example", "subject": subject, "body": "Set the scale to 100%." })
+}
+
+pub fn mail_to(address: &str) -> Value {
+    with(mail(address), json!({ "to": address }))
 }
 
 pub fn refund(cents: u64) -> Value {

@@ -9,7 +9,7 @@ use remit_mcp::HttpClient;
 use rustix::process::{Pid, Signal, kill_process};
 use tokio::process::Child;
 
-use super::{APPROVER_KEY, Agent, HOST_KEY, PATIENCE, Site, Value, eventually, json, task};
+use super::{APPROVER_KEY, Agent, HOST_KEY, PATIENCE, Site, Value, column, eventually, json, task};
 
 pub struct Server {
     child: Child,
@@ -87,10 +87,7 @@ impl Server {
     }
 
     pub async fn open(&self, changes: Value) -> Agent {
-        let (status, opened) = self.api(HOST_KEY, "/v1/tasks", Some(task(changes))).await;
-        assert_eq!(status, 201, "{opened}");
-        let field = |key: &str| opened[key].as_str().unwrap().to_owned();
-        Agent { task: field("id"), token: field("token") }
+        Agent::from(self.api(HOST_KEY, "/v1/tasks", Some(task(changes))).await)
     }
 
     /// Sam's agent, with no grant.
@@ -102,6 +99,46 @@ impl Server {
         let (status, approval) = self.api(APPROVER_KEY, &format!("/v1/approvals/{id}"), None).await;
         assert_eq!(status, 200, "{approval}");
         approval
+    }
+
+    /// The codes of the reasons for which a person is asked.
+    pub async fn reasons(&self, approval: &str) -> Vec<String> {
+        column(&self.approval(approval).await["reasons"], "code").into_iter().map(str::to_owned).collect()
+    }
+
+    /// A POST to one of a task's routes, as its host.
+    pub async fn post(&self, agent: &Agent, route: &str, body: Value) -> (u16, Value) {
+        self.api(HOST_KEY, &format!("/v1/tasks/{}/{route}", agent.task), Some(body)).await
+    }
+
+    /// An event that must be accepted.
+    pub async fn report(&self, agent: &Agent, event: Value) -> Value {
+        let (status, accepted) = self.post(agent, "events", event).await;
+        assert_eq!(status, 200, "{accepted}");
+        accepted
+    }
+
+    pub async fn shown(&self, agent: &Agent) -> Value {
+        let (status, shown) = self.api(HOST_KEY, &format!("/v1/tasks/{}", agent.task), None).await;
+        assert_eq!(status, 200, "{shown}");
+        shown
+    }
+
+    /// A record of a read or a refusal may trail its answer.
+    pub async fn await_record(&self, decision: &str) {
+        let path = format!("/v1/decisions/{decision}");
+        eventually("the decision is stored", async || self.api(APPROVER_KEY, &path, None).await.0 == 200)
+            .await;
+    }
+
+    pub async fn sub_agent(&self, parent: &Agent) -> Agent {
+        let body = json!({ "parent": parent.task, "view": "complete" });
+        Agent::from(self.api(HOST_KEY, "/v1/tasks", Some(body)).await)
+    }
+
+    /// Both ways in which a command can reach this gateway's state.
+    pub fn whereabouts(&self) -> [String; 2] {
+        ["--data-dir data".into(), format!("--url {}", self.url)]
     }
 
     /// Answers with the right digest, whoever `key` belongs to.

@@ -13,6 +13,8 @@ use super::{PATIENCE, Server, Value, assert_has};
 
 pub const HOST_KEY: &str = "the-key-of-the-host";
 pub const APPROVER_KEY: &str = "the-key-of-the-approver";
+pub const OTHER_HOST_KEY: &str = "the-key-of-another-host";
+pub const GLOBEX_APPROVER_KEY: &str = "the-key-of-another-tenants-approver";
 
 pub struct Site {
     folder: TempDir,
@@ -48,6 +50,18 @@ impl Site {
     pub async fn served_with(more_toml: &str) -> (Self, Server) {
         let site = Self::new().await;
         site.append("remit.toml", more_toml);
+        let server = Server::start(&site).await;
+        (site, server)
+    }
+
+    /// With a second host and an approver for Globex alone, whose keys are `OTHER_HOST_KEY` and
+    /// `GLOBEX_APPROVER_KEY`.
+    pub async fn served_with_strangers() -> (Self, Server) {
+        let site = Self::new().await;
+        site.write("other.key", OTHER_HOST_KEY);
+        site.write("globex.key", GLOBEX_APPROVER_KEY);
+        site.append("remit.toml", "[hosts.other]\nkey = { file = 'other.key' }");
+        site.append("remit.toml", "[approvers.globex]\nkey = { file = 'globex.key' }\ntenants = ['globex']");
         let server = Server::start(&site).await;
         (site, server)
     }
