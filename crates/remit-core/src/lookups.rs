@@ -20,8 +20,8 @@ pub struct Facts {
 
 impl Facts {
     /// No look-up was made, because it would itself have carried data out.
-    pub fn withheld(because: Concern) -> Self {
-        Self { withheld: Some(Box::new(because)), ..Self::default() }
+    pub fn withheld(because: Box<Concern>) -> Self {
+        Self { withheld: Some(because), ..Self::default() }
     }
 
     pub(crate) fn withheld_because(&self) -> Option<&Concern> {
@@ -55,13 +55,13 @@ impl Facts {
 
 impl Subject {
     /// Whether a task with these labels may send an upstream something that no decision covers.
-    pub fn may_tell(&self, upstream: &str, labels: &Labels) -> Result<(), Concern> {
+    pub fn may_tell(&self, upstream: &str, labels: &Labels) -> Result<(), Box<Concern>> {
         let declared = &self.rules().declared;
         if declared.flow.mode == Mode::Observe { Ok(()) } else { declared.clearance(upstream, labels) }
     }
 
     /// A look-up sends an id that the model chose, before anything is decided.
-    pub fn may_look_up(&self, resource: &Resource, labels: &Labels) -> Result<(), Concern> {
+    pub fn may_look_up(&self, resource: &Resource, labels: &Labels) -> Result<(), Box<Concern>> {
         let lookup = self
             .rules()
             .declared

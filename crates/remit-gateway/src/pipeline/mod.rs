@@ -7,6 +7,7 @@ mod ledger;
 mod plan;
 mod relay;
 mod run;
+mod settle;
 
 use std::sync::Arc;
 
@@ -14,9 +15,10 @@ use remit_core::{Call, Cause, Decision, Denial, Millis, Surface, Tier, decide, t
 use remit_json::Json;
 use remit_mcp::{NoPeer, Peer};
 
-pub(crate) use self::ledger::{Intent, RAN, VOIDED, moved};
+pub(crate) use self::ledger::{Intent, moved};
 pub(crate) use self::plan::{PLAN_LISTING, PLAN_TOOL};
 pub(crate) use self::run::{Run, Stop, blank_record};
+pub(crate) use self::settle::{RAN, VOIDED};
 use crate::tasks::Task;
 use crate::{Approval, Outcome, Principal, Shared, now};
 

@@ -34,7 +34,8 @@ impl<'a> Outflow<'a> {
 
     pub fn concerns(&self, known: &Knowledge<'_>, cover: Option<&Cover<'_>>) -> Vec<Concern> {
         let declared = &known.situation.subject.rules().declared;
-        let upstream = declared.clearance(known.call.tool.upstream(), &known.task.labels).err();
+        let upstream =
+            declared.clearance(known.call.tool.upstream(), &known.task.labels).err().map(|concern| *concern);
         let objection =
             |clauses| self.parties.iter().find_map(|party| Self::objection(known, party, clauses, cover));
         let concerns: Vec<_> = objection(self.labels.clauses()).into_iter().chain(upstream).collect();
@@ -157,7 +158,7 @@ fn attach(known: &Knowledge<'_>, attachment: &Choice<'_>, labels: &mut Labels) {
 
 impl crate::Declared {
     /// Whether an upstream may have whatever a task with these labels sends it.
-    pub fn clearance(&self, upstream: &str, labels: &Labels) -> Result<(), Concern> {
+    pub fn clearance(&self, upstream: &str, labels: &Labels) -> Result<(), Box<Concern>> {
         if self.upstreams.get(upstream).is_some_and(|terms| terms.internal) {
             return Ok(());
         }
@@ -165,17 +166,19 @@ impl crate::Declared {
         let closed =
             labels.clauses().iter().find(|clause| clause.restricted && !clause.audience.iter().any(is_it));
         closed.map_or(Ok(()), |clause| {
-            Err(Concern::new(
-                "upstream_not_reader",
-                format!("the task has read restricted data that the server `{upstream}` may not see"),
-            )
-            .after(Some(&clause.from))
-            .instead("Finish without this server.")
-            .explained(format!("the upstream `{upstream}` may not have {}", describe(clause)))
-            .remedy(format!(
-                "add `upstream:{upstream}` to the audience of {}, or mark `{upstream}` as `internal`",
-                clause.from.source
-            )))
+            Err(Box::new(
+                Concern::new(
+                    "upstream_not_reader",
+                    format!("the task has read restricted data that the server `{upstream}` may not see"),
+                )
+                .after(Some(&clause.from))
+                .instead("Finish without this server.")
+                .explained(format!("the upstream `{upstream}` may not have {}", describe(clause)))
+                .remedy(format!(
+                    "add `upstream:{upstream}` to the audience of {}, or mark `{upstream}` as `internal`",
+                    clause.from.source
+                )),
+            ))
         })
     }
 }
