@@ -63,6 +63,17 @@ fn the_canonical_form_ignores_order_spacing_and_escapes() {
     assert_eq!(canonical(r#"{ "b": "\u00e9", "a": [ 1 ] }"#), r#"{"a":[1],"b":"é"}"#);
 }
 
+#[test]
+fn text_goes_around_a_string_as_it_was_spelt_and_around_nothing_else() {
+    let around = |draft: Draft| draft.between("<\"\n".into(), "\\>".into()).to_string();
+    assert_eq!(around(parse(r#" "\u00e9\/\\" "#).unwrap().into()), r#""<\"\n\u00e9\/\\\\>""#);
+    for text in ["1.10", "null", "true", r#"["a"]"#, r#"{"a":"b"}"#] {
+        assert_eq!(around(parse(text).unwrap().into()), text);
+    }
+    assert_eq!(around(Draft::Int(1)), "1");
+    assert_eq!(around(Object::new().with("a", "b").into()), r#"{"a":"b"}"#);
+}
+
 fn values() -> impl Strategy<Value = Value> {
     let leaf = prop_oneof![
         Just(Value::Null),
@@ -88,6 +99,18 @@ proptest! {
         for draft in [json.node().canonical(), json.into()] {
             prop_assert_eq!(&serde_json::from_slice::<Value>(&draft.to_bytes()).unwrap(), &value);
         }
+    }
+
+    #[test]
+    fn text_around_a_string_reads_back_as_one_string(
+        [a, b, text, c, d] in prop::array::uniform5(r#"(?s)(["\\\n]|.){0,4}"#),
+        kept: bool,
+    ) {
+        let whole = format!("{a}{b}{text}{c}{d}");
+        let inner = if kept { Json::from_serialize(&text).unwrap().into() } else { Draft::from(text) };
+        let draft = inner.between(b, c).between(a, d);
+        prop_assert_eq!(draft.as_str().unwrap(), whole.as_str());
+        prop_assert_eq!(serde_json::from_slice::<String>(&draft.to_bytes()).unwrap(), whole);
     }
 
     #[test]

@@ -4,6 +4,7 @@
 mod audit;
 mod conditions;
 mod failure;
+mod generation;
 mod opening;
 mod queries;
 mod sharing;

@@ -42,8 +42,8 @@ async fn the_folder_and_its_files_are_private() {
     let store = Store::open(&data).await.unwrap();
     store.commit(vec![logged("r")]).await.unwrap();
     assert_eq!(mode(&data), 0o700);
-    assert_eq!(fs::read_dir(&data).unwrap().count(), 3);
-    for file in ["remit.db", "remit.db-wal", "remit.db-shm"] {
+    assert_eq!(fs::read_dir(&data).unwrap().count(), 4);
+    for file in ["remit.db", "remit.db-wal", "remit.db-shm", "remit.bell"] {
         assert_eq!(mode(&data.join(file)), 0o600, "{file}");
     }
 }
