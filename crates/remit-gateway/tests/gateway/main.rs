@@ -5,6 +5,7 @@ mod approvals;
 mod arguments;
 mod definitions;
 mod files;
+mod flow;
 mod harness;
 mod limits;
 mod loading;

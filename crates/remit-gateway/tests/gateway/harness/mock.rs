@@ -22,6 +22,8 @@ pub struct Mock {
 struct Served {
     tools: Value,
     result: Value,
+    error: Option<Value>,
+    progress: Option<Value>,
     calls: Vec<String>,
     strays: Vec<String>,
 }
@@ -52,6 +54,16 @@ impl Mock {
         self.state.lock().result = result;
     }
 
+    /// Answers calls with a protocol error.
+    pub fn fail_with(&self, message: &str) {
+        self.state.lock().error = Some(json!({ "code": -32000, "message": message }));
+    }
+
+    /// Sends a progress note with these `params` before each result.
+    pub fn note_progress(&self, params: Value) {
+        self.state.lock().progress = Some(params);
+    }
+
     /// The `params` of each `tools/call`, as they were written.
     pub fn calls(&self) -> Vec<String> {
         self.state.lock().calls.clone()
@@ -74,10 +86,17 @@ async fn answer(State(mock): State<Mock>, body: String) -> Response {
         "tools/list" => ("result", json!({ "tools": served.tools })),
         "tools/call" => {
             served.calls.push(message.get("params").unwrap().raw().to_owned());
-            ("result", served.result.clone())
+            served.error.clone().map_or_else(|| ("result", served.result.clone()), |error| ("error", error))
         }
         _ => ("error", json!({ "code": -32601, "message": "method not found" })),
     };
     let reply = json!({ "jsonrpc": "2.0", "id": id.to_value(), key: value });
+    let token = message.node().to_value()["params"]["_meta"]["progressToken"].clone();
+    if let Some(mut params) = served.progress.clone().filter(|_| !token.is_null()) {
+        params["progressToken"] = token;
+        let note = json!({ "jsonrpc": "2.0", "method": "notifications/progress", "params": params });
+        return ([(CONTENT_TYPE, "text/event-stream")], format!("data: {note}\n\ndata: {reply}\n\n"))
+            .into_response();
+    }
     ([(CONTENT_TYPE, "application/json")], reply.to_string()).into_response()
 }

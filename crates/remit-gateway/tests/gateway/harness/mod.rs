@@ -1,5 +1,6 @@
 //! A gateway on a temporary folder, with upstreams that record what reaches them.
 
+mod host;
 mod mock;
 mod task;
 mod tools;
@@ -70,7 +71,7 @@ impl Site {
 
     /// Gateways that are started on one site share its data.
     pub async fn start(&self, tools: &Tools) -> Result<Rig, Error> {
-        let builder = Gateway::builder(self.load()?).functions("app", tools.functions());
+        let builder = tools.supply(Gateway::builder(self.load()?));
         let gateway = builder.start(&self.path().join("data")).await?;
         Ok(Rig { gateway, tools: tools.clone(), site: self.clone() })
     }
@@ -137,6 +138,12 @@ impl Rig {
         // A commit returns only when the records before it are written.
         store.commit(Vec::new()).await.unwrap();
         store.records(&answer.refusal().id).await.unwrap().pop().unwrap()
+    }
+
+    /// The record of the latest decision that let this tool run.
+    pub async fn allowed(&self, tool: &str) -> Record {
+        let mut records = self.gateway.store().latest_records(1000).await.unwrap().into_iter();
+        records.rfind(|record| record.action == tool && record.outcome == "allowed").unwrap()
     }
 }
 

@@ -1,12 +1,12 @@
 //! The agent's side: a task, and the answers to its calls.
 
-use remit_gateway::{Host, Json, NewTask, NotRun, Outcome, Session, View};
+use remit_gateway::{Error, Gateway, Host, Json, NewTask, NotRun, Outcome, Session, View};
 use remit_json::Limits;
 use remit_mcp::server::{Request, Service};
 use remit_mcp::{Method, NoPeer};
 use serde_json::{Value, json};
 
-use super::Rig;
+use super::{Rig, approver};
 
 /// The [`Answer::code`] of a call that ran.
 pub const RAN: &str = "ran";
@@ -15,6 +15,7 @@ pub const RAN: &str = "ran";
 pub struct Task {
     pub session: Session,
     pub token: String,
+    pub(super) gateway: Gateway,
 }
 
 impl Rig {
@@ -29,17 +30,22 @@ impl Rig {
 
     /// `fields` are those of `POST /v1/tasks` that differ from [`Rig::task`].
     pub async fn open(&self, fields: Value) -> Task {
+        self.try_open(fields).await.unwrap()
+    }
+
+    pub async fn try_open(&self, fields: Value) -> Result<Task, Error> {
         let mut body = json!({ "user": "ada", "tenant": "acme" });
         body.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
         let mut new: NewTask = serde_json::from_value(body).unwrap();
         if fields.get("view").is_none() {
             new.view = View::Complete;
         }
-        self.resume(&self.gateway.open_task(&Host::embedded(), new).await.unwrap().token).await
+        Ok(self.resume(&self.gateway.open_task(&Host::embedded(), new).await?.token).await)
     }
 
     pub async fn resume(&self, token: &str) -> Task {
-        Task { session: self.gateway.session(token).await.unwrap().unwrap(), token: token.to_owned() }
+        let session = self.gateway.session(token).await.unwrap().unwrap();
+        Task { session, token: token.to_owned(), gateway: self.gateway.clone() }
     }
 }
 
@@ -48,6 +54,25 @@ impl Task {
     pub async fn call(&self, tool: &str, arguments: impl ToString) -> Answer {
         let arguments = Json::parse(arguments.to_string(), Limits::default()).unwrap();
         Answer(self.session.call(tool, arguments).await)
+    }
+
+    /// Makes a call. Gives the codes of the reasons why a person is asked, or else its [`Answer::code`].
+    pub async fn tries(&self, tool: &str, arguments: impl ToString) -> String {
+        let answer = self.call(tool, arguments).await;
+        if answer.code() != "approval_needed" {
+            return answer.code().to_owned();
+        }
+        let approval = self.gateway.review().approval(&approver(), answer.approval()).await.unwrap();
+        let shown = approval.summary().to_json().unwrap().node().to_value();
+        let reasons = shown["reasons"].as_array().unwrap().iter();
+        reasons.map(|reason| reason["code"].as_str().unwrap()).collect::<Vec<_>>().join(" ")
+    }
+
+    /// Makes a call that must run.
+    pub async fn runs(&self, tool: &str, arguments: impl ToString) -> Answer {
+        let answer = self.call(tool, arguments).await;
+        assert_eq!(answer.code(), RAN, "{tool}: {answer:?}");
+        answer
     }
 
     /// What `tools/list` gives, for which the upstreams are asked again.
@@ -97,16 +122,30 @@ impl Answer {
         self.result()["structuredContent"].take()
     }
 
-    /// Every block of text, one after another.
+    /// For an untrusted result, the decision that let it in.
+    #[track_caller]
+    pub fn source(&self) -> Option<String> {
+        self.result()["_meta"]["dev.remit/source"]["id"].as_str().map(str::to_owned)
+    }
+
+    /// Every block of text, one after another, without the tag that an untrusted one must have.
     #[track_caller]
     pub fn text(&self) -> String {
         let result = self.result();
         let blocks = result["content"].as_array().unwrap().iter();
-        blocks.filter_map(|block| block["text"].as_str()).collect::<Vec<_>>().join("\n")
+        let texts = blocks.filter_map(|block| block["text"].as_str());
+        let source = self.source();
+        Vec::from_iter(texts.map(|text| source.as_ref().map_or(text, |id| untagged(text, id)))).join("\n")
     }
 
     #[track_caller]
     pub fn text_as_json(&self) -> Value {
         serde_json::from_str(&self.text()).unwrap()
     }
+}
+
+fn untagged<'a>(text: &'a str, decision: &str) -> &'a str {
+    let (opening, rest) = text.split_once('\n').unwrap();
+    assert!(opening.starts_with(&format!("<untrusted-{decision} source=")), "{text}");
+    rest.strip_suffix(&format!("\n</untrusted-{decision}>")).unwrap()
 }

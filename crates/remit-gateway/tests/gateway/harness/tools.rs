@@ -1,14 +1,17 @@
-//! The upstream `app`: functions that record their calls, and can be kept from answering.
+//! Library upstreams: functions that record their calls, and can be kept from answering.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use remit_gateway::{Functions, Invocation};
+use remit_gateway::{Builder, Functions, Invocation};
 use serde_json::{Map, Value, json};
 use tokio::sync::watch;
 
 #[derive(Clone, Default)]
 pub struct Tools {
-    functions: Functions,
+    functions: BTreeMap<&'static str, Functions>,
+    /// The upstream that [`Tools::with`] adds to, if it is not `app`.
+    upstream: Option<&'static str>,
     /// Each call's tool, and its arguments as text.
     log: watch::Sender<Vec<(&'static str, String)>>,
     held: watch::Sender<Option<&'static str>>,
@@ -43,7 +46,8 @@ impl Tools {
         answer: impl Fn(&Value) -> Value + Send + Sync + 'static,
     ) -> Self {
         let (log, held, answer) = (self.log.clone(), self.held.clone(), Arc::new(answer));
-        self.functions = self.functions.with(name, "A tool.", schema, move |call: Invocation| {
+        let functions = self.functions.entry(self.upstream.unwrap_or("app")).or_default();
+        *functions = std::mem::take(functions).with(name, "A tool.", schema, move |call: Invocation| {
             log.send_modify(|log| log.push((name, call.arguments.raw().to_owned())));
             let (mut held, answer) = (held.subscribe(), Arc::clone(&answer));
             async move {
@@ -55,13 +59,29 @@ impl Tools {
         self
     }
 
-    pub fn functions(&self) -> Functions {
-        self.functions.clone()
+    /// A tool that always gives the same answer.
+    pub fn giving(self, name: &'static str, arguments: &[&str], answer: Value) -> Self {
+        self.with(name, taking(arguments), move |_| answer.clone())
+    }
+
+    /// The tools that follow belong to this upstream.
+    pub fn on(self, upstream: &'static str) -> Self {
+        Self { upstream: Some(upstream), ..self }
+    }
+
+    pub fn supply(&self, builder: Builder) -> Builder {
+        let builder = builder.functions("app", Functions::new());
+        self.functions.iter().fold(builder, |builder, (name, tools)| builder.functions(name, tools.clone()))
     }
 
     /// The arguments of each call that reached the tool.
     pub fn received(&self, tool: &str) -> Vec<Value> {
         self.received_text(tool).iter().map(|text| serde_json::from_str(text).unwrap()).collect()
+    }
+
+    /// One argument of each call that reached the tool.
+    pub fn values(&self, tool: &str, argument: &str) -> Vec<Value> {
+        self.received(tool).iter().map(|arguments| arguments[argument].clone()).collect()
     }
 
     pub fn received_text(&self, tool: &str) -> Vec<String> {
@@ -75,6 +95,11 @@ impl Tools {
 
     pub fn release(&self) {
         self.held.send_replace(None);
+    }
+
+    /// Waits until the tool has been called.
+    pub async fn reached(&self, tool: &str) {
+        self.log.subscribe().wait_for(|log| log.iter().any(|(name, _)| *name == tool)).await.unwrap();
     }
 
     /// Waits until this many calls have arrived in all.
