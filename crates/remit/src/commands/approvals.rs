@@ -5,7 +5,8 @@ use clap::{Args, Subcommand};
 use remit_gateway::Verdict;
 use remit_json::{Json, Node, Object};
 
-use super::desk::{Desk, Whereabouts, field, items, path, show_fields};
+use super::desk::{Desk, Whereabouts, field, items, path, show_fields, show_line};
+use super::explain::origin;
 use super::{confirm, local_approver, show};
 
 #[derive(Args)]
@@ -109,30 +110,22 @@ fn list(pending: &[Json]) -> anyhow::Result<()> {
     if pending.is_empty() {
         show("Nothing is waiting.")?;
     }
-    for approval in pending.iter().map(Json::node) {
-        let [id, user, tenant, tool, reasons] =
-            ["id", "user", "tenant", "tool", "reasons"].map(|key| field(approval, key));
-        show(&format!("{id}  {tool} for {user} of {tenant}: {reasons}"))?;
+    for approval in pending {
+        let [id, user, tenant, tool] =
+            ["id", "user", "tenant", "tool"].map(|key| field(approval.node(), key));
+        let codes =
+            Vec::from_iter(items(approval, "reasons").iter().map(|reason| field(reason.node(), "code")));
+        show(&format!("{id}  {tool} for {user} of {tenant}: {}", codes.join(", ")))?;
     }
     Ok(())
 }
 
 fn describe(approval: Node<'_>) -> std::io::Result<()> {
-    let keys = [
-        "id",
-        "status",
-        "user",
-        "tenant",
-        "tool",
-        "upstream",
-        "tier",
-        "resources",
-        "destinations",
-        "reasons",
-        "origin",
-        "expires_at",
-        "digest",
-    ];
-    show_fields(approval, &keys)?;
+    let call = ["id", "status", "user", "tenant", "tool", "upstream", "tier", "resources", "destinations"];
+    show_fields(approval, &call)?;
+    let mut reasons = approval.get("reasons").into_iter().flat_map(Node::items);
+    reasons.try_for_each(|reason| show_line("because", &field(reason, "detail")))?;
+    show_line("origin", &origin(&field(approval, "origin")))?;
+    show_fields(approval, &["expires_at", "digest"])?;
     show(&format!("arguments    {}", approval.get("arguments").map(Node::pretty).unwrap_or_default()))
 }

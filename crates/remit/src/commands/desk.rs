@@ -85,11 +85,7 @@ pub fn show_labels(object: &Json) -> std::io::Result<()> {
     items(object, "holds").iter().try_for_each(|held| {
         let [sensitivity, audience, from] =
             ["sensitivity", "audience", "from"].map(|key| field(held.node(), key));
-        let readers = if audience.is_empty() {
-            "alone".into()
-        } else {
-            format!("and {}", audience.replace("; ", ", "))
-        };
-        show_line("holds", &format!("{sensitivity} data from {from}, for the user {readers}"))
+        let readers = if audience.is_empty() { " alone".into() } else { format!("; {audience}") };
+        show_line("holds", &format!("{sensitivity} data from {from}, for the user{readers}"))
     })
 }

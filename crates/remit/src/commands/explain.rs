@@ -32,7 +32,7 @@ impl Explain {
         show_line("call", &call(first))?;
         show_line("for", &format!("{} of {}", first.principal, first.tenant))?;
         show_line("task", first.task.as_deref().unwrap_or_default())?;
-        show_line("origin", &origin(first))?;
+        show_line("origin", &origin(&first.origin))?;
         show_line("outcome", &outcome(first))?;
         if records.iter().any(|record| record.reason == "observed") {
             show_line(
@@ -79,8 +79,8 @@ pub fn outcome(record: &Record) -> String {
     format!("{} ({})", record.outcome.replace('_', " "), record.reason)
 }
 
-pub fn origin(record: &Record) -> String {
-    match (record.origin.as_str(), record.origin.strip_prefix("result:")) {
+pub fn origin(recorded: &str) -> String {
+    match (recorded, recorded.strip_prefix("result:")) {
         (_, Some(decision)) => format!("a value first seen in the result of decision {decision}"),
         ("request", _) => "values that a person named".into(),
         ("inference", _) => "the model's own inference".into(),

@@ -61,9 +61,11 @@ impl Story {
             for line in decision.detail.iter().flat_map(|detail| detail.lines()) {
                 page.field("because", &self.by_step(line), Style::PLAIN)?;
             }
-            page.field("origin", &self.by_step(&origin(decision)), Style::PLAIN)?;
+            page.field("origin", &self.by_step(&origin(&decision.origin)), Style::PLAIN)?;
         }
-        for record in later.iter().filter(|record| record.outcome != "completed") {
+        for record in
+            later.iter().filter(|record| !matches!(record.outcome.as_str(), "completed" | "filtered"))
+        {
             page.field(&record.outcome, record.detail.as_ref().unwrap_or(&record.reason), Style::PLAIN)?;
         }
         told.map_or(Ok(()), |told| page.field("model sees", told, Style::FAINT))

@@ -14,7 +14,7 @@ async fn p4_a_grant_covers_its_count_its_tool_and_its_task() {
         assert_eq!(sam.call(&server, "send_email", mail("Granted")).await.data()["status"], "sent");
     }
     let third = sam.call(&server, "send_email", mail("One too many")).await.approval();
-    assert!(server.reasons(&third).await.contains(&"no_grant".into()));
+    assert_eq!(server.reasons(&third).await, ["no_grant"]);
     assert_eq!(site.subjects_mailed(), ["Granted"; 2]);
     assert_eq!(site.received("add_comment").len(), 0);
 }

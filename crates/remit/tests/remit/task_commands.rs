@@ -20,9 +20,7 @@ async fn list_and_show_say_the_same_on_a_data_folder_and_over_http() {
         assert_eq!(fields(&shown, "exposed by"), [&from]);
         assert_eq!(
             fields(&shown, "holds"),
-            [format!(
-                "restricted data from {from}, for the user and upstream:desk, alice@wonderland.example"
-            )]
+            [format!("restricted data from {from}, for the user; upstream:desk; alice@wonderland.example")]
         );
         assert_eq!(fields(&shown, "grant")[0], "send_email from the host, 1 of 2 used");
         site.remit(&format!("tasks show nothing {place}")).await.fails_with("no such task");
@@ -60,4 +58,13 @@ async fn p1_a_reset_needs_a_terminal_or_an_approvers_key() {
     Ran::to_end(site.command(&remote).env("REMIT_APPROVER_KEY", &sam.token)).await.fails_with("approver key");
     assert_eq!(server.shown(&sam).await["exposed"], true);
     assert_eq!(fields(&site.remit(&remote).await.success(), "exposed by"), ["nothing"]);
+}
+
+#[tokio::test]
+async fn the_list_does_not_call_a_revoked_tasks_sub_agent_open() {
+    let (site, server) = Site::served().await;
+    let sam = server.agent().await;
+    let child = server.sub_agent(&sam).await;
+    server.post(&sam, "revoke", json!({})).await;
+    assert_has(fields(&site.remit("tasks").await.success(), &child.task)[0], "parent ended");
 }
