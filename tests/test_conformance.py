@@ -85,7 +85,8 @@ def test_the_fixture_conforms_without_remit(revision, tmp_path):
 def test_remit_conforms(revision, upstream_era, transport, tmp_path):
     with (
         fixture_server(upstream_era, transport, tmp_path) as fixture,
-        fixture.behind_remit().door("serve") as remit,
+        # The suite compares some texts exactly, and an untrusted one would be inside a tag.
+        fixture.behind_remit('trust = "trusted"').door("serve") as remit,
         relay(remit) as server,
     ):
         found = shortfalls(revision, server, tmp_path)
@@ -94,7 +95,8 @@ def test_remit_conforms(revision, upstream_era, transport, tmp_path):
     impossible = IMPOSSIBLE_OVER_LEGACY if over_legacy else {}
     assert found.keys() == impossible.keys(), found
     for check, words in impossible.items():
-        assert found[check].startswith(words)
+        # An upstream's error is untrusted even where its results are not.
+        assert re.sub(r"<untrusted-\w+ source=.*>\n", "", found[check]).startswith(words)
     passed = set(scored_scenarios(revision)) - {scenario for scenario, _ in found}
     assert len(passed) == (33 if over_legacy else SCORED[revision])
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import pytest
 from harness.agent import CLIENTS, connect
-from harness.marks import decision_of, without_execution, without_marks
+from harness.marks import decision_of, source_of, without_execution, without_marks
 from harness.real_servers import Project
 from harness.remit import APPROVER_KEY, DOORS
 
@@ -83,6 +83,7 @@ def steps(root):
 class Observed:
     tools: dict
     answers: list
+    sources: list
     graph: dict
     disk: dict
 
@@ -93,15 +94,17 @@ def work(project, agents):
     tools = {tool["name"]: without_marks(tool) for tool in listed}
     assert len(tools) == len(listed)
 
-    answers = []
+    answers, sources = [], []
     for server, tool, arguments, fails in steps(project.root):
         outcome = agents[server].outcome("tools/call", name=tool, arguments=arguments)
         failed = "error" in outcome or outcome["result"].get("isError", False)
         assert failed == fails, (tool, outcome)
         answers.append((tool, outcome.get("error") or without_marks(outcome["result"])))
+        if "result" in outcome:
+            sources.append((f"{server}/{tool}", source_of(outcome["result"])))
 
     graph = agents["memory"].request("resources/read", uri="memory://knowledge-graph")
-    return Observed(tools, answers, without_marks(graph), project.snapshot())
+    return Observed(tools, answers, sources, without_marks(graph), project.snapshot())
 
 
 @pytest.fixture(scope="module", params=CLIENTS)
@@ -143,6 +146,9 @@ def test_a_session_through_remit_equals_the_same_session_made_directly(
     assert through_remit.tools == {name: shown(tool) for name, tool in direct.tools.items()}
     for answer, expected in zip(through_remit.answers, direct.answers, strict=True):
         assert answer == expected
+    # Every result is untrusted, so each must have reached the client marked with its source.
+    for tool, source in through_remit.sources:
+        assert (source["trust"], source["source"]) == ("untrusted", tool)
     assert through_remit.graph == direct.graph
     assert through_remit.disk == direct.disk
     assert b"high and low tide" in direct.disk["project/README.md"]

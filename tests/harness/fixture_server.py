@@ -40,7 +40,7 @@ class Fixture:
         text = template.replace('url = "${FIXTURE_URL}"', f"{_address(self.endpoint)}\n{settings}")
         text += f'\n[limits]\npage_size = {page_size}\nstartup_wait = "{startup_wait}s"\n'
         if beside:
-            text += f'\n[upstreams.other]\n{_address(beside)}\nprefix = "other_"\n'
+            text += f'\n[upstreams.other]\n{_address(beside)}\nprefix = "other_"\ninternal = true\n'
             text += "tools.answer_ok.tier = 0\ntools.test_elicitation_sep1034_defaults.tier = 0\n"
         config = self.folder / "remit.toml"
         config.write_text(text)

@@ -1,0 +1,51 @@
+"""The commands that loosen a rule ask a person at a terminal, and do only what they answer."""
+
+import os
+import subprocess
+
+import pytest
+from harness.fixture_server import fixture_server
+from harness.programs import PATIENCE_SECONDS, REMIT
+from harness.remit import HOST_KEY
+
+
+@pytest.fixture
+def api(tmp_path):
+    with (
+        fixture_server("modern", "http", tmp_path) as fixture,
+        fixture.behind_remit().serve() as api,
+    ):
+        yield api
+
+
+def at_a_terminal(folder, typed, *arguments):
+    keyboard, terminal = os.openpty()
+    with os.fdopen(keyboard, "w") as keys, os.fdopen(terminal) as stdin:
+        print(typed, file=keys, flush=True)
+        argv = [REMIT, *arguments, "--data-dir", folder / "data"]
+        return subprocess.run(argv, stdin=stdin, env={}, timeout=PATIENCE_SECONDS).returncode
+
+
+def test_p1_a_running_gateways_task_is_reset_only_on_a_yes(api, tmp_path):
+    _, opened = api.request(
+        "POST", "/v1/tasks", HOST_KEY, {"user": "dana", "tenant": "acme", "view": "complete"}
+    )
+    path = f"/v1/tasks/{opened['id']}"
+    api.request("POST", f"{path}/events", HOST_KEY, {"type": "read", "source": "inbox"})
+
+    for typed, status, exposed in [("", 1, True), ("n", 1, True), ("y", 0, False)]:
+        assert at_a_terminal(tmp_path, typed, "tasks", "reset", opened["id"]) == status
+        assert api.request("GET", path, HOST_KEY)[1]["exposed"] == exposed
+
+
+def test_p1_a_stores_labels_are_cleared_only_on_a_yes(api, tmp_path, capfd):
+    task = api.open_task()
+    api.call(task, "answer_ok")
+    api.call(task, "trigger_resource_change")
+
+    for typed, status, labelled in [("n", 1, True), ("y", 0, False)]:
+        clear = ["labels", "clear", "fixture", "--tenant", "acme"]
+        assert at_a_terminal(tmp_path, typed, *clear) == status
+        capfd.readouterr()
+        assert at_a_terminal(tmp_path, "", "labels", "--tenant", "acme") == 0
+        assert ("fixture/answer_ok" in capfd.readouterr().out) == labelled
