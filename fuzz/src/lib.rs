@@ -1,4 +1,10 @@
-//! What the framing targets share.
+//! What the targets share.
+
+// The property tests check the same laws in CI, from fixed seeds.
+#[path = "../../crates/remit-core/tests/properties/text/laws.rs"]
+pub mod laws;
+#[path = "../../crates/remit-core/tests/properties/rig.rs"]
+pub mod rig;
 
 use remit_json::Limits;
 use remit_mcp::wire::{Decoder, Frame};
@@ -37,4 +43,9 @@ pub fn assert_frames_are<'a>(frames: Vec<Frame>, messages: impl Iterator<Item = 
         }
     }
     assert_eq!(frames.next(), None);
+}
+
+/// Two texts out of one, split at its first `|`.
+pub fn halves(text: &str) -> (&str, &str) {
+    text.split_once('|').unwrap_or((text, text))
 }
