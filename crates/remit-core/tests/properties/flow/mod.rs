@@ -90,14 +90,14 @@ fn p5_reading_more_never_relaxes_the_readers_question() {
     const CODES: [&str; 3] = ["not_a_reader", "request_not_public", "upstream_not_reader"];
     let tally = Tally::default();
     proptest!(seeded(80), |((world, steps) in story(), probes in vec(attempt(), 6))| {
-        let mut play = Play::new(&world);
-        let objects = |play: &Play<'_>, probe| play.concerns(probe).iter().any(|why| CODES.contains(&&*why.code));
+        let (mut play, mut latest) = (Play::new(&world), Vec::new());
+        let objects = |play: &Play<'_>, probe: &Attempt| play.concerns(probe).iter().any(|why| CODES.contains(&&*why.code));
         for step in &steps {
             let Step::Search(search) = step else {
                 play.take(step);
                 continue;
             };
-            let probes = probes.iter().filter(|probe| !may_help(&world, search, probe));
+            let probes = probes.iter().chain(&latest).filter(|probe| !may_help(&world, search, probe));
             let before = Vec::from_iter(probes.map(|probe| (probe, objects(&play, probe))));
             play.take(step);
             for (probe, objected) in before {
@@ -108,6 +108,8 @@ fn p5_reading_more_never_relaxes_the_readers_question() {
                     (false, false) => tally.count("stayed open"),
                 }
             }
+            // Whoever this read shut out has the most to gain from the next.
+            latest = search.found.iter().map(|doc| Attempt::mail(1, doc % world::PEOPLE)).collect();
         }
     });
     tally.reached(&[("stayed closed", 400), ("closed", 40), ("stayed open", 150)]);

@@ -209,17 +209,22 @@ pub fn long_story() -> impl Strategy<Value = (World, Vec<Step>)> {
             world.complete_view = true;
             world.reads[0].layer.audience = Some(vec![Entry::Listed]);
             let upstream = world.reads[0].upstream;
-            world.sends[0] = Send { upstream, tier: 1, way: Way::Mail { reply: true }, granted: Some(99) };
+            for (tool, reply) in [true, false].into_iter().enumerate() {
+                world.sends[tool] = Send { upstream, tier: 1, way: Way::Mail { reply }, granted: Some(99) };
+            }
             let search = |found: &[usize]| Search { tool: 0, has_query: true, found: found.to_vec() };
             steps.extend(order[..count].chunks(at_once).map(search).map(Step::Search));
-            let mail = |to| Attempt { tool: 0, to: vec![to], doc: 0, listed_site: false, has_body: true };
-            steps.extend((0..PEOPLE).map(|to| Step::Send { attempt: mail(to), approve: false }));
+            steps.extend((0..PEOPLE).map(|to| Step::Send { attempt: Attempt::mail(0, to), approve: false }));
             (world, [steps, rest].concat())
         },
     )
 }
 
 impl Attempt {
+    pub fn mail(tool: usize, to: usize) -> Self {
+        Self { tool, to: vec![to], doc: 0, listed_site: false, has_body: true }
+    }
+
     /// The values that the call holds, beside its body.
     pub fn names(&self, world: &World) -> Vec<Name> {
         let to = self.to.iter().copied().map(Name::Person);
