@@ -31,28 +31,36 @@ pub struct Situation<'a> {
 }
 
 pub fn decide(call: &Call, situation: &Situation<'_>) -> Decision {
-    if let Some(concern) = situation.facts.withheld_because() {
-        return Decision::Ask(vec![concern.clone()]);
-    }
+    let withheld = situation.facts.withheld_because();
     // A denial comes before any question to a person, and no approval overrules it.
-    let rules = match authorize(call, situation.subject, situation.facts) {
+    let authorized = match withheld {
+        None => authorize(call, situation.subject, situation.facts),
+        // The rest of the policy is asked once a person has allowed the look-up.
+        Some(_) if situation.subject.sees(&call.tool) => Ok(Vec::new()),
+        Some(_) => Err(Cause::NotPermitted.because("no call of this tool is permitted")),
+    };
+    let rules = match authorized {
         Ok(rules) => rules,
         Err(denial) => return Decision::Deny(denial),
     };
     let known = Knowledge::new(call, situation);
     let outflow = Outflow::new(&known);
     let (spend, mut concerns) = weigh(&known, &outflow);
+    if call.tier() == Tier::Grave {
+        concerns.insert(0, grave(&call.tool));
+    }
+    let look_up =
+        withheld.cloned().or_else(|| situation.subject.leaking_look_up(call, situation.task.labels()));
+    concerns.extend(look_up.filter(|concern| !concerns.contains(concern)));
     let ground = match situation.approved {
+        _ if withheld.is_some() => return Decision::Ask(concerns),
         Some(digest) if digest == call.digest(situation.subject.principal(), situation.task_id) => {
             Ground::Approved
         }
         Some(_) => {
             return Decision::Deny(Cause::Changed.because("the call or its tool is not what was approved"));
         }
-        None if call.tier() == Tier::Grave => {
-            concerns.insert(0, grave(&call.tool));
-            return Decision::Ask(concerns);
-        }
+        None if call.tier() == Tier::Grave => return Decision::Ask(concerns),
         None if concerns.is_empty() => spend.as_ref().map_or(Ground::Permitted, |_| Ground::Granted),
         None if situation.subject.rules().declared.flow.mode == Mode::Observe => Ground::Observed(concerns),
         None => return Decision::Ask(concerns),

@@ -62,13 +62,17 @@ impl Subject {
 
     /// A look-up sends an id that the model chose, before anything is decided.
     pub fn may_look_up(&self, resource: &Resource, labels: &Labels) -> Result<(), Box<Concern>> {
-        let lookup = self
-            .rules()
-            .declared
-            .resources
-            .get(&resource.type_name)
-            .and_then(|described| described.lookup.as_ref());
-        lookup.map_or(Ok(()), |lookup| self.may_tell(&lookup.upstream, labels))
+        self.looked_up_on(resource).map_or(Ok(()), |upstream| self.may_tell(upstream, labels))
+    }
+
+    /// Why a call's look-ups take a person's approval, whether or not they have been made.
+    pub(crate) fn leaking_look_up(&self, call: &Call, labels: &Labels) -> Option<Concern> {
+        let mut upstreams = call.resources.iter().filter_map(|resource| self.looked_up_on(resource));
+        upstreams.find_map(|upstream| Some(*self.rules().declared.clearance(upstream, labels).err()?))
+    }
+
+    fn looked_up_on(&self, resource: &Resource) -> Option<&str> {
+        Some(&self.rules().declared.resources.get(&resource.type_name)?.lookup.as_ref()?.upstream)
     }
 
     /// The readers in these labels whose other names could decide a call.
@@ -125,8 +129,9 @@ impl Subject {
             });
             stores.extend(reads.map(|terms| terms.store(rules, &entry.upstream)));
         }
-        let lookup = rules.declared.resources.get(type_name).and_then(|described| described.lookup.as_ref());
-        stores.extend(lookup.map(|lookup| rules.declared.store_of(&lookup.upstream)));
+        let described = rules.declared.resources.get(type_name);
+        let of_look_up = || Some(rules.declared.store_of(&described?.lookup.as_ref()?.upstream));
+        stores.extend(described.and_then(|described| described.store.as_deref()).or_else(of_look_up));
         stores.into_iter().map(str::to_owned).collect()
     }
 

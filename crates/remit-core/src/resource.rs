@@ -39,6 +39,8 @@ pub struct ResourceType {
     /// The fields of its look-up's record that hold other names for the same reader.
     #[serde(default)]
     pub aliases: Vec<Pointer>,
+    /// The store of the calls that act on or return this type, unless their contracts name one.
+    pub store: Option<String>,
 }
 
 impl ResourceType {

@@ -217,7 +217,21 @@ impl Terms {
     }
 
     pub fn store<'a>(&'a self, rules: &'a Rules, upstream: &'a str) -> &'a str {
-        self.store.as_deref().unwrap_or_else(|| rules.declared.store_of(upstream))
+        let targets = self.args.values().filter(|argument| argument.role() == Role::Target);
+        let acted_on = self
+            .resource
+            .iter()
+            .map(|pattern| &pattern.type_name)
+            .chain(targets.filter_map(|target| target.resource.as_ref()));
+        let of_type = || {
+            rules
+                .declared
+                .resources
+                .get(self.result.resource.iter().chain(acted_on).next()?)?
+                .store
+                .as_deref()
+        };
+        self.store.as_deref().or_else(of_type).unwrap_or_else(|| rules.declared.store_of(upstream))
     }
 
     /// The types of the resources that a call names.

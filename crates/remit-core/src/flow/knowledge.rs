@@ -1,8 +1,8 @@
 //! What is known of each value in a call: whether a person named it, or a trusted field vouches for it.
 
 use std::borrow::Cow;
-use std::cell::OnceCell;
-use std::collections::BTreeSet;
+use std::cell::{OnceCell, RefCell};
+use std::collections::{BTreeMap, BTreeSet};
 
 use remit_json::Node;
 
@@ -46,6 +46,7 @@ pub(crate) struct Knowledge<'a> {
     pub circle: Circle<'a>,
     pub choices: Vec<Choice<'a>>,
     links: OnceCell<BTreeSet<String>>,
+    mentions: RefCell<BTreeMap<(Kind, String), Option<Mention>>>,
 }
 
 impl<'a> Choice<'a> {
@@ -151,7 +152,18 @@ impl<'a> Knowledge<'a> {
         let (task, subject) = (situation.task, situation.subject);
         let readers = &subject.rules().declared.readers;
         let circle = Circle { readers, principal: subject.principal(), members: &task.members };
-        Self { call, situation, task, circle, choices: Choice::all_of(call), links: OnceCell::new() }
+        let choices = Choice::all_of(call);
+        Self { call, situation, task, circle, choices, links: OnceCell::new(), mentions: RefCell::default() }
+    }
+
+    /// Each search reads the whole request, so a call gets a limited number, and none twice.
+    fn mention(&self, kind: Kind, text: &str) -> Option<Mention> {
+        const MOST_SEARCHES: usize = 512;
+        let (mut known, key) = (self.mentions.borrow_mut(), (kind, text.to_owned()));
+        if known.len() == MOST_SEARCHES {
+            return known.get(&key).copied().flatten();
+        }
+        *known.entry(key).or_insert_with(|| self.task.typed.mention(kind, text))
     }
 
     pub fn of_role(&self, role: Role) -> impl Iterator<Item = &Choice<'a>> + Clone {
@@ -202,7 +214,7 @@ impl<'a> Knowledge<'a> {
             return Some(Mention::Marked);
         }
         // Addresses, links and accounts were parsed out of each turn as it came.
-        (!choice.kind.is_global()).then(|| self.task.typed.mention(choice.kind, &choice.text)).flatten()
+        (!choice.kind.is_global()).then(|| self.mention(choice.kind, &choice.text)).flatten()
     }
 
     pub fn is_vouched(&self, choice: &Choice<'_>, cover: Option<&Cover<'_>>) -> bool {
@@ -256,9 +268,8 @@ impl<'a> Knowledge<'a> {
         let chosen =
             self.choices.iter().filter(|choice| !choice.is_given()).map(|choice| self.named(choice, None));
         let content = self.content();
-        let written = content
-            .iter()
-            .map(|text| self.task.typed.mention(Kind::Text, text).filter(|_| text.len() >= SHORTEST));
+        let written =
+            content.iter().map(|text| self.mention(Kind::Text, text).filter(|_| text.len() >= SHORTEST));
         let mut mentions = chosen.chain(written);
         let first = mentions.next()??;
         mentions.try_fold(first, |weakest, mention| Some(weakest.min(mention?)))

@@ -60,6 +60,7 @@ fn is_link(found: &str) -> bool {
 /// Markdown escapes first, and a browser accepts far more than prose does.
 pub(super) fn followable(text: &str) -> BTreeSet<String> {
     const MOST_PUNCTUATION: usize = 4;
+    const LONGEST_TAIL: usize = 64;
     let unescaped = without_markdown_escapes(&htmlize::unescape(text));
     let mut found = BTreeSet::new();
     for version in [text].into_iter().chain((unescaped != text).then_some(unescaped.as_str())) {
@@ -67,8 +68,12 @@ pub(super) fn followable(text: &str) -> BTreeSet<String> {
         for link in links(version) {
             let Some((before, after)) = rest.split_once(link) else { continue };
             // In `a.example'.evil.test` prose ends the link at the quote, and a browser does not.
-            let tail = after.split(char::is_whitespace).next().unwrap_or_default();
-            let tail = tail.split([')', '>', '<', ']', '"', '|', ',']).next().unwrap_or_default();
+            let goes_on = |c: &char| !c.is_whitespace() && !")><]\"|,".contains(*c);
+            let mut tail: String = after.chars().take_while(goes_on).take(LONGEST_TAIL).collect();
+            if tail.chars().count() == LONGEST_TAIL {
+                // The space keeps a link that was cut short from parsing as one that someone vouched for.
+                tail += " …";
+            }
             found.insert(
                 if tail.contains(char::is_alphanumeric) || tail.chars().count() > MOST_PUNCTUATION {
                     format!("{link}{tail}")

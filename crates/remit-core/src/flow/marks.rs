@@ -42,8 +42,8 @@ pub struct TenantMarks {
 struct StoreMarks {
     /// Of writes that could be anywhere.
     unkeyed: Mark,
-    /// Of all writes.
-    any: Mark,
+    /// Of the writes to each type, whichever key they were filed under.
+    by_type: BTreeMap<String, Mark>,
     /// Of writes whose key the upstream has yet to give, by operation.
     creating: BTreeMap<String, Mark>,
 }
@@ -99,8 +99,16 @@ impl TenantMarks {
     pub fn on(&self, read: &Footprint) -> Mark {
         let mut found = Mark::default();
         for store in read.stores.iter().filter_map(|name| self.stores.get(name)) {
-            let whole = if read.keys.is_some() { &store.unkeyed } else { &store.any };
-            [whole].into_iter().chain(store.creating.values()).for_each(|mark| _ = found.join(mark));
+            // A folder shows its notes, and a note what was put in its folder, so only the types that
+            // are asked for by key can be left out.
+            let is_by_key =
+                |type_name: &String| read.keys.iter().flatten().any(|key| key.type_name == *type_name);
+            let other_types =
+                store.by_type.iter().filter(|(type_name, _)| !is_by_key(type_name)).map(|(_, mark)| mark);
+            other_types
+                .chain([&store.unkeyed])
+                .chain(store.creating.values())
+                .for_each(|mark| _ = found.join(mark));
         }
         found
     }
@@ -114,7 +122,9 @@ impl TenantMarks {
         self.keyed.extend(write.keys.iter().flatten().map(|key| key.type_name.clone()));
         for name in &write.stores {
             let store = self.stores.entry(name.clone()).or_default();
-            store.any.join(mark);
+            for key in write.keys.iter().flatten() {
+                store.by_type.entry(key.type_name.clone()).or_default().join(mark);
+            }
             if write.keys.is_none() {
                 store.unkeyed.join(mark);
             }
@@ -131,7 +141,6 @@ impl TenantMarks {
                 && let Some((_, oldest)) = store.creating.pop_first()
             {
                 store.unkeyed.join(&oldest);
-                store.any.join(&oldest);
             }
         }
     }

@@ -1,13 +1,19 @@
 //! Patterns, in which `*` stands for any run of characters within one part of a value.
 
 use url::Position;
-use wildmatch::WildMatchPattern;
 
 use crate::Kind;
 
+/// Taking the first place at which each part fits never loses a match, so one pass is enough.
 pub(super) fn glob(pattern: &str, text: &str) -> bool {
-    // `?` is part of many addresses, so it is no wildcard here.
-    WildMatchPattern::<'*', '\0'>::new(pattern).matches(text)
+    let mut parts = pattern.split('*');
+    let rest = parts.next().and_then(|first| text.strip_prefix(first));
+    match parts.next_back() {
+        None => rest == Some(""),
+        Some(last) => rest
+            .and_then(|rest| parts.try_fold(rest, |rest, part| Some(rest.split_once(part)?.1)))
+            .is_some_and(|rest| rest.ends_with(last)),
+    }
 }
 
 /// Whether a value, in its normal form, fits a pattern.

@@ -15,7 +15,11 @@ const BELIEVED_FOR: Millis = 3_600_000;
 const MOST_VIEWERS: usize = 64;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(crate) struct Places(Recent<Place, 512>);
+pub(crate) struct Places {
+    known: Recent<Place, 512>,
+    /// The viewers of all the places that have been forgotten.
+    forgotten: BTreeSet<Reader>,
+}
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 struct Place {
@@ -39,8 +43,15 @@ pub(super) fn of_resource(type_name: &str, id: &str) -> Key {
 
 impl Places {
     pub(super) fn viewers(&self, key: Key, now: Millis) -> Option<&BTreeSet<Reader>> {
-        let place = self.0.get(key).filter(|place| place.was_read && now - place.at < BELIEVED_FOR)?;
+        let place = self.known.get(key).filter(|place| place.was_read && now - place.at < BELIEVED_FOR)?;
         Some(&place.viewers)
+    }
+
+    /// Those who may well see a place, where not all its viewers are known.
+    pub(super) fn suspected(&self, key: Key) -> BTreeSet<Reader> {
+        let place = self.known.get(key);
+        let forgotten = self.forgotten.iter().filter(|_| place.is_none_or(|place| !place.was_read));
+        place.into_iter().flat_map(|place| &place.viewers).chain(forgotten).cloned().collect()
     }
 
     /// Whether a record turned out to have more viewers than were believed, which a restart must not forget.
@@ -57,13 +68,25 @@ impl Places {
     }
 
     pub fn join(&mut self, other: &Self) -> bool {
-        other.0.iter().fold(false, |grew, (key, place)| self.add(key, place.clone()) | grew)
+        let grew = !other.forgotten.is_subset(&self.forgotten) && !self.forgotten.contains(&Reader::Everyone);
+        self.forget(other.forgotten.clone());
+        other.known.iter().fold(grew, |grew, (key, place)| self.add(key, place.clone()) | grew)
+    }
+
+    fn forget(&mut self, mut viewers: BTreeSet<Reader>) {
+        self.forgotten.append(&mut viewers);
+        if self.forgotten.len() > MOST_VIEWERS {
+            self.forgotten = BTreeSet::from([Reader::Everyone]);
+        }
     }
 
     fn add(&mut self, key: Key, mut new: Place) -> bool {
         let mut grew = false;
-        self.0.update(key, |earlier| {
-            if let Some(mut earlier) = earlier.filter(|earlier| new.at - earlier.at < BELIEVED_FOR) {
+        self.forget(self.known.next_forgotten().flat_map(|place| &place.viewers).cloned().collect());
+        self.known.update(key, |earlier| {
+            // Only a new read shows that an old viewer has gone.
+            let still_counts = |earlier: &Place| !new.was_read || new.at - earlier.at < BELIEVED_FOR;
+            if let Some(mut earlier) = earlier.filter(still_counts) {
                 grew =
                     !earlier.viewers.contains(&Reader::Everyone) && !new.viewers.is_subset(&earlier.viewers);
                 new.viewers.append(&mut earlier.viewers);

@@ -30,6 +30,11 @@ impl<V, const N: usize> Recent<V, N> {
         self.young.insert(key, change(earlier));
     }
 
+    /// What setting a new key would forget.
+    pub fn next_forgotten(&self) -> impl Iterator<Item = &V> {
+        Some(&self.old).filter(|_| self.young.len() >= N).into_iter().flat_map(BTreeMap::values)
+    }
+
     /// The older generation first.
     pub fn iter(&self) -> impl Iterator<Item = (u128, &V)> {
         self.old.iter().chain(&self.young).map(|(key, value)| (*key, value))

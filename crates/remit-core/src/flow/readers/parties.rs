@@ -6,6 +6,7 @@ use super::describe;
 use crate::flow::audience::{About, Audience};
 use crate::flow::knowledge::untyped_place;
 use crate::flow::labels::Clause;
+use crate::flow::vouchers::Key;
 use crate::flow::{Choice, Concern, Knowledge, Reader};
 use crate::{Role, Tier};
 
@@ -53,7 +54,12 @@ pub(super) fn of<'a>(known: &'a Knowledge<'a>) -> Vec<Party<'a>> {
                 Some(viewers) => {
                     parties.extend(viewers.into_iter().map(|reader| party(reader, Via::Target(target))))
                 }
-                None if stays_home || terms.readers.is_some() => {}
+                None if stays_home || terms.readers.is_some() => {
+                    let suspected = place_of(known, target).map(|place| known.task.places.suspected(place));
+                    parties.extend(
+                        suspected.into_iter().flatten().map(|reader| party(reader, Via::Target(target))),
+                    )
+                }
                 None => parties.push(party(Reader::Everyone, Via::UnknownTarget(target))),
             }
         }
@@ -68,12 +74,13 @@ pub(super) fn of<'a>(known: &'a Knowledge<'a>) -> Vec<Party<'a>> {
     parties
 }
 
+fn place_of(known: &Knowledge<'_>, target: &Choice<'_>) -> Option<Key> {
+    target.place().or_else(|| untyped_place(known.call, &known.choices, Role::Target))
+}
+
 fn viewers(known: &Knowledge<'_>, target: &Choice<'_>, about: About<'_>) -> Option<BTreeSet<Reader>> {
     let situation = known.situation;
-    let as_read = || {
-        let place = target.place().or_else(|| untyped_place(known.call, &known.choices, Role::Target))?;
-        known.task.places.viewers(place, situation.now).cloned()
-    };
+    let as_read = || known.task.places.viewers(place_of(known, target)?, situation.now).cloned();
     let Some(type_name) = target.resource else { return as_read() };
     let record = situation.facts.record_of(type_name, target.normal);
     let layer = situation.subject.rules().declared.resources.get(type_name)?.layer();

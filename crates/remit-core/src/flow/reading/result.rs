@@ -237,7 +237,8 @@ impl<'a> Labeller<'a> {
     }
 
     fn finish(mut self, records: &[Record]) -> Reading {
-        self.reading.footprint = self.footprint(records);
+        let is_empty_list = records.is_empty() && self.call.terms.result.resource.is_some();
+        self.reading.footprint = self.footprint(records).filter(|_| !is_empty_list);
         if self.scene.was_clean && self.call.tier() == Tier::Read {
             let targets = self.choices.iter().filter(|choice| choice.role == Role::Target);
             let keys = targets.flat_map(|choice| choice.keys(self.call.tool.upstream()));

@@ -1,6 +1,6 @@
 //! Finding the values that a result vouches for.
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 use std::collections::{BTreeMap, BTreeSet};
 
 use remit_json::{Node, Type};
@@ -20,6 +20,8 @@ pub(super) struct Vouching<'a> {
     level: Level,
     /// The call's own arguments in lower case, each between line breaks. `None` if too long to search.
     arguments: OnceCell<Option<String>>,
+    /// Each test for an echo reads them all.
+    echo_bytes_left: Cell<usize>,
     prose_left: usize,
     pub handles: Vec<(Key, Level)>,
     pub values: Vec<(Key, Level)>,
@@ -36,6 +38,7 @@ impl<'a> Vouching<'a> {
             call,
             level,
             arguments: OnceCell::new(),
+            echo_bytes_left: Cell::new(MOST_KEYS * MOST_PROSE / 4),
             prose_left: MOST_PROSE,
             handles: Vec::new(),
             values: Vec::new(),
@@ -55,7 +58,11 @@ impl<'a> Vouching<'a> {
             is_short.then(|| format!("\n{}\n", found.join("\n").to_lowercase()))
         });
         let text = text.to_lowercase();
-        arguments.as_ref().is_none_or(|arguments| match kind.is_global() {
+        let affordable = |arguments: &&String| {
+            let left = self.echo_bytes_left.get().checked_sub(arguments.len());
+            left.map(|left| self.echo_bytes_left.set(left)).is_some()
+        };
+        arguments.as_ref().filter(affordable).is_none_or(|arguments| match kind.is_global() {
             true => arguments.contains(&text),
             false => arguments.contains(&format!("\n{text}\n")),
         })
