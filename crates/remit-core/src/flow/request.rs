@@ -27,8 +27,10 @@ pub(crate) fn asked_for(
     }));
     let Some(exposure) = known.task.labels.exposed_by().filter(|_| is_shared) else { return concerns };
 
-    let unvouched =
-        known.picks().find(|choice| !known.is_vouched(choice, cover) && !outflow.is_reply(known, choice));
+    let replies = outflow.replies(known);
+    let unvouched = known
+        .picks()
+        .find(|choice| !known.is_vouched(choice, cover) && !replies.contains(&(choice.at, &*choice.text)));
     concerns.extend(unvouched.map(|Choice { at, text, kind, .. }| {
         let value = brief(text);
         Concern::new("unvouched", format!("the value of `{at}` comes neither from the user nor from a trusted field"))

@@ -3,6 +3,7 @@
 mod parties;
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use parties::{Party, Via};
@@ -16,7 +17,7 @@ use super::typed::Mention;
 use super::{
     Choice, Concern, Knowledge, Labels, MarkKey, Provenance, Reader, Sensitivity, Widening, vouchers,
 };
-use crate::{Kind, Role, Tier, brief};
+use crate::{Kind, Pointer, Role, Tier, brief};
 
 /// What a call would carry out of the gateway, and to whom.
 pub(crate) struct Outflow<'a> {
@@ -74,13 +75,15 @@ impl<'a> Outflow<'a> {
         (!may_see_request).then(|| party.objection(known, None, can_be_named))
     }
 
-    /// Whether a destination answers someone whom a record lists, under any of their names.
-    pub fn is_reply(&self, known: &Knowledge<'_>, choice: &Choice<'_>) -> bool {
-        choice.argument.reply
-            && self.parties.iter().any(|party| {
-                matches!(party.via, Via::Destination(own) if std::ptr::eq(own, choice))
-                    && known.is_reply(choice, &party.names)
-            })
+    /// The destinations that answer someone whom a record lists, under any of their names.
+    pub fn replies(&self, known: &Knowledge<'_>) -> BTreeSet<(&'a Pointer, &'a str)> {
+        let reply = |party: &Party<'a>| match party.via {
+            Via::Destination(choice) if known.is_reply(choice, &party.names) => {
+                Some((choice.at, &*choice.text))
+            }
+            _ => None,
+        };
+        self.parties.iter().filter_map(reply).collect()
     }
 
     /// Such a call leaks which of a few things the model picked, and its grant counts the picks.
