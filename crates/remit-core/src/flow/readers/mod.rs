@@ -186,11 +186,12 @@ impl crate::Declared {
     }
 }
 
-fn describe(clause: &Clause) -> String {
-    let sensitivity = match (clause.restricted, clause.steered) {
-        (true, true) => "data that counts as restricted, since it was picked after untrusted content,",
-        (true, false) => "restricted data",
-        (false, _) => "private data",
-    };
-    format!("the {sensitivity} from {}", clause.from)
+fn describe(Clause { restricted, steered, from, .. }: &Clause) -> String {
+    match (restricted, steered) {
+        (true, true) => format!(
+            "the data from {from}, which is restricted because untrusted content may have steered that read"
+        ),
+        (true, false) => format!("the restricted data from {from}"),
+        (false, _) => format!("the private data from {from}"),
+    }
 }
