@@ -47,7 +47,7 @@ pub fn decide(call: &Call, situation: &Situation<'_>) -> Decision {
     let outflow = Outflow::new(&known);
     let (spend, mut concerns) = weigh(&known, &outflow);
     if call.tier() == Tier::Grave {
-        concerns.insert(0, grave(&call.tool));
+        concerns.insert(0, grave(call));
     }
     let look_up =
         withheld.cloned().or_else(|| situation.subject.leaking_look_up(call, situation.task.labels()));
@@ -118,8 +118,11 @@ fn weigh(known: &Knowledge<'_>, outflow: &Outflow<'_>) -> (Option<Spend>, Vec<Co
     first.unwrap_or_else(|| (None, ungranted.unwrap_or_else(|| ask(None))))
 }
 
-fn grave(tool: &Tool) -> Concern {
-    match tool.action {
+fn grave(call: &Call) -> Concern {
+    if let Some(why) = &call.vetting.grave {
+        return Concern::new("tier_3", why);
+    }
+    match call.tool.action {
         crate::policy::Action::Uncontracted => Concern::new("tier_3", "its tool has no contract")
             .remedy("write a contract that gives the tool a tier and its arguments their roles"),
         _ => Concern::new("tier_3", "its contract makes it tier 3"),
@@ -146,11 +149,12 @@ fn permit(
         && !terms.result.created
         && known.of_role(Role::Target).next().is_none()
         && to_others();
-    let write = (has_effects && !is_delivery && !outflow.labels.is_empty()).then(|| Write {
-        footprint: Footprint {
-            stores: vec![call.store(situation.subject.rules()).to_owned()],
-            keys: keys_of_targets(&known.choices).filter(|keys| !keys.is_empty() || terms.result.created),
-        },
+    let keys = (has_effects && !is_delivery).then(|| {
+        keys_of_targets(call, &known.choices).filter(|keys| !keys.is_empty() || terms.result.created)
+    });
+    // Even with no labels of its own, a write with no key may move those of others.
+    let write = keys.filter(|keys| keys.is_none() || !outflow.labels.is_empty()).map(|keys| Write {
+        footprint: Footprint { stores: vec![call.store(situation.subject.rules()).to_owned()], keys },
         mark: Mark::new(outflow.labels.clone().into_owned(), situation.subject.principal().user()),
         creates: terms.result.created,
     });

@@ -28,6 +28,8 @@ pub enum Cause {
     ReadUndecided,
     NotPermitted,
     RuleFailed,
+    /// A tool that Remit runs would have left its bounds.
+    Confined,
     RateLimited,
     OverLimit,
     Declined,
@@ -53,6 +55,7 @@ impl Cause {
             Self::ReadUndecided => "read_undecided",
             Self::NotPermitted => "not_permitted",
             Self::RuleFailed => "rule_failed",
+            Self::Confined => "out_of_reach",
             Self::RateLimited => "rate_limited",
             Self::OverLimit => "over_limit",
             Self::Declined => "declined",
@@ -88,6 +91,7 @@ impl Denial {
             Cause::Unknown
             | Cause::BadArguments
             | Cause::Missing
+            | Cause::Confined
             | Cause::OverLimit
             | Cause::Declined
             | Cause::Changed
@@ -111,6 +115,7 @@ impl Denial {
             Cause::BadArguments => {
                 return (own_code, format!("{}. Correct the arguments and call again.", self.detail));
             }
+            Cause::Confined => return (own_code, format!("{}. No approval can allow this.", self.detail)),
             Cause::RateLimited | Cause::OverLimit => return (own_code, format!("{}.", self.detail)),
             Cause::Unknown => (own_code, "Nothing has this name. List what is available."),
             Cause::Withheld => (

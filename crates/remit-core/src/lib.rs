@@ -30,7 +30,7 @@ mod syntax;
 mod task;
 mod tool;
 
-pub use call::{Call, Completion, MOST_RESOURCES, Value, brief};
+pub use call::{Call, Completion, MOST_RESOURCES, Value, Vetting, brief};
 pub use contract::{
     Argument, Case, Condition, Contract, Cursor, Errors, Nested, ResultTerms, Role, Runs, Scalar, Shape,
     Source, Tier,

@@ -4,13 +4,14 @@ use std::sync::Arc;
 
 use remit_json::{Json, Object};
 
-use crate::{Call, Lookup, Surface, Tool};
+use crate::{Call, Lookup, Surface, Tier, Tool};
 
 /// A request that the rules allow. Only this crate can make one, and executors accept nothing else.
 pub struct Order {
     upstream: String,
     request: Request,
     params: Object,
+    tier: Tier,
     /// The upstream's name for what is called, and the version that was checked, if not any pinned one.
     pinned: Option<(Surface, String, Option<String>)>,
 }
@@ -33,7 +34,7 @@ impl Order {
                 named(tool.definition().name()).with("arguments", arguments)
             }
         };
-        Self::of(tool, Request::Use(tool.surface()), params)
+        Self { tier: call.tier(), ..Self::of(tool, Request::Use(tool.surface()), params) }
     }
 
     pub(crate) fn lookup(lookup: &Lookup, arguments: Object) -> Self {
@@ -41,6 +42,7 @@ impl Order {
             upstream: lookup.upstream.clone(),
             request: Request::Use(Surface::Tool),
             params: named(&lookup.tool).with("arguments", arguments),
+            tier: Tier::Read,
             pinned: Some((Surface::Tool, lookup.tool.clone(), None)),
         }
     }
@@ -68,11 +70,15 @@ impl Order {
         let definition = tool.definition();
         let pinned = (tool.surface() != Surface::Resource)
             .then(|| (tool.surface(), definition.name().to_owned(), Some(definition.version().to_owned())));
-        Self { upstream: tool.upstream().to_owned(), request, params, pinned }
+        Self { upstream: tool.upstream().to_owned(), request, params, tier: Tier::Read, pinned }
     }
 
     pub fn upstream(&self) -> &str {
         &self.upstream
+    }
+
+    pub fn tier(&self) -> Tier {
+        self.tier
     }
 
     pub fn request(&self) -> Request {

@@ -61,7 +61,12 @@ impl Builder {
     /// Opens the store, reaches the upstreams and checks the contracts against what they offer.
     pub async fn start(self, data_dir: &Path) -> Result<Gateway, Error> {
         let config = Arc::new(self.config);
-        let shared = Shared::new(Store::open(data_dir).await?, Arc::clone(&config), self.functions);
+        let shared = Shared::new(
+            Store::open(data_dir).await?,
+            data_dir.to_owned(),
+            Arc::clone(&config),
+            self.functions,
+        );
         shared.adopt(config).await?;
         tokio::spawn(sweep(Arc::downgrade(&shared)));
         Ok(Gateway(shared))

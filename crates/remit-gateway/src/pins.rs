@@ -88,6 +88,15 @@ pub(crate) struct Vetted {
     pub offer: Option<String>,
 }
 
+/// The definitions of tools that Remit runs come from Remit and its configuration, so they need no pin.
+pub(crate) fn own(offered: Option<&Offered>) -> Vetted {
+    offered.map_or_else(Vetted::default, |Offered { definitions, fingerprint, .. }| Vetted {
+        accepted: definitions.clone(),
+        offer: Some(fingerprint.clone()),
+        ..Vetted::default()
+    })
+}
+
 /// Compares what an upstream offers with what is pinned, and adds what the store should then hold.
 pub(crate) fn vet(
     upstream: &str,

@@ -1,6 +1,7 @@
 //! The configuration in force and the catalog that goes with it. A call sees one of these throughout.
 
 use std::collections::{BTreeMap, HashMap};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use arc_swap::ArcSwap;
@@ -8,6 +9,7 @@ use futures_util::future::join_all;
 use remit_core::{Allowance, Problem, Surface};
 use remit_mcp::ListKind;
 use remit_store::Store;
+use remit_tools::OwnFiles;
 use tokio::sync::{Mutex, broadcast};
 use tokio_util::sync::CancellationToken;
 
@@ -21,6 +23,7 @@ pub(crate) struct World {
     pub config: Arc<Config>,
     pub links: Links,
     pub catalog: Catalog,
+    pub own_files: OwnFiles,
 }
 
 type Links = BTreeMap<String, Arc<Link>>;
@@ -34,6 +37,7 @@ pub(crate) struct Shared {
     pub allowances: parking_lot::Mutex<HashMap<[String; 3], Allowance>>,
     pub changes: broadcast::Sender<ListKind>,
     pub stopped: CancellationToken,
+    data_dir: PathBuf,
     functions: BTreeMap<String, Functions>,
     reloading: Mutex<()>,
     /// Held from reading the pins to replacing the world. It holds what has been logged already.
@@ -41,15 +45,26 @@ pub(crate) struct Shared {
 }
 
 impl Shared {
-    pub fn new(store: Store, config: Arc<Config>, functions: BTreeMap<String, Functions>) -> Arc<Self> {
+    pub fn new(
+        store: Store,
+        data_dir: PathBuf,
+        config: Arc<Config>,
+        functions: BTreeMap<String, Functions>,
+    ) -> Arc<Self> {
         Arc::new(Self {
             store,
-            world: ArcSwap::from_pointee(World { config, links: Links::new(), catalog: Catalog::default() }),
+            world: ArcSwap::from_pointee(World {
+                config,
+                links: Links::new(),
+                catalog: Catalog::default(),
+                own_files: OwnFiles::default(),
+            }),
             tasks: Arc::default(),
             marks: Arc::default(),
             allowances: parking_lot::Mutex::default(),
             changes: broadcast::Sender::new(16),
             stopped: CancellationToken::new(),
+            data_dir,
             functions,
             reloading: Mutex::default(),
             publishing: Mutex::default(),
@@ -129,16 +144,12 @@ impl Shared {
         let (catalog, problems) = loop {
             let (pins, mut changes) = (self.store.pins().await?, Vec::new());
             let vet = |(name, link): (&String, &Arc<Link>)| {
-                (
-                    name.clone(),
-                    pins::vet(
-                        name,
-                        link.offered.load().as_deref(),
-                        &pins,
-                        config.lock.as_ref(),
-                        &mut changes,
-                    ),
-                )
+                let offered = link.offered.load();
+                let vetted = match link.reach.toolbox() {
+                    Some(_) => pins::own(offered.as_deref()),
+                    None => pins::vet(name, offered.as_deref(), &pins, config.lock.as_ref(), &mut changes),
+                };
+                (name.clone(), vetted)
             };
             let (catalog, problems) =
                 Catalog::new(&config.rules, links.iter().map(vet).collect(), &current.catalog);
@@ -173,7 +184,8 @@ impl Shared {
                 is_new || catalog.fingerprint(*surface) != current.catalog.fingerprint(*surface)
             })
             .collect();
-        self.world.store(Arc::new(World { config, links, catalog }));
+        let own_files = OwnFiles::new(config.own_files.iter().chain([&self.data_dir]).cloned());
+        self.world.store(Arc::new(World { config, links, catalog, own_files }));
         changed.into_iter().for_each(|(_, kind)| _ = self.changes.send(kind));
         Ok(())
     }

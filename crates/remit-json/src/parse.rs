@@ -73,7 +73,10 @@ impl Document {
         if bytes.len() > most {
             return Err(Error::TooLarge(most));
         }
-        let text = String::from_utf8(bytes).map_err(|e| Error::NotUtf8(e.utf8_error().valid_up_to()))?;
+        // On text with accents, this check and a copy are several times faster than the standard check.
+        let text =
+            simdutf8::compat::from_utf8(&bytes).map_err(|e| Error::NotUtf8(e.valid_up_to()))?.to_owned();
+        drop(bytes);
         let limits = Limits { depth: limits.depth.min(Limits::OWN.depth), ..limits };
         let mut parser =
             Parser { text: &text, jiter: Jiter::new(text.as_bytes()), slots: Vec::with_capacity(32), limits };

@@ -23,6 +23,16 @@ pub struct Call {
     pub(crate) values: Vec<Value>,
     pub(crate) content: Vec<Json>,
     pub(crate) resources: Vec<Resource>,
+    pub(crate) vetting: Vetting,
+}
+
+/// What a tool that Remit runs itself can tell about a call, beyond its contract.
+#[derive(Clone, Debug, Default)]
+pub struct Vetting {
+    /// Why it is tier 3, whatever its contract says.
+    pub grave: Option<String>,
+    /// All that it reads or writes, each under its one true name.
+    pub keys: Option<Vec<crate::MarkKey>>,
 }
 
 /// One value of an argument that is not content.
@@ -83,7 +93,16 @@ impl Call {
         }
         let roles::Found { values, content } = roles::find(&terms, arguments.node())?;
         let resources = resources(&terms, &values)?;
-        Ok(Self { tool: Arc::clone(tool), terms, arguments, uri, values, content, resources })
+        Ok(Self {
+            tool: Arc::clone(tool),
+            terms,
+            arguments,
+            uri,
+            values,
+            content,
+            resources,
+            vetting: Vetting::default(),
+        })
     }
 
     pub fn tool(&self) -> &Arc<Tool> {
@@ -91,7 +110,12 @@ impl Call {
     }
 
     pub fn tier(&self) -> Tier {
-        self.terms.tier
+        if self.vetting.grave.is_some() { Tier::Grave } else { self.terms.tier }
+    }
+
+    #[must_use]
+    pub fn vetted(self, vetting: Vetting) -> Self {
+        Self { vetting, ..self }
     }
 
     pub fn arguments(&self) -> &Json {

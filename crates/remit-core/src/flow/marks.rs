@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use super::{Choice, Labels};
-use crate::{Kind, Role};
+use crate::{Call, Kind, Role};
 
 /// The labels on something that tasks have written.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -57,7 +57,10 @@ impl MarkKey {
 }
 
 /// The keys of a call's typed targets. `None` if one is a path, since many paths lead to one file.
-pub(crate) fn keys_of_targets(choices: &[Choice<'_>]) -> Option<Vec<MarkKey>> {
+pub(crate) fn keys_of_targets(call: &Call, choices: &[Choice<'_>]) -> Option<Vec<MarkKey>> {
+    if call.vetting.keys.is_some() {
+        return call.vetting.keys.clone();
+    }
     let typed = choices
         .iter()
         .filter(|choice| choice.role == Role::Target)
@@ -119,6 +122,15 @@ impl TenantMarks {
 
     /// Notes a write. The caller files the mark under its keys, if it has any.
     pub fn write(&mut self, write: &Footprint, mark: &Mark) {
+        // A write that could be anywhere could have moved anything, so keys no longer say where labels are.
+        let moved =
+            self.stores.iter_mut().filter(|(name, _)| write.keys.is_none() && write.stores.contains(name));
+        for (_, StoreMarks { unkeyed, by_type, .. }) in moved {
+            by_type.values().for_each(|mark| _ = unkeyed.join(mark));
+        }
+        if mark.labels.is_empty() {
+            return;
+        }
         self.keyed.extend(write.keys.iter().flatten().map(|key| key.type_name.clone()));
         for name in &write.stores {
             let store = self.stores.entry(name.clone()).or_default();

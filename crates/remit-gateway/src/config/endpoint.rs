@@ -1,16 +1,18 @@
 //! How to reach one upstream.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use http::header::{AUTHORIZATION, HeaderMap, HeaderName, HeaderValue};
 use remit_core::Problem;
 use remit_mcp::QuestionKind;
 use remit_mcp::upstream::{Endpoint, Options};
+use remit_tools::{Setting, Toolbox};
+use secrecy::ExposeSecret;
 
 use super::file::{Allowed, Upstream};
-use super::{Environment, read_secret};
 
 /// Two of these are equal exactly when a reload can keep the connection. It has no `Debug`, since it
 /// holds credentials.
@@ -28,15 +30,29 @@ enum Transport {
     Http { url: http::Uri, headers: HeaderMap, ca_pem: Option<Vec<u8>> },
     Command { program: String, args: Vec<String>, env: BTreeMap<String, String>, dir: PathBuf },
     Library,
+    BuiltIn(BuiltIn),
 }
+
+/// Each load builds its own, so a reload always replaces it.
+#[derive(Clone)]
+struct BuiltIn(Arc<dyn Toolbox>);
+
+impl PartialEq for BuiltIn {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+impl Eq for BuiltIn {}
 
 impl Reach {
     pub(super) fn new(
         written: &Upstream,
+        toolboxes: Vec<Arc<dyn Toolbox>>,
         limits: remit_json::Limits,
-        base: &Path,
-        environment: Environment<'_>,
+        setting: &Setting<'_>,
     ) -> Result<Self, Problem> {
+        let base = setting.base;
         let for_http = [
             ("bearer", written.bearer.is_some()),
             ("headers", !written.headers.is_empty()),
@@ -51,35 +67,45 @@ impl Reach {
                 .fix(format!("remove `{key}`"))
                 .under(&[key]));
         }
-        let transport = match (&written.url, written.command.as_deref(), written.library) {
-            (Some(url), None, false) => http(url, written, base, environment)?,
-            (None, Some([program, args @ ..]), false) => Transport::Command {
-                program: if program.contains('/') {
-                    base.join(program).to_string_lossy().into_owned()
-                } else {
-                    program.clone()
+        let transport =
+            match (&written.url, written.command.as_deref(), written.library, toolboxes.as_slice()) {
+                (Some(url), None, false, []) => http(url, written, setting)?,
+                (None, Some([program, args @ ..]), false, []) => Transport::Command {
+                    program: if program.contains('/') {
+                        base.join(program).to_string_lossy().into_owned()
+                    } else {
+                        program.clone()
+                    },
+                    args: args.to_vec(),
+                    env: written.env.clone(),
+                    dir: written.dir.as_ref().map_or_else(|| base.to_owned(), |dir| base.join(dir)),
                 },
-                args: args.to_vec(),
-                env: written.env.clone(),
-                dir: written.dir.as_ref().map_or_else(|| base.to_owned(), |dir| base.join(dir)),
-            },
-            (None, None, true) => Transport::Library,
-            _ => {
-                let problem = Problem::new("an upstream is reached in exactly one way");
-                return Err(problem
-                    .fix("set either `url = \"https://…\"` or `command = [\"program\", \"argument\"]`"));
-            }
-        };
+                (None, None, true, []) => Transport::Library,
+                (None, None, false, [toolbox]) => Transport::BuiltIn(BuiltIn(Arc::clone(toolbox))),
+                _ => {
+                    let problem = Problem::new("an upstream is reached in exactly one way");
+                    return Err(problem
+                        .fix("set either `url = \"https://…\"` or `command = [\"program\", \"argument\"]`"));
+                }
+            };
+        let patience = toolboxes.first().map_or(Duration::from_secs(60), |toolbox| toolbox.patience());
         Ok(Self {
             transport,
             allow: written.allow.clone(),
             limits,
-            timeout: written.timeout.map_or(Duration::from_secs(60), |period| period.duration()),
+            timeout: written.timeout.map_or(patience, |period| period.duration()),
             slots: written.slots.map_or(256, |slots| slots.get().into()),
         })
     }
 
-    /// `None` for functions in this process.
+    pub fn toolbox(&self) -> Option<&Arc<dyn Toolbox>> {
+        match &self.transport {
+            Transport::BuiltIn(BuiltIn(toolbox)) => Some(toolbox),
+            _ => None,
+        }
+    }
+
+    /// `None` for tools in this process.
     pub fn mcp(&self, name: &str) -> Option<(Endpoint, Options)> {
         let endpoint = match self.transport.clone() {
             Transport::Http { url, headers, ca_pem } => Endpoint::Http { url, headers, ca_pem },
@@ -89,7 +115,7 @@ impl Reach {
                 env: env.into_iter().map(|(name, value)| (name, value.into())).collect(),
                 dir,
             },
-            Transport::Library => return None,
+            Transport::Library | Transport::BuiltIn(_) => return None,
         };
         let question = |allowed: &Allowed| match allowed {
             Allowed::Elicitation => Some(QuestionKind::Elicitation),
@@ -110,12 +136,7 @@ impl Reach {
 }
 
 /// No error quotes a URL or a header's value, since either may hold a credential.
-fn http(
-    url: &str,
-    written: &Upstream,
-    base: &Path,
-    environment: Environment<'_>,
-) -> Result<Transport, Problem> {
+fn http(url: &str, written: &Upstream, setting: &Setting<'_>) -> Result<Transport, Problem> {
     let usable = |url: &http::Uri| {
         matches!(url.scheme_str(), Some("http" | "https"))
             && url.authority().is_some_and(|host| !host.as_str().contains('@'))
@@ -141,12 +162,10 @@ fn http(
         headers.insert(header, sensitive(value).map_err(place)?);
     }
     if let Some(secret) = &written.bearer {
-        let value =
-            read_secret(secret, base, environment).and_then(|token| sensitive(&format!("Bearer {token}")));
+        let value = (setting.secret)(secret)
+            .and_then(|token| sensitive(&format!("Bearer {}", token.expose_secret())));
         headers.insert(AUTHORIZATION, value.map_err(|problem| problem.under(&[&"bearer"]))?);
     }
-    let read = |path: &PathBuf| {
-        std::fs::read(base.join(path)).map_err(|error| super::unreadable(path, &error).under(&[&"ca"]))
-    };
+    let read = |path: &PathBuf| (setting.text)(path).map(String::into_bytes).map_err(|p| p.under(&[&"ca"]));
     Ok(Transport::Http { url, headers, ca_pem: written.ca.as_ref().map(read).transpose()? })
 }

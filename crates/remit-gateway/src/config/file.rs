@@ -8,6 +8,11 @@ use remit_core::{
     AudienceEntry, Contract, FlowSettings, GrantTerms, Period, PrincipalType, Rate, Readers, ResourceType,
     Sensitivity, Trust,
 };
+use remit_tools::api::ApiConfig;
+use remit_tools::fetch::FetchConfig;
+use remit_tools::mail::SmtpConfig;
+use remit_tools::sql::DatabaseConfig;
+use remit_tools::{Secret, WorkspaceConfig};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -36,6 +41,9 @@ pub(super) struct File {
     pub resources: BTreeMap<String, ResourceType>,
     #[serde(default)]
     pub upstreams: BTreeMap<String, Upstream>,
+    /// Folders, with file tools and commands that stay inside them.
+    #[serde(default)]
+    pub workspaces: BTreeMap<String, WorkspaceConfig>,
     #[serde(default)]
     pub readers: Readers,
     /// The grants that every task has.
@@ -51,14 +59,6 @@ pub(super) struct KeyHolder {
     pub key: Secret,
     /// The tenants that it may act for. By default, all.
     pub tenants: Option<Vec<String>>,
-}
-
-/// Where a secret is kept: `{ env = "NAME" }` or `{ file = "PATH" }`.
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub(super) enum Secret {
-    Env(String),
-    File(PathBuf),
 }
 
 /// Who the user of `remit stdio` is.
@@ -150,7 +150,7 @@ impl Limits {
     }
 }
 
-/// A server of tools. It has one of `url`, `command` and `library`.
+/// A server of tools. It has one of `url`, `command`, `library`, `fetch`, `api`, `database` and `smtp`.
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub(super) struct Upstream {
@@ -170,6 +170,14 @@ pub(super) struct Upstream {
     pub dir: Option<PathBuf>,
     /// Its tools are functions in the program that embeds Remit.
     pub library: bool,
+    /// Its tool reads web pages.
+    pub fetch: Option<FetchConfig>,
+    /// Its tools are the routes of an HTTP API.
+    pub api: Option<ApiConfig>,
+    /// Its tools are fixed SQL queries.
+    pub database: Option<DatabaseConfig>,
+    /// Its tool sends mail.
+    pub smtp: Option<SmtpConfig>,
     /// Put before the names of its tools and prompts.
     pub prefix: String,
     /// It may have restricted data from any source, and what it writes at tier 1 has no other reader.

@@ -3,15 +3,18 @@
 mod endpoint;
 mod file;
 mod source;
+mod upstreams;
 
+use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use remit_core::{Declared, Place, Problem, Rules, Surface, UpstreamTerms};
+use remit_core::{Declared, Place, Problem, Rules};
+use remit_tools::{Secret, Setting};
 
 pub(crate) use self::endpoint::Reach;
-use self::file::{File, KeyHolder, Secret};
+use self::file::{File, KeyHolder};
 pub use self::file::{Limits, Local, Server, Tls};
 pub use self::source::ConfigError;
 use self::source::{Source, read_text, variable, without_bom};
@@ -28,6 +31,8 @@ pub struct Config {
     pub(crate) upstreams: BTreeMap<String, Reach>,
     /// Only the HTTP door needs them, so a missing key stops nothing else.
     keys: Result<Keys, ConfigError>,
+    /// The files that it was read from, and those that hold its secrets.
+    pub(crate) own_files: Vec<PathBuf>,
     pub(crate) lock: Option<Lock>,
     pub local: Local,
     pub server: Server,
@@ -96,37 +101,47 @@ impl Config {
             let problem = Problem::new(format!("`depth` can be at most {}", remit_json::Limits::MAX_DEPTH));
             return Err(source.locate(problem.fix("lower it").under(&[&"limits", &"depth"])));
         }
-        let (mut upstreams, mut terms) = (BTreeMap::new(), BTreeMap::new());
+        let own_files = RefCell::new(vec![source.path.clone(), policy.path.clone(), base.join(LOCK_FILE)]);
+        let own = |secret: &Secret| {
+            if let Secret::File(path) = secret {
+                own_files.borrow_mut().push(base.join(path));
+            }
+        };
+        hosts.values().chain(approvers.values()).for_each(|holder| own(&holder.key));
+        let secret = |secret: &Secret| {
+            own(secret);
+            read_secret(secret, &base, environment).map(Into::into)
+        };
+        let text = |path: &Path| {
+            own_files.borrow_mut().push(base.join(path));
+            read_text(&base.join(path)).map_err(|error| unreadable(path, &error))
+        };
+        let mut declared =
+            Declared { principal, resources, upstreams: BTreeMap::new(), readers, grants, flow };
+        let mut upstreams = BTreeMap::new();
         for (name, written) in file.upstreams {
-            let reach = Reach::new(&written, limits.json(), &base, environment);
-            upstreams.insert(
-                name.clone(),
-                reach.map_err(|problem| source.locate(problem.under(&[&"upstreams", &name])))?,
-            );
-            let tables = Surface::ALL.into_iter().zip([written.tools, written.prompts, written.resources]);
-            let contracts = tables.flat_map(|(surface, table)| {
-                table.into_iter().map(move |(name, contract)| ((surface, name), contract))
-            });
-            let file::Upstream { prefix, internal, trust, sensitivity, audience, store, .. } = written;
-            let (is_local, contracts) = (written.url.is_none(), contracts.collect());
-            terms.insert(
-                name,
-                UpstreamTerms { prefix, internal, is_local, trust, sensitivity, audience, store, contracts },
-            );
+            let setting = Setting { name: &name, base: &base, secret: &secret, text: &text };
+            let reach = upstreams::add_upstream(&mut declared, written, &setting, limits.json());
+            upstreams
+                .insert(name.clone(), reach.map_err(|p| source.locate(p.under(&[&"upstreams", &name])))?);
         }
-        let rules = Rules::new(
-            Declared { principal, resources, upstreams: terms, readers, grants, flow },
-            &policy.text,
-        )
-        .map_err(|problem| match problem.place {
+        for (name, written) in file.workspaces {
+            let setting = Setting { name: &name, base: &base, secret: &secret, text: &text };
+            let reach = upstreams::add_workspace(&mut declared, written, &setting, limits.json());
+            upstreams
+                .insert(name.clone(), reach.map_err(|p| source.locate(p.under(&[&"workspaces", &name])))?);
+        }
+        let rules = Rules::new(declared, &policy.text).map_err(|problem| match problem.place {
             Place::Policy(_) => policy.locate(problem),
             Place::Keys(_) => source.locate(problem),
         })?;
         if let Some(Tls { cert, key }) = &mut server.tls {
             (*cert, *key) = (base.join(&*cert), base.join(&*key));
+            own_files.borrow_mut().push(key.clone());
         }
         let keys = keys(hosts, approvers, &base, environment).map_err(|problem| source.locate(problem));
-        Ok(Self { source, rules: Arc::new(rules), upstreams, keys, lock, local, server, limits })
+        let own_files = own_files.into_inner();
+        Ok(Self { source, rules: Arc::new(rules), upstreams, keys, own_files, lock, local, server, limits })
     }
 
     /// The hosts' and approvers' keys, or why one could not be read.

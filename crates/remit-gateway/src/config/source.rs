@@ -146,7 +146,17 @@ impl Source {
         let Ok(root) = DeTable::parse(&self.text) else { return self.error_at(None, problem) };
         let root = DeValue::Table(root.into_inner());
         let (mut value, mut offset) = (&root, None);
-        for key in keys {
+        // To the rules, a workspace is an upstream.
+        let is_workspace =
+            |name: &str| root.get("workspaces").is_some_and(|all| all.get_ref().get(name).is_some());
+        let mut keys = keys.clone();
+        if let [table, name, ..] = keys.as_mut_slice()
+            && table == "upstreams"
+            && is_workspace(name)
+        {
+            *table = "workspaces".into();
+        }
+        for key in &keys {
             let same = |written: &str| written == key || written.strip_prefix('/') == Some(key);
             let found = match value {
                 DeValue::Table(table) => table

@@ -170,7 +170,7 @@ impl Run<'_> {
             return Ok(suggestions(Vec::new()));
         }
         self.session.shared.store.note(self.entry("allowed", "permitted", None)).await?;
-        let result = match self.send(&order, &NoPeer, None).await {
+        let result = match self.send(&order).await {
             Ok(result) => result,
             Err(UpstreamError::Rpc(_)) => return Ok(suggestions(Vec::new())),
             Err(error) => return Err(Stop::upstream_down(order.upstream(), error.to_string())),

@@ -3,15 +3,16 @@
 use std::sync::atomic::AtomicU64;
 
 use remit_core::{Cause, META_PREFIX, MarkKey, Order, Permit, Receipt, SourceTag, Surface, Tier};
-use remit_json::{Draft, Json, Object};
+use remit_json::{Draft, Json};
 use remit_mcp::upstream::Error as UpstreamError;
-use remit_mcp::{Peer, RpcError};
+use remit_mcp::{NoPeer, Peer, RpcError};
+use remit_store::Change;
 
 use super::labelling::Creation;
 use super::relay::Relay;
 use super::{Run, Stop};
 use crate::Outcome;
-use crate::upstream::Sender;
+use crate::upstream::{Answer, Sender};
 
 /// The code of a stop after which the effect may or may not have happened.
 pub(super) const OUTCOME_UNKNOWN: &str = "outcome_unknown";
@@ -19,19 +20,33 @@ pub(super) const OUTCOME_UNKNOWN: &str = "outcome_unknown";
 pub(super) const NOT_MARKED: &str = "labels_not_stored";
 
 impl Run<'_> {
-    pub(crate) async fn send(
+    /// For a look-up or a completion, to which a refusal is one more way of finding nothing.
+    pub(crate) async fn send(&self, order: &Order) -> Result<Json, UpstreamError> {
+        match self.dispatch(order, &NoPeer, None).await? {
+            Answer::Result { json, .. } => Ok(json),
+            Answer::Refused(denial) => Err(UpstreamError::Rpc(RpcError::internal(denial.detail))),
+        }
+    }
+
+    async fn dispatch(
         &self,
         order: &Order,
         peer: &dyn Peer,
-        meta: Option<Object>,
-    ) -> Result<Json, UpstreamError> {
+        operation: Option<&str>,
+    ) -> Result<Answer, UpstreamError> {
         let link = self
             .world
             .links
             .get(order.upstream())
             .ok_or_else(|| UpstreamError::NotSent("it is not configured".into()))?;
-        let sender = Sender { principal: self.session.principal(), task: self.session.task_id(), peer, meta };
-        link.send(order, self.world.catalog.version_for(order), &sender).await
+        let (principal, task, own) =
+            (self.session.principal(), self.session.task_id(), &self.world.own_files);
+        link.send(
+            order,
+            self.world.catalog.version_for(order),
+            &Sender { principal, task, peer, operation, own },
+        )
+        .await
     }
 
     pub(super) async fn execute(&self, permit: Permit, operation: Option<&str>) -> Result<Outcome, Stop> {
@@ -60,14 +75,21 @@ impl Run<'_> {
     ) -> Result<Outcome, Stop> {
         let (mut order, mut receipt) = permit.redeem();
         let (tier, pulses) = (receipt.call().tier(), AtomicU64::new(0));
-        let meta = operation.filter(|_| tier >= Tier::Shared).map(|operation| self.caller(operation));
+        let operation = operation.filter(|_| tier >= Tier::Shared);
         loop {
             let relay = Relay { run: self, receipt: &receipt, pulses: &pulses };
-            match self.send(&order, &relay, meta.clone()).await {
-                Ok(page) => match receipt.receive(page) {
-                    Some(next) => order = next,
-                    None => return self.release(receipt, created).await,
-                },
+            match self.dispatch(&order, &relay, operation).await {
+                Ok(Answer::Result { json, change }) => {
+                    if change.is_some() {
+                        let changed = Change::Record(self.entry("changed", "undoable", change));
+                        Box::pin(self.session.shared.store.commit(vec![changed])).await?;
+                    }
+                    match receipt.receive(json) {
+                        Some(next) => order = next,
+                        None => return self.release(receipt, created).await,
+                    }
+                }
+                Ok(Answer::Refused(denial)) => return Err(denial.into()),
                 Err(UpstreamError::Rpc(error)) => return Box::pin(self.failed(error, &receipt)).await,
                 Err(UpstreamError::Lost(detail)) if tier > Tier::Read => {
                     let advice = "The call was sent and no answer came, so it may or may not have happened. Check before trying again; a repeat needs a person's approval.";
@@ -99,17 +121,6 @@ impl Run<'_> {
             return Cause::Withheld.because(error.to_string()).into();
         }
         Stop::upstream_down(order.upstream(), error.to_string())
-    }
-
-    /// Tells the upstream whom an effect is for, and gives it a key with which to recognise a repeat.
-    fn caller(&self, operation: &str) -> Object {
-        let principal = self.session.principal();
-        let caller = Object::new()
-            .with("user", principal.user().to_owned())
-            .with("tenant", principal.tenant().to_owned());
-        Object::new()
-            .with(format!("{META_PREFIX}caller"), caller)
-            .with(format!("{META_PREFIX}operation"), operation.to_owned())
     }
 
     async fn release(&self, receipt: Receipt, created: &mut Vec<MarkKey>) -> Result<Outcome, Stop> {

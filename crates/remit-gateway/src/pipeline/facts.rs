@@ -2,7 +2,6 @@
 
 use futures_util::{StreamExt, TryStreamExt, stream};
 use remit_core::{Call, Facts, Resource, Subject, Tier};
-use remit_mcp::NoPeer;
 use remit_mcp::upstream::Error as UpstreamError;
 use remit_store::OperationState as State;
 
@@ -57,7 +56,7 @@ impl Run<'_> {
         for resource in resources {
             let Some((lookup, order)) = subject.lookup(resource)? else { continue };
             lookups.push(async move {
-                match self.send(&order, &NoPeer, None).await {
+                match self.send(&order).await {
                     Ok(result) => Ok(Some((resource, lookup, result))),
                     // Some servers say "not found" this way, and it must look like any other absence.
                     Err(UpstreamError::Rpc(_)) => Ok(None),

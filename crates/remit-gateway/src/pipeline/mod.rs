@@ -98,6 +98,7 @@ impl Run<'_> {
         }
         let call = self.resolve(proposal).await?;
         self.describe(&call);
+        let call = self.vet(call)?;
         if let Err(denial) = self.take_allowance(&call) {
             // A call that is in the ledger was counted when it was first proposed.
             if Box::pin(self.earlier_states(&call)).await?.is_empty() {
@@ -124,6 +125,18 @@ impl Run<'_> {
         let step = Box::pin(self.commit(&mut held, proposal, &call, &facts)).await?;
         drop(held);
         Box::pin(self.follow(step)).await
+    }
+
+    /// Lets a tool that Remit runs refuse a call, or raise its tier.
+    fn vet(&self, call: Call) -> Result<Call, Denial> {
+        let tool = call.tool();
+        let Some(toolbox) = self.world.links.get(tool.upstream()).and_then(|link| link.reach.toolbox())
+        else {
+            return Ok(call);
+        };
+        let vetting =
+            toolbox.vet(tool.definition().name(), call.arguments().node(), &self.world.own_files)?;
+        Ok(call.vetted(vetting))
     }
 
     pub(crate) fn is_plan_tool(&self, name: &str) -> bool {

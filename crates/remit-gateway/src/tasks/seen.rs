@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use memchr::memmem;
+use memchr::memmem::Finder;
 use remit_core::Trail;
 
 const MOST_RESULTS: usize = 64;
@@ -55,8 +55,10 @@ impl Seen {
 
     pub fn origin(&self, trail: &Trail) -> String {
         let Trail::Follow(texts) = trail else { return "request".into() };
-        let first_with =
-            |text: &String| self.results.iter().find(|kept| stands_in(text.as_bytes(), &kept.bytes));
+        let first_with = |text: &String| {
+            let finder = Finder::new(text);
+            self.results.iter().find(|kept| stands_in(&finder, &kept.bytes))
+        };
         match texts.iter().find_map(first_with) {
             Some(kept) => format!("result:{}", kept.decision),
             None if self.has_gaps && !texts.is_empty() => "untraced".into(),
@@ -66,9 +68,9 @@ impl Seen {
 }
 
 /// As a whole value: `13` is not in `2013`.
-fn stands_in(text: &[u8], json: &[u8]) -> bool {
-    memmem::find_iter(json, text).any(|start| {
-        let (before, after) = (json.get(..start).unwrap_or_default(), json.get(start + text.len()));
+fn stands_in(text: &Finder<'_>, json: &[u8]) -> bool {
+    text.find_iter(json).any(|start| {
+        let (before, after) = (json.get(..start).unwrap_or_default(), json.get(start + text.needle().len()));
         let follows_escape = matches!(before, [.., b'\\', _]);
         (follows_escape || !before.last().is_some_and(u8::is_ascii_alphanumeric))
             && !after.is_some_and(u8::is_ascii_alphanumeric)

@@ -1,5 +1,6 @@
 //! One upstream: what it offers, and sending it orders.
 
+mod built_in;
 mod functions;
 mod offered;
 
@@ -8,10 +9,11 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use arc_swap::ArcSwapOption;
 use futures_util::stream::BoxStream;
-use remit_core::{Order, Principal, Request, Surface};
+use remit_core::{Denial, META_PREFIX, Order, Principal, Request, Surface};
 use remit_json::{Json, Object};
 use remit_mcp::upstream::{Call, Error, Upstream};
 use remit_mcp::{Method, Peer};
+use remit_tools::{OwnFiles, Toolbox};
 use tokio::sync::{Semaphore, watch};
 
 pub use self::functions::{Functions, Invocation};
@@ -33,6 +35,20 @@ pub(crate) struct Link {
 enum Backend {
     Mcp(Upstream),
     Functions(Functions),
+    BuiltIn(Arc<dyn Toolbox>),
+}
+
+pub(crate) enum Answer {
+    /// `change` is for the audit record.
+    Result { json: Json, change: Option<String> },
+    /// A tool that Remit runs found that the call would leave its bounds.
+    Refused(Denial),
+}
+
+impl From<Json> for Answer {
+    fn from(json: Json) -> Self {
+        Self::Result { json, change: None }
+    }
 }
 
 /// Who an order is sent for.
@@ -40,15 +56,33 @@ pub(crate) struct Sender<'a> {
     pub principal: &'a Principal,
     pub task: &'a str,
     pub peer: &'a dyn Peer,
-    /// For `params._meta`.
-    pub meta: Option<Object>,
+    /// For an outside effect: a key with which to recognise a repeat.
+    pub operation: Option<&'a str>,
+    pub own: &'a OwnFiles,
+}
+
+impl Sender<'_> {
+    /// Tells the upstream whom an effect is for.
+    fn meta(&self) -> Option<Object> {
+        let caller = || {
+            Object::new()
+                .with("user", self.principal.user().to_owned())
+                .with("tenant", self.principal.tenant().to_owned())
+        };
+        self.operation.map(|operation| {
+            Object::new()
+                .with(format!("{META_PREFIX}caller"), caller())
+                .with(format!("{META_PREFIX}operation"), operation.to_owned())
+        })
+    }
 }
 
 impl Link {
     pub fn start(name: &str, reach: &Reach, functions: Option<&Functions>) -> Result<Arc<Self>, String> {
-        let backend = match reach.mcp(name) {
-            Some((endpoint, options)) => Backend::Mcp(Upstream::start(endpoint, options)?),
-            None => Backend::Functions(
+        let backend = match (reach.mcp(name), reach.toolbox()) {
+            (Some((endpoint, options)), _) => Backend::Mcp(Upstream::start(endpoint, options)?),
+            (None, Some(toolbox)) => Backend::BuiltIn(Arc::clone(toolbox)),
+            (None, None) => Backend::Functions(
                 functions.ok_or("this program registers no functions under that name")?.clone(),
             ),
         };
@@ -69,7 +103,7 @@ impl Link {
         order: &Order,
         version: Option<&str>,
         sender: &Sender<'_>,
-    ) -> Result<Json, Error> {
+    ) -> Result<Answer, Error> {
         let _slot = self
             .slots
             .try_acquire()
@@ -101,7 +135,7 @@ impl Link {
         offered: &Offered,
         sender: &Sender<'_>,
         sent: &AtomicBool,
-    ) -> Result<Json, Error> {
+    ) -> Result<Answer, Error> {
         let definition = order.pinned().map(|(surface, name, _)| {
             let current = offered
                 .definitions
@@ -114,7 +148,11 @@ impl Link {
             Backend::Mcp(upstream) => upstream,
             Backend::Functions(functions) => {
                 sent.store(true, Ordering::Relaxed);
-                return functions.call(order.params(), sender.principal).await;
+                return functions.call(order.params(), sender.principal).await.map(Answer::from);
+            }
+            Backend::BuiltIn(toolbox) => {
+                sent.store(true, Ordering::Relaxed);
+                return built_in::call(&**toolbox, order, sender).await;
             }
         };
         let input_schema =
@@ -126,13 +164,13 @@ impl Link {
                 Request::Use(Surface::Resource) => Method::ReadResource,
                 Request::Complete => Method::Complete,
             },
-            params: order.params().clone().with_some("_meta", sender.meta.clone()),
+            params: order.params().clone().with_some("_meta", sender.meta()),
             epoch: offered.offer.map(|offer| offer.epoch),
             owner: sender.task,
             input_schema: input_schema.as_ref(),
             peer: sender.peer,
         };
-        upstream.call_tracked(call, sent).await
+        upstream.call_tracked(call, sent).await.map(Answer::from)
     }
 
     pub async fn watch(&self, uri: &str) -> Result<BoxStream<'static, ()>, Error> {

@@ -19,7 +19,7 @@ const MOST_ENTRIES: usize = 100_000;
 const MOST_BYTES: usize = 64 << 20;
 
 pub(crate) struct Offered {
-    /// `None` for functions, which never change.
+    /// `None` for tools in this process, which never change.
     pub offer: Option<Offer>,
     pub definitions: Definitions,
     /// Equal for equal definitions.
@@ -47,7 +47,7 @@ impl Link {
         let mut wanted = self.wanted.subscribe();
         let mut events = match &self.backend {
             Backend::Mcp(upstream) => Some(upstream.events()),
-            Backend::Functions(_) => None,
+            Backend::Functions(_) | Backend::BuiltIn(_) => None,
         };
         let (mut announced, mut was_up) = (None, true);
         while !self.slots.is_closed() {
@@ -91,6 +91,7 @@ impl Link {
     async fn fetch(&self) -> Result<(), Error> {
         let (offer, definitions) = match &self.backend {
             Backend::Functions(functions) => (None, functions.definitions()),
+            Backend::BuiltIn(toolbox) => (None, super::built_in::definitions(&**toolbox)),
             Backend::Mcp(upstream) => {
                 let offer = upstream.ready().await?;
                 (Some(offer), self.in_time(definitions(upstream, offer, &self.name)).await?)

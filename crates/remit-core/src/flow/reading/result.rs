@@ -227,7 +227,7 @@ impl<'a> Labeller<'a> {
         }
         let of_records = records.iter().filter_map(|record| self.identify(record));
         let of_records = of_records.map(|(type_name, _, id)| MarkKey::new(type_name, &id));
-        let keys = match keys_of_targets(&self.choices) {
+        let keys = match keys_of_targets(self.call, &self.choices) {
             Some(keys) if !keys.is_empty() || result.resource.is_some() => {
                 Some(keys.into_iter().chain(of_records).collect())
             }

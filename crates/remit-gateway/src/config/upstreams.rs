@@ -1,0 +1,76 @@
+//! From the upstreams and workspaces as they are written to how each is reached and what its tools are.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use remit_core::{Declared, Problem, Surface, UpstreamTerms};
+use remit_tools::{Setting, Toolbox, WorkspaceConfig};
+
+use super::Reach;
+use super::file::Upstream;
+
+pub(super) fn add_upstream(
+    declared: &mut Declared,
+    written: Upstream,
+    setting: &Setting<'_>,
+    limits: remit_json::Limits,
+) -> Result<Reach, Problem> {
+    let built = [
+        written.fetch.as_ref().map(|config| ("fetch", config.build(setting))),
+        written.api.as_ref().map(|config| ("api", config.build(setting))),
+        written.database.as_ref().map(|config| ("database", config.build(setting))),
+        written.smtp.as_ref().map(|config| ("smtp", config.build(setting))),
+    ];
+    let toolboxes = built.into_iter().flatten().map(|(key, toolbox)| toolbox.map_err(|p| p.under(&[&key])));
+    let reach = Reach::new(&written, toolboxes.collect::<Result<_, _>>()?, limits, setting)?;
+    let is_local = written.command.is_some() || written.library;
+    let Upstream { prefix, internal, trust, sensitivity, audience, store, .. } = written;
+    let tables = Surface::ALL.into_iter().zip([written.tools, written.prompts, written.resources]);
+    let contracts = tables.flat_map(|(surface, table)| {
+        table.into_iter().map(move |(name, contract)| ((surface, name), contract))
+    });
+    let contracts = contracts.collect();
+    let terms = UpstreamTerms { prefix, internal, is_local, trust, sensitivity, audience, store, contracts };
+    declare(declared, setting.name, terms, reach.toolbox())?;
+    Ok(reach)
+}
+
+pub(super) fn add_workspace(
+    declared: &mut Declared,
+    written: WorkspaceConfig,
+    setting: &Setting<'_>,
+    limits: remit_json::Limits,
+) -> Result<Reach, Problem> {
+    let reach = Reach::new(&Upstream::default(), vec![written.build(setting)?], limits, setting)?;
+    let WorkspaceConfig { prefix, trust, sensitivity, audience, .. } = written;
+    let terms =
+        UpstreamTerms { prefix, is_local: true, trust, sensitivity, audience, ..UpstreamTerms::default() };
+    declare(declared, setting.name, terms, reach.toolbox())?;
+    Ok(reach)
+}
+
+fn declare(
+    declared: &mut Declared,
+    name: &str,
+    mut terms: UpstreamTerms,
+    toolbox: Option<&Arc<dyn Toolbox>>,
+) -> Result<(), Problem> {
+    if let Some(toolbox) = toolbox {
+        terms.internal |= toolbox.is_internal();
+        for (tool, contract) in
+            toolbox.tools().into_iter().filter_map(|tool| Some((tool.name, tool.contract?)))
+        {
+            terms.contracts.entry((Surface::Tool, tool)).or_insert(contract);
+        }
+        toolbox
+            .resources()
+            .into_iter()
+            .try_for_each(|(name, resource)| add_new(&mut declared.resources, name, resource))?;
+    }
+    add_new(&mut declared.upstreams, name.to_owned(), terms)
+}
+
+fn add_new<T>(table: &mut BTreeMap<String, T>, name: String, value: T) -> Result<(), Problem> {
+    let taken = Problem::new(format!("the name `{name}` is taken")).fix("rename one of the two");
+    table.insert(name, value).map_or(Ok(()), |_| Err(taken))
+}

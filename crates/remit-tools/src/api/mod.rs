@@ -1,0 +1,13 @@
+//! Not built yet.
+
+#[derive(Clone, Debug, serde::Deserialize, schemars::JsonSchema)]
+pub struct ApiConfig {}
+
+impl ApiConfig {
+    pub fn build(
+        &self,
+        _: &crate::Setting<'_>,
+    ) -> Result<std::sync::Arc<dyn crate::Toolbox>, remit_core::Problem> {
+        Err(remit_core::Problem::new("not built yet"))
+    }
+}

@@ -1,0 +1,102 @@
+//! Which paths of a workspace are out of reach, and which take a person's approval to change.
+
+use std::path::{Path, PathBuf};
+
+use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
+use remit_core::Problem;
+
+use crate::{OwnFiles, WorkspaceConfig};
+
+/// Each matches at any depth, in any case, and so does all that lies beneath it.
+const SECRET: &str = include_str!("secret.txt");
+const PROTECTED: &str = include_str!("protected.txt");
+/// Templates that look like secrets, and by convention hold none.
+const TEMPLATES: [&str; 4] = [".env.example", ".env.sample", ".env.template", ".env.dist"];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Class {
+    Ordinary,
+    /// It later runs or instructs.
+    Protected,
+    /// A credential, or one of Remit's own files.
+    Secret,
+}
+
+pub struct PathRules {
+    root: PathBuf,
+    secret: GlobSet,
+    protected: GlobSet,
+    templates: GlobSet,
+    ordinary: GlobSet,
+}
+
+impl PathRules {
+    /// `root` has no symlink in it.
+    pub fn new(root: PathBuf, config: &WorkspaceConfig) -> Result<Self, Problem> {
+        let built_in =
+            |list: &'static str| list.lines().filter(|line| !line.is_empty() && !line.starts_with('#'));
+        let set = |key: &str, anywhere: &mut dyn Iterator<Item = &str>, own: &[String]| {
+            let anywhere = anywhere.map(|pattern| format!("**/{pattern}"));
+            patterns(anywhere.chain(own.iter().map(|pattern| as_in_gitignore(pattern))))
+                .map_err(|p| p.under(&[&key]))
+        };
+        Ok(Self {
+            root,
+            secret: set("secret", &mut built_in(SECRET), &config.secret)?,
+            protected: set("protected", &mut built_in(PROTECTED), &config.protected)?,
+            templates: set("secret", &mut TEMPLATES.into_iter(), &[])?,
+            ordinary: set("ordinary", &mut std::iter::empty(), &config.ordinary)?,
+        })
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// For a path from the root, with no `.`, `..` or symlink in it.
+    pub fn class(&self, path: &Path, own: &OwnFiles) -> Class {
+        let whole = folded(&self.root.join(path));
+        if own.paths().any(|own| whole.starts_with(folded(own))) {
+            return Class::Secret;
+        }
+        let path = folded(path);
+        let within = |set: &GlobSet| path.ancestors().any(|part| set.is_match(part));
+        let is_secret =
+            |part: &Path| self.secret.is_match(part) && !(part == path && self.templates.is_match(part));
+        match () {
+            () if within(&self.ordinary) => Class::Ordinary,
+            () if path.ancestors().any(is_secret) => Class::Secret,
+            () if within(&self.protected) => Class::Protected,
+            () => Class::Ordinary,
+        }
+    }
+}
+
+/// As a file system that ignores case would see it. Some also ignore invisible characters, or dots
+/// and spaces at the end of a name.
+fn folded(path: &Path) -> PathBuf {
+    let is_ignored = |c: &char| matches!(c, '\u{200b}'..='\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{206a}'..='\u{206f}' | '\u{feff}');
+    let fold = |name: &std::ffi::OsStr| {
+        let name: String = name.to_string_lossy().chars().filter(|c| !is_ignored(c)).collect();
+        name.to_uppercase().to_lowercase().trim_end_matches(['.', ' ']).to_owned()
+    };
+    path.iter().map(fold).collect()
+}
+
+/// A pattern with no slash before its end matches at any depth.
+fn as_in_gitignore(pattern: &str) -> String {
+    match pattern.trim_end_matches('/') {
+        rooted if rooted.contains('/') => rooted.trim_start_matches("./").trim_start_matches('/').to_owned(),
+        anywhere => format!("**/{anywhere}"),
+    }
+}
+
+fn patterns(patterns: impl Iterator<Item = String>) -> Result<GlobSet, Problem> {
+    let invalid =
+        |error: globset::Error| Problem::new(error.to_string()).fix("write it like `build/**/*.key`");
+    let mut set = GlobSetBuilder::new();
+    for pattern in patterns {
+        set.add(GlobBuilder::new(&pattern.to_lowercase()).literal_separator(true).build().map_err(invalid)?);
+    }
+    set.build().map_err(invalid)
+}
