@@ -1,0 +1,50 @@
+//! Reading a response's body within a bound, before and after decompression.
+
+use std::io::Read;
+
+use bytes::Bytes;
+use flate2::read::{MultiGzDecoder, ZlibDecoder};
+use http::header::{CONTENT_ENCODING, CONTENT_LENGTH, HeaderMap};
+use http_body_util::BodyExt;
+use hyper::body::{Body, Incoming};
+
+use super::Failure;
+
+pub(super) async fn read(mut body: Incoming, most: usize) -> Result<Bytes, Failure> {
+    if body.size_hint().lower() > most as u64 {
+        return Err(Failure::TooLarge(most));
+    }
+    let mut whole = Vec::new();
+    while let Some(frame) = body.frame().await {
+        let data = frame.map_err(|_| Failure::Broken)?.into_data().unwrap_or_default();
+        if whole.len() + data.len() > most {
+            return Err(Failure::TooLarge(most));
+        }
+        whole.extend_from_slice(&data);
+    }
+    Ok(whole.into())
+}
+
+/// Undoes one layer of compression. More layers would multiply, and no honest server sends them.
+pub(super) async fn decompress(headers: &mut HeaderMap, body: Bytes, most: usize) -> Result<Bytes, Failure> {
+    let codings = headers.get_all(CONTENT_ENCODING).iter();
+    let codings: Vec<_> = codings.map(|coding| coding.as_bytes().to_ascii_lowercase()).collect();
+    let decoder: Box<dyn Read + Send> = match codings.join(&b',').as_slice() {
+        _ if body.is_empty() => return Ok(body),
+        b"" | b"identity" => return Ok(body),
+        b"gzip" | b"x-gzip" => Box::new(MultiGzDecoder::new(std::io::Cursor::new(body))),
+        b"deflate" => Box::new(ZlibDecoder::new(std::io::Cursor::new(body))),
+        _ => return Err(Failure::Undecodable),
+    };
+    headers.remove(CONTENT_ENCODING);
+    headers.remove(CONTENT_LENGTH);
+    let inflate = move || {
+        let mut plain = Vec::new();
+        match decoder.take((most as u64).saturating_add(1)).read_to_end(&mut plain) {
+            Ok(length) if length > most => Err(Failure::TooLarge(most)),
+            Ok(_) => Ok(plain.into()),
+            Err(_) => Err(Failure::Undecodable),
+        }
+    };
+    tokio::task::spawn_blocking(inflate).await.map_err(|_| Failure::Undecodable)?
+}
