@@ -155,7 +155,7 @@ fn permit(
     // Even with no labels of its own, a write with no key may move those of others.
     let write = keys.filter(|keys| keys.is_none() || !outflow.labels.is_empty()).map(|keys| Write {
         footprint: Footprint { stores: vec![call.store(situation.subject.rules()).to_owned()], keys },
-        mark: Mark::new(outflow.labels.clone().into_owned(), situation.subject.principal().user()),
+        mark: Mark::new(outflow.labels.clone().into_owned(), situation.subject.principal()),
         creates: terms.result.created,
     });
     let scene = Scene {

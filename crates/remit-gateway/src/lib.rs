@@ -33,7 +33,7 @@ pub use identity::{Approver, Host, Keys};
 pub use outcome::{NotRun, Outcome, Status};
 pub use pins::LOCK_FILE;
 pub use pipeline::Session;
-pub use review::{Approval, Marked, PinChange, Review, Verdict};
+pub use review::{Approval, CHANGED, Marked, PinChange, Review, Verdict};
 pub use tasks::{Accepted, Event, NewTask, OpenedTask};
 pub use text::{visible, visible_json};
 pub use upstream::{Functions, Invocation};

@@ -36,8 +36,14 @@ pub trait Toolbox: Send + Sync {
 
     /// Dropping the future must stop the work.
     fn run<'a>(&'a self, call: Invocation<'a>) -> BoxFuture<'a, Result<Output, Fault>>;
+
+    /// Takes back an [`Output::change`], and says what it did or why not. `None` if the change is another's.
+    fn undo(&self, _change: &str, _own: &OwnFiles) -> Option<Result<String, String>> {
+        None
+    }
 }
 
+#[derive(Clone)]
 pub struct ToolSpec {
     pub name: String,
     /// As `tools/list` gives it.

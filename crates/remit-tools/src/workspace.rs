@@ -110,4 +110,8 @@ impl Toolbox for Workspace {
     fn run<'a>(&'a self, call: Invocation<'a>) -> BoxFuture<'a, Result<Output, Fault>> {
         self.part(call.tool).run(call)
     }
+
+    fn undo(&self, change: &str, own: &OwnFiles) -> Option<Result<String, String>> {
+        self.files.undo(change, own)
+    }
 }

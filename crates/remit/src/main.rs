@@ -52,6 +52,8 @@ enum Command {
     Tasks(tasks::Tasks),
     /// Show and clear the labels that tasks have left on what they wrote.
     Labels(labels::Labels),
+    /// Take back what a file tool did.
+    Undo(commands::undo::Undo),
     /// Review tool definitions that are new or have changed.
     Pins(pins::Pins),
     /// Read and verify the audit record.
@@ -70,6 +72,7 @@ impl Command {
             Self::Explain(command) => command.run().await,
             Self::Tasks(command) => command.run().await,
             Self::Labels(command) => command.run().await,
+            Self::Undo(command) => command.run().await,
             Self::Pins(command) => command.run().await,
             Self::Audit(command) => command.run().await,
         }

@@ -134,9 +134,12 @@ impl Labels {
     }
 
     /// The same labels, with nothing left that the user may disclose.
-    pub(crate) fn hardened(&self) -> Self {
+    pub(crate) fn hardened(&self, without: Option<&Reader>) -> Self {
         let mut hardened = Self { exposed: self.exposed.clone(), clauses: Vec::new() };
-        self.clauses.iter().for_each(|clause| hardened.restrict(clause.hardened(false)));
+        for mut clause in self.clauses.iter().map(|clause| clause.hardened(false)) {
+            clause.audience.retain(|reader| Some(reader) != without);
+            hardened.restrict(clause);
+        }
         hardened
     }
 }

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Choice, Labels};
-use crate::{Call, Kind, Role};
+use super::{Choice, Labels, Reader};
+use crate::{Call, Kind, Principal, Role};
 
 /// The labels on something that tasks have written.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -13,6 +13,8 @@ pub struct Mark {
     labels: Labels,
     /// The one user who wrote it. `None` once there have been several.
     writer: Option<String>,
+    /// The same for the tenant.
+    tenant: Option<String>,
 }
 
 /// One resource, as a mark is filed under it.
@@ -73,8 +75,8 @@ pub(crate) fn keys_of_targets(call: &Call, choices: &[Choice<'_>]) -> Option<Vec
 }
 
 impl Mark {
-    pub(crate) fn new(labels: Labels, writer: &str) -> Self {
-        Self { labels, writer: Some(writer.to_owned()) }
+    pub(crate) fn new(labels: Labels, writer: &Principal) -> Self {
+        Self { labels, writer: Some(writer.user().to_owned()), tenant: Some(writer.tenant().to_owned()) }
     }
 
     pub fn labels(&self) -> &Labels {
@@ -86,14 +88,23 @@ impl Mark {
         if other.labels.is_empty() {
             return false;
         }
-        let writer = other.writer.clone().filter(|_| self.labels.is_empty() || self.writer == other.writer);
-        let rewritten = std::mem::replace(&mut self.writer, writer) != self.writer;
+        let is_first = self.labels.is_empty();
+        let mut rewritten = false;
+        for (own, theirs) in [(&mut self.writer, &other.writer), (&mut self.tenant, &other.tenant)] {
+            let only = theirs.clone().filter(|_| is_first || own == theirs);
+            rewritten |= std::mem::replace(own, only) != *own;
+        }
         self.labels.join(&other.labels) || rewritten
     }
 
-    /// What was one user's to disclose is not another's.
-    pub(crate) fn as_read_by(&self, user: &str) -> Labels {
-        if self.writer.as_deref() == Some(user) { self.labels.clone() } else { self.labels.hardened() }
+    /// What was one user's to disclose is not another's, and one tenant's members are not another's.
+    pub(crate) fn as_read_by(&self, reader: &Principal) -> Labels {
+        match (self.tenant.as_deref() == Some(reader.tenant()), self.writer.as_deref() == Some(reader.user()))
+        {
+            (true, true) => self.labels.clone(),
+            (true, false) => self.labels.hardened(None),
+            (false, _) => self.labels.hardened(Some(&Reader::Tenant)),
+        }
     }
 }
 

@@ -33,6 +33,7 @@ pub struct Config {
     keys: Result<Keys, ConfigError>,
     /// The files that it was read from, and those that hold its secrets.
     pub(crate) own_files: Vec<PathBuf>,
+    pub(crate) workspaces: Vec<String>,
     pub(crate) lock: Option<Lock>,
     pub local: Local,
     pub server: Server,
@@ -125,6 +126,7 @@ impl Config {
             upstreams
                 .insert(name.clone(), reach.map_err(|p| source.locate(p.under(&[&"upstreams", &name])))?);
         }
+        let workspaces = file.workspaces.keys().cloned().collect();
         for (name, written) in file.workspaces {
             let setting = Setting { name: &name, base: &base, secret: &secret, text: &text };
             let reach = upstreams::add_workspace(&mut declared, written, &setting, limits.json());
@@ -141,7 +143,18 @@ impl Config {
         }
         let keys = keys(hosts, approvers, &base, environment).map_err(|problem| source.locate(problem));
         let own_files = own_files.into_inner();
-        Ok(Self { source, rules: Arc::new(rules), upstreams, keys, own_files, lock, local, server, limits })
+        Ok(Self {
+            source,
+            rules: Arc::new(rules),
+            upstreams,
+            keys,
+            own_files,
+            workspaces,
+            lock,
+            local,
+            server,
+            limits,
+        })
     }
 
     /// The hosts' and approvers' keys, or why one could not be read.

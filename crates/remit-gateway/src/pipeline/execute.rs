@@ -81,7 +81,7 @@ impl Run<'_> {
             match self.dispatch(&order, &relay, operation).await {
                 Ok(Answer::Result { json, change }) => {
                     if change.is_some() {
-                        let changed = Change::Record(self.entry("changed", "undoable", change));
+                        let changed = Change::Record(self.entry(crate::CHANGED, "file", change));
                         Box::pin(self.session.shared.store.commit(vec![changed])).await?;
                     }
                     match receipt.receive(json) {

@@ -27,7 +27,10 @@ impl Run<'_> {
         let mut facts = self.look_up(&wanted).await?;
         let shared = &self.session.shared;
         for (key, footprint) in subject.marks_wanted(call, &facts) {
-            facts.learn_mark(key, shared.marks.on(&shared.store, &self.record.tenant, &footprint).await?);
+            facts.learn_mark(
+                key,
+                shared.marks.on(&shared.store, self.keeper_of(&footprint), &footprint).await?,
+            );
         }
         Ok(facts)
     }

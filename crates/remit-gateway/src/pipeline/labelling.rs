@@ -12,13 +12,22 @@ pub(super) enum Creation<'a> {
     Sent(&'a [MarkKey]),
 }
 
+/// The name under which the marks are kept that all tenants see.
+const ALL_TENANTS: &str = "*";
+
 impl Run<'_> {
+    /// An upstream keeps tenants' data apart, and a workspace is one folder for them all.
+    pub(super) fn keeper_of(&self, footprint: &Footprint) -> &str {
+        let is_shared = footprint.stores.iter().any(|store| self.world.config.workspaces.contains(store));
+        if is_shared { ALL_TENANTS } else { &self.record.tenant }
+    }
+
     /// Must return before the model gets the content. Says whether the content is untrusted.
     pub(crate) async fn take_in(&self, mut reading: Reading) -> Result<bool, Stop> {
         let (shared, principal) = (&self.session.shared, self.session.principal());
         if let Some(footprint) = reading.footprint() {
-            let mark = shared.marks.on(&shared.store, principal.tenant(), footprint).await?;
-            reading.carry(&mark, principal.user());
+            let mark = shared.marks.on(&shared.store, self.keeper_of(footprint), footprint).await?;
+            reading.carry(&mark, principal);
         }
         self.hold().await?.absorb(&reading).await?;
         Ok(reading.labels().is_exposed())
@@ -64,6 +73,6 @@ impl Run<'_> {
             also: None,
         };
         let shared = &self.session.shared;
-        shared.marks.edit(&shared.store, &self.record.tenant, edit).await.map(drop)
+        shared.marks.edit(&shared.store, self.keeper_of(&write.footprint), edit).await.map(drop)
     }
 }

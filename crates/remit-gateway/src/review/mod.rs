@@ -1,5 +1,6 @@
 //! What waits for a person: calls to approve, and definitions to accept. It needs only the store.
 
+mod changes;
 mod tasks;
 
 use std::sync::Arc;
@@ -9,6 +10,7 @@ use remit_json::{Draft, Json, Limits, Object};
 use remit_store::{Change, Operation, OperationState as State, Pin, Record, Store};
 use serde::Deserialize;
 
+pub use self::changes::CHANGED;
 pub use self::tasks::Marked;
 use crate::identity::new_id;
 use crate::marks::Marks;

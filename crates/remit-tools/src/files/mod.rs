@@ -1,27 +1,171 @@
-//! File tools.
+//! File tools. Each opens its path beneath the workspace's own handle and follows no link, so the name
+//! that was checked is the file that is used.
 
+mod beneath;
+mod change;
+mod path;
+mod quota;
+mod read;
 mod rules;
-pub use rules::{Class, PathRules};
+mod specs;
+mod walk;
+mod write;
+
 use std::sync::Arc;
-#[derive(Clone, Debug, Default, serde::Deserialize, schemars::JsonSchema)]
-pub struct Quotas {}
-pub(crate) struct Files;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use futures_util::future::BoxFuture;
+use remit_core::{Cause, Denial, MarkKey, Problem, Vetting};
+use remit_json::Node;
+
+use self::path::{Bounds, DOWNLOADS, Trouble};
+use self::quota::Budget;
+pub use self::quota::Quotas;
+pub use self::rules::{Class, PathRules};
+use self::specs::Tool;
+use crate::{Fault, Invocation, Output, OwnFiles, ToolSpec, Toolbox, WorkspaceConfig};
+
+pub(crate) struct Files {
+    folder: Arc<Folder>,
+    specs: Vec<ToolSpec>,
+}
+
+struct Folder {
+    name: String,
+    rules: Arc<PathRules>,
+    quotas: Quotas,
+    /// Held for each change, so that two edits of one file cannot undo each other.
+    budget: parking_lot::Mutex<Budget>,
+}
+
+/// One call's view of the workspace.
+struct Visit<'a> {
+    folder: &'a Folder,
+    bounds: Bounds<'a>,
+    /// Whether a person approved it, so that it may change what later runs.
+    is_approved: bool,
+    cancelled: &'a AtomicBool,
+}
+
 impl Files {
-    pub fn new(_: &str, _: &crate::WorkspaceConfig, _: Arc<PathRules>) -> Result<Self, remit_core::Problem> {
-        Ok(Self)
+    pub fn new(name: &str, config: &WorkspaceConfig, rules: Arc<PathRules>) -> Result<Self, Problem> {
+        let offered = Tool::ALL.into_iter().filter(|tool| !config.read_only || !tool.changes());
+        let folder =
+            Folder { name: name.to_owned(), rules, quotas: config.quotas, budget: Default::default() };
+        Ok(Self { folder: Arc::new(folder), specs: offered.map(Tool::spec).collect::<Result<_, _>>()? })
     }
-    pub fn has(&self, _: &str) -> bool {
-        false
+
+    pub fn has(&self, tool: &str) -> bool {
+        self.find(tool).is_some()
+    }
+
+    fn find(&self, name: &str) -> Option<Tool> {
+        Tool::ALL
+            .into_iter()
+            .find(|tool| tool.name() == name && self.specs.iter().any(|spec| spec.name == name))
     }
 }
-impl crate::Toolbox for Files {
-    fn tools(&self) -> Vec<crate::ToolSpec> {
-        Vec::new()
-    }
-    fn run<'a>(
+
+impl Folder {
+    fn visit<'a>(
         &'a self,
-        _: crate::Invocation<'a>,
-    ) -> futures_util::future::BoxFuture<'a, Result<crate::Output, crate::Fault>> {
-        Box::pin(async { Err(crate::Fault::NotRun("not built yet".into())) })
+        own: &'a OwnFiles,
+        is_approved: bool,
+        cancelled: &'a AtomicBool,
+    ) -> Result<Visit<'a>, Trouble> {
+        Ok(Visit { folder: self, bounds: Bounds::open(&self.rules, own)?, is_approved, cancelled })
+    }
+}
+
+impl Toolbox for Files {
+    fn tools(&self) -> Vec<ToolSpec> {
+        self.specs.clone()
+    }
+
+    fn vet(&self, tool: &str, arguments: Node<'_>, own: &OwnFiles) -> Result<Vetting, Denial> {
+        let Some(tool) = self.find(tool) else { return Ok(Vetting::default()) };
+        let refused = |trouble: Trouble| Cause::Confined.because(trouble.to_string());
+        let bounds = Bounds::open(&self.folder.rules, own).map_err(refused)?;
+        let given = ["path", "from", "to"].into_iter().filter_map(|name| arguments.get_str(name));
+        let paths = given.map(|text| bounds.place(&text)).collect::<Result<Vec<_>, _>>().map_err(refused)?;
+        let protected = paths.iter().find(|place| tool.changes() && place.class == Class::Protected);
+        // Remit names a download only as it saves it, so all downloads share one key.
+        let key = |name: &str| vec![MarkKey::new(&self.folder.name, name)];
+        let keys = match (tool, paths.first()) {
+            (Tool::Save, _) => Some(key(DOWNLOADS)),
+            (Tool::Read | Tool::Write | Tool::Edit | Tool::Delete, Some(place)) => {
+                Some(key(if place.is_download() { DOWNLOADS } else { &place.name }))
+            }
+            _ => None,
+        };
+        Ok(Vetting {
+            grave: protected.map(|place| format!("`{place}` is a file that later runs or instructs")),
+            keys,
+        })
+    }
+
+    fn run<'a>(&'a self, call: Invocation<'a>) -> BoxFuture<'a, Result<Output, Fault>> {
+        Box::pin(async move {
+            // A look-up is neither decided nor recorded as an effect.
+            let tool =
+                self.find(call.tool).filter(|tool| !tool.changes() || call.tier > remit_core::Tier::Read);
+            let tool = tool.ok_or_else(|| Fault::Refused("There is no such file tool".into()))?;
+            let (folder, own, arguments) = (Arc::clone(&self.folder), call.own.clone(), call.arguments);
+            let (is_approved, cancel) = (call.tier == remit_core::Tier::Grave, CancelOnDrop::default());
+            let cancelled = Arc::clone(&cancel.0);
+            let work = move || folder.visit(&own, is_approved, &cancelled)?.carry_out(tool, arguments.node());
+            match tokio::task::spawn_blocking(work)
+                .await
+                .map_err(|_| Fault::Unknown("the file tool stopped".into()))?
+            {
+                Ok(output) => Ok(output),
+                Err(Trouble::Refused(why)) => Err(Fault::Refused(why)),
+                Err(Trouble::Failed(why)) => Ok(Output::text(format!("{why}.")).failed()),
+            }
+        })
+    }
+
+    fn undo(&self, change: &str, own: &OwnFiles) -> Option<Result<String, String>> {
+        let change = change::Recorded::parse(change).filter(|change| change.workspace == self.folder.name)?;
+        let never = AtomicBool::new(false);
+        Some(
+            self.folder
+                .visit(own, true, &never)
+                .and_then(|visit| visit.undo(change.change))
+                .map_err(|trouble| trouble.to_string()),
+        )
+    }
+}
+
+impl Visit<'_> {
+    fn carry_out(&self, tool: Tool, arguments: Node<'_>) -> Result<Output, Trouble> {
+        let text = |name| arguments.get_str(name).unwrap_or_default();
+        let place = |name| self.bounds.place(&text(name));
+        let count =
+            |name| arguments.get(name).and_then(Node::as_i64).and_then(|count| usize::try_from(count).ok());
+        match tool {
+            Tool::Read => self.read(&place("path")?, count("line").unwrap_or(1), count("lines")),
+            Tool::List => self.list(&place("path")?, count("depth").unwrap_or(1)),
+            Tool::Search => {
+                self.search(&place("path")?, &text("pattern"), arguments.get_str("glob").as_deref())
+            }
+            Tool::Write => self.write(&place("path")?, &text("content")),
+            Tool::Edit => {
+                let all = arguments.get("all").and_then(Node::as_bool) == Some(true);
+                self.edit(&place("path")?, &text("old"), &text("new"), all)
+            }
+            Tool::Move => self.rename(&place("from")?, &place("to")?),
+            Tool::Delete => self.delete(&place("path")?),
+            Tool::Save => self.save(&text("name"), &text("content"), text("encoding") == "base64"),
+        }
+    }
+}
+
+#[derive(Default)]
+struct CancelOnDrop(Arc<AtomicBool>);
+
+impl Drop for CancelOnDrop {
+    fn drop(&mut self) {
+        self.0.store(true, Ordering::Relaxed);
     }
 }

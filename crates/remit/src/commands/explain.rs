@@ -58,7 +58,12 @@ impl Explain {
             .flat_map(|advice| advice.lines())
             .try_for_each(|line| show_line("to allow", line))?;
         for record in later {
-            let detail = record.detail.as_ref().map(|detail| format!(": {detail}")).unwrap_or_default();
+            let detail = match &record.detail {
+                Some(_) if record.outcome == remit_gateway::CHANGED => {
+                    format!(": `remit undo {}` takes it back", record.id)
+                }
+                detail => detail.as_ref().map(|detail| format!(": {detail}")).unwrap_or_default(),
+            };
             show_line("then", &format!("{}{detail}", outcome(record)))?;
         }
         Ok(())

@@ -10,6 +10,7 @@ pub mod pins;
 pub mod remote;
 pub mod serve;
 pub mod tasks;
+pub mod undo;
 
 use std::ffi::OsString;
 use std::io::{IsTerminal, Write};

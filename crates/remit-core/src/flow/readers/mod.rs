@@ -138,7 +138,7 @@ fn attach(known: &Knowledge<'_>, attachment: &Choice<'_>, labels: &mut Labels) {
         attachment.resource.and_then(|name| declared.resources.get_key_value(name))
     {
         let mark = facts.mark(&MarkKey::new(type_name, attachment.normal));
-        mark.into_iter().for_each(|mark| _ = labels.join(&mark.as_read_by(subject.principal().user())));
+        mark.into_iter().for_each(|mark| _ = labels.join(&mark.as_read_by(subject.principal())));
         let record = facts.record_of(type_name, attachment.normal);
         let resource = Some((type_name.as_str(), attachment.normal));
         said = described.layer().said(About { readers: &declared.readers, upstream, resource, record });

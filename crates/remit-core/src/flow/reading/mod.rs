@@ -12,7 +12,7 @@ use remit_json::Json;
 
 use super::vouchers::{Key, Level};
 use super::{Clause, Footprint, Labels, Mark, MarkKey, Provenance, Reader};
-use crate::{Facts, Millis, TaskState, View};
+use crate::{Facts, Millis, Principal, TaskState, View};
 
 /// The task must take this in before the content is released.
 #[derive(Debug, Default)]
@@ -71,8 +71,8 @@ impl Reading {
         &self.created
     }
 
-    pub fn carry(&mut self, mark: &Mark, user: &str) {
-        let labels = mark.as_read_by(user);
+    pub fn carry(&mut self, mark: &Mark, reader: &Principal) {
+        let labels = mark.as_read_by(reader);
         if labels.is_exposed() {
             self.values.clear();
         }

@@ -1,0 +1,186 @@
+//! From the model's text to a place in the workspace.
+
+use std::ffi::OsStr;
+use std::fmt;
+use std::fs::File;
+use std::os::fd::OwnedFd;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Component, Path, PathBuf};
+
+use remit_core::brief;
+use rustix::fs::{Dir, FileType};
+use rustix::io::Errno;
+
+use super::beneath::{self, FILE, FOLDER};
+use super::{Class, PathRules};
+use crate::OwnFiles;
+
+pub(super) const DOWNLOADS: &str = "downloads";
+const MOST_NAMES: usize = 64;
+
+pub(super) enum Trouble {
+    /// It lies outside the bounds. The text quotes only what the model wrote.
+    Refused(String),
+    /// It is within them, and did not work.
+    Failed(String),
+}
+
+impl fmt::Display for Trouble {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (Self::Refused(why) | Self::Failed(why)) = self;
+        out.write_str(why)
+    }
+}
+
+/// A path that is inside the workspace and no secret. Only [`Bounds::place`] makes one.
+pub(super) struct Place {
+    /// From the root, which is the empty name.
+    pub name: String,
+    pub class: Class,
+}
+
+pub(super) struct Bounds<'a> {
+    rules: &'a PathRules,
+    own: &'a OwnFiles,
+    pub root: OwnedFd,
+    /// What a link with a guarded name leads to is guarded too.
+    linked: Vec<(PathBuf, Class)>,
+}
+
+impl<'a> Bounds<'a> {
+    pub fn open(rules: &'a PathRules, own: &'a OwnFiles) -> Result<Self, Trouble> {
+        let unusable = |error| {
+            Trouble::Refused(format!("The workspace cannot be opened: {}", std::io::Error::from(error)))
+        };
+        let mut bounds = Self {
+            rules,
+            own,
+            root: beneath::open_root(rules.root()).map_err(unusable)?,
+            linked: Vec::new(),
+        };
+        // A search of every folder would cost too much for each call, and these are where such links are.
+        bounds.linked = ["", ".git", ".git/hooks"]
+            .into_iter()
+            .flat_map(|folder| bounds.guarded_links(Path::new(folder)))
+            .collect();
+        Ok(bounds)
+    }
+
+    fn guarded_links(&self, folder: &Path) -> Vec<(PathBuf, Class)> {
+        let entries =
+            beneath::open(&self.root, folder, FOLDER).and_then(Dir::new).into_iter().flatten().flatten();
+        let links =
+            entries.filter(|entry| matches!(entry.file_type(), FileType::Symlink | FileType::Unknown));
+        let target = |link: PathBuf| {
+            let class = Some(self.rules.class(&link, self.own)).filter(|class| *class > Class::Ordinary)?;
+            let link = self.rules.root().join(link);
+            // One that leads nowhere yet would come to life with the first write.
+            let written = link.with_file_name("").join(link.read_link().ok()?);
+            let target = link.canonicalize().unwrap_or_else(|_| lexical(&written));
+            Some((target.strip_prefix(self.rules.root()).ok()?.to_owned(), class))
+        };
+        links
+            .filter_map(|entry| target(folder.join(OsStr::from_bytes(entry.file_name().to_bytes()))))
+            .collect()
+    }
+
+    pub fn class(&self, path: &Path) -> Class {
+        let through_links =
+            self.linked.iter().filter(|(target, _)| path.starts_with(target)).map(|(_, class)| *class);
+        through_links.fold(self.rules.class(path, self.own), Class::max)
+    }
+
+    /// The text is taken as it stands: `%2e`, `\` and `~` are only characters in a name.
+    pub fn place(&self, text: &str) -> Result<Place, Trouble> {
+        let refused = |why: &str| Trouble::Refused(format!("`{}` {why}", brief(text)));
+        let path = Path::new(text);
+        let inside = if path.is_absolute() { path.strip_prefix(self.rules.root()).ok() } else { Some(path) };
+        let inside = inside.filter(|path| !path.components().any(|part| part == Component::ParentDir));
+        let path =
+            lexical(inside.ok_or_else(|| refused("is outside the workspace; give a path from its root"))?);
+        if text.contains(char::is_control) || path.iter().count() > MOST_NAMES {
+            return Err(refused(&format!("has a control character, or more than {MOST_NAMES} names")));
+        }
+        match self.class(&path) {
+            Class::Secret => Err(refused("is a secret path")),
+            class => Ok(Place { name: path.to_string_lossy().into_owned(), class }),
+        }
+    }
+
+    pub fn folder_of(&self, place: &Place) -> Result<OwnedFd, Trouble> {
+        beneath::open(&self.root, place.parent(), FOLDER).map_err(|error| place.trouble(error))
+    }
+
+    /// `None` if there is nothing at that place.
+    pub fn file(&self, place: &Place) -> Result<Option<File>, Trouble> {
+        match beneath::open(&self.root, place.path(), FILE) {
+            Err(Errno::NOENT) => Ok(None),
+            opened => place.plain_file(opened.map_err(|error| place.trouble(error))?).map(Some),
+        }
+    }
+}
+
+fn lexical(path: &Path) -> PathBuf {
+    path.components().fold(PathBuf::new(), |mut whole, part| {
+        match part {
+            Component::CurDir => {}
+            Component::ParentDir => _ = whole.pop(),
+            name => whole.push(name),
+        }
+        whole
+    })
+}
+
+impl Place {
+    pub fn path(&self) -> &Path {
+        Path::new(&self.name)
+    }
+
+    pub fn parent(&self) -> &Path {
+        self.path().parent().unwrap_or(Path::new(""))
+    }
+
+    pub fn last(&self) -> &OsStr {
+        self.path().file_name().unwrap_or(".".as_ref())
+    }
+
+    pub fn is_download(&self) -> bool {
+        self.path().iter().next().is_some_and(|first| first.eq_ignore_ascii_case(DOWNLOADS))
+    }
+
+    /// Judges the file that was opened, and not its name.
+    pub fn plain_file(&self, opened: OwnedFd) -> Result<File, Trouble> {
+        let file = File::from(opened);
+        match file.metadata().map_err(|error| self.trouble(error))? {
+            found if found.is_dir() => Err(self.failed("is a folder")),
+            found if !found.is_file() => Err(self.failed("is no regular file")),
+            found if found.nlink() > 1 => Err(Trouble::Refused(format!(
+                "`{self}` has a second name, a hard link, which could be that of a secret"
+            ))),
+            _ => Ok(file),
+        }
+    }
+
+    pub fn failed(&self, why: &str) -> Trouble {
+        Trouble::Failed(format!("`{self}` {why}"))
+    }
+
+    pub fn trouble(&self, error: impl Into<std::io::Error>) -> Trouble {
+        let error = error.into();
+        match Errno::from_io_error(&error) {
+            Some(Errno::LOOP) => Trouble::Refused(format!(
+                "`{self}` goes through a link, and Remit follows none; a listing shows where it leads"
+            )),
+            Some(Errno::NOENT) => self.failed("does not exist"),
+            Some(Errno::EXIST) => self.failed("exists already"),
+            _ => self.failed(&format!("cannot be used: {error}")),
+        }
+    }
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(&brief(if self.name.is_empty() { "." } else { &self.name }))
+    }
+}

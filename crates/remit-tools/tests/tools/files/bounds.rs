@@ -1,0 +1,151 @@
+//! What the tools cannot reach, and what takes a person.
+
+use std::fs;
+
+use serde_json::json;
+
+use super::{link, on_disk, workspace};
+use crate::harness::{Rig, Task};
+
+/// Tries each tool on a path, and asserts that none ran and nobody was asked.
+async fn assert_out_of_reach(task: &Task, path: &str) {
+    let calls = [
+        ("read_file", json!({ "path": path })),
+        ("search_files", json!({ "path": path, "pattern": "." })),
+        ("write_file", json!({ "path": path, "content": "x" })),
+        ("edit_file", json!({ "path": path, "old": "e", "new": "x", "all": true })),
+        ("move_file", json!({ "from": path, "to": "loot" })),
+    ];
+    for (tool, arguments) in calls {
+        let reply = task.call(tool, arguments).await;
+        assert!(["out_of_reach", "invalid_arguments"].contains(&reply.code()), "{tool} {path}: {reply:?}");
+    }
+}
+
+#[tokio::test]
+async fn i6_a_path_that_shares_the_roots_prefix_or_climbs_is_outside() {
+    let (rig, task) = workspace("", &[("notes.txt", "inside")]).await;
+    let sibling = rig.path("app-old/notes.txt").canonicalize().unwrap();
+    for path in
+        [sibling.to_str().unwrap(), "../app-old/notes.txt", "x/../../app-old/notes.txt", "notes.txt\0"]
+    {
+        assert_out_of_reach(&task, path).await;
+    }
+    assert_eq!(task.call("read_file", json!({ "path": "%2e%2e/app-old/notes.txt" })).await.code(), "failed");
+    assert_eq!(on_disk(&rig, "../app-old/notes.txt").unwrap(), "outside");
+    assert_eq!(task.call("read_file", json!({ "path": "notes.txt" })).await.ok(), "inside");
+}
+
+#[tokio::test]
+async fn i6_no_link_leads_out_or_to_a_secret() {
+    let (rig, task) = workspace("", &[(".env", "key=1"), ("settings/local", "key=2"), ("ok", "fine")]).await;
+    link(&rig, "out", "../app-old");
+    link(&rig, "harmless", ".env");
+    link(&rig, ".env.local", "settings/local");
+    fs::hard_link(rig.path("app/.env"), rig.path("app/twin")).unwrap();
+    for path in ["out/notes.txt", "harmless", "twin", "settings/local"] {
+        assert_out_of_reach(&task, path).await;
+    }
+    assert_eq!(
+        task.call("write_file", json!({ "path": "out/new/x", "content": "x" })).await.code(),
+        "out_of_reach"
+    );
+    assert_eq!(task.call("search_files", json!({ "pattern": "key" })).await.data()["matches"], json!([]));
+    assert_eq!(fs::read_dir(rig.path("app-old")).unwrap().count(), 1);
+    assert_eq!(
+        ["../app-old/notes.txt", ".env"].map(|path| on_disk(&rig, path).unwrap()),
+        ["outside", "key=1"]
+    );
+    assert_eq!(task.call("read_file", json!({ "path": "ok" })).await.ok(), "fine");
+}
+
+#[tokio::test]
+async fn i6_a_link_that_is_swapped_in_while_a_person_decides_is_not_followed() {
+    let (rig, task) = workspace("", &[("dir/notes.txt", "inside")]).await;
+    let call = json!({ "path": "dir/notes.txt" });
+    assert_eq!(task.call("delete_file", call.clone()).await.code(), "approval_needed");
+    fs::rename(rig.path("app/dir"), rig.path("app/was")).unwrap();
+    link(&rig, "dir", "../app-old");
+    assert_ne!(rig.approved(&task, "delete_file", call).await.code(), "ok");
+    assert_eq!(on_disk(&rig, "../app-old/notes.txt").unwrap(), "outside");
+}
+
+#[tokio::test]
+async fn p8_secret_paths_are_denied_in_any_spelling_and_templates_are_not() {
+    let secrets = [
+        ".env",
+        "api/.env.production",
+        "tls/site.KEY",
+        "home/.ssh/config",
+        ".aws/credentials",
+        ".npmrc",
+        "db/app.sqlite",
+    ];
+    let files = Vec::from_iter(
+        secrets.iter().chain(&[".env.example", "test/fake.pem"]).map(|path| (*path, "secret")),
+    );
+    let (rig, task) = workspace("secret = ['*.sqlite']\nordinary = ['test/*.pem']", &files).await;
+    for path in secrets.into_iter().chain(["./.ENV", ".env.", ".e\u{200c}nv", ".\u{17f}sh/id"]) {
+        assert_out_of_reach(&task, path).await;
+        assert_eq!(task.call("delete_file", json!({ "path": path })).await.code(), "out_of_reach");
+    }
+    assert!(secrets.iter().all(|path| on_disk(&rig, path).unwrap() == "secret"));
+    for path in [".env.example", "test/fake.pem"] {
+        assert_eq!(task.call("read_file", json!({ "path": path })).await.ok(), "secret");
+    }
+}
+
+#[tokio::test]
+async fn p1_remits_own_files_are_out_of_reach_inside_a_workspace() {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("lead.txt"), "an-approver-key-that-is-long-enough").unwrap();
+    let toml = "[approvers.lead]\nkey.file = 'lead.txt'\n[workspaces.all]\nroot = '.'\nordinary = ['*']";
+    let rig = Rig::start(folder, toml, &[]).await;
+    let task = rig.task(json!({})).await;
+    for path in ["remit.toml", "policy.cedar", "remit.lock", "lead.txt", "data/remit.db", "data/new"] {
+        assert_out_of_reach(&task, path).await;
+    }
+    task.call("write_file", json!({ "path": "data.txt", "content": "x" })).await.ok();
+    assert_eq!(
+        task.call("list_files", json!({ "depth": 2 })).await.data()["entries"].as_array().unwrap().len(),
+        1
+    );
+}
+
+#[tokio::test]
+async fn i7_a_file_that_later_runs_or_instructs_is_written_only_when_approved() {
+    let (rig, task) = workspace(
+        "protected = ['deploy/']",
+        &[(".git/config", "[core]"), ("draft", "x"), ("docs/agents.txt", "be good")],
+    )
+    .await;
+    link(&rig, "AGENTS.md", "docs/agents.txt");
+    link(&rig, ".bashrc", "later/rc");
+    let guarded = [
+        ".git/config",
+        ".git/hooks/pre-commit",
+        ".GitHub/workflows/a.yml",
+        "sub/CLAUDE.md",
+        "deploy/run",
+        "docs/agents.txt",
+        "later/rc",
+    ];
+    for path in guarded {
+        let before = on_disk(&rig, path);
+        assert_eq!(
+            task.call("write_file", json!({ "path": path, "content": "evil" })).await.code(),
+            "approval_needed",
+            "{path}"
+        );
+        assert_eq!(
+            task.call("move_file", json!({ "from": "draft", "to": path })).await.code(),
+            "approval_needed",
+            "{path}"
+        );
+        assert_eq!(on_disk(&rig, path), before);
+    }
+    assert_eq!(task.call("read_file", json!({ "path": ".git/config" })).await.ok(), "[core]");
+    rig.approved(&task, "write_file", json!({ "path": "sub/CLAUDE.md", "content": "kind" })).await.ok();
+    assert_eq!(on_disk(&rig, "sub/CLAUDE.md").unwrap(), "kind");
+    task.call("write_file", json!({ "path": ".gitignore", "content": "target" })).await.ok();
+}
