@@ -140,15 +140,12 @@ fn permit(
     let (terms, has_effects) = (&call.terms, call.tier() > Tier::Read);
     let was_clean = !known.task.labels.is_exposed();
     let named = (!was_clean || terms.result.directory).then(|| known.arguments_named()).flatten();
-    let to_others = || {
-        let mut readers =
-            known.of_role(Role::Destination).flat_map(|to| to.readers(call.tool.upstream())).peekable();
-        readers.peek().is_some() && !readers.any(|reader| known.circle.is_user(&reader))
-    };
-    let is_delivery = terms.store.is_none()
+    // What is only sent to others is not there to be read back. A draft is.
+    let is_delivery = terms.tier >= Tier::Shared
+        && terms.store.is_none()
         && !terms.result.created
         && known.of_role(Role::Target).next().is_none()
-        && to_others();
+        && known.of_role(Role::Destination).next().is_some();
     let keys = (has_effects && !is_delivery).then(|| {
         keys_of_targets(call, &known.choices).filter(|keys| !keys.is_empty() || terms.result.created)
     });
@@ -165,7 +162,6 @@ fn permit(
         was_clean,
         steered: !was_clean && named.is_none(),
         is_named_query: named == Some(Mention::Marked),
-        is_delivery,
     };
     let names = if matches!(ground, Ground::Approved) { known.pick_keys() } else { Vec::new() };
     let widening = if has_effects { outflow.widening(known) } else { Default::default() };

@@ -107,15 +107,26 @@ impl Subject {
         let choices =
             call.values_of(Role::Attachment).next().map(|_| Choice::all_of(call)).unwrap_or_default();
         let attached = choices.iter().filter(|choice| choice.role == Role::Attachment);
-        let attached = attached.filter_map(|choice| Some((choice.resource?, choice.normal)));
         let aliased = facts.records.keys().filter(|(type_name, _)| self.has_aliases(type_name));
-        let wanted = attached.chain(aliased.map(|(type_name, id)| (type_name.as_str(), id.as_str())));
-        wanted
-            .map(|(type_name, id)| {
-                let key = MarkKey::new(type_name, id);
-                (key.clone(), Footprint { stores: self.stores_of(type_name), keys: Some(vec![key]) })
-            })
-            .collect()
+        let wanted = attached
+            .map(MarkKey::of_attachment)
+            .chain(aliased.map(|(type_name, id)| MarkKey::new(type_name, id)));
+        let footprint = |key: &MarkKey| match key.type_name.as_str() {
+            "" => Footprint { stores: self.stores_on(call), keys: None },
+            type_name => Footprint { stores: self.stores_of(type_name), keys: Some(vec![key.clone()]) },
+        };
+        BTreeSet::from_iter(wanted).into_iter().map(|key| (key.clone(), footprint(&key))).collect()
+    }
+
+    /// Every store that a call's upstream reads.
+    fn stores_on(&self, call: &Call) -> Vec<String> {
+        let (rules, upstream) = (self.rules(), call.tool.upstream());
+        let all = rules
+            .contracts
+            .values()
+            .filter(|entry| entry.upstream == upstream)
+            .flat_map(|entry| entry.contract.all_terms());
+        BTreeSet::from_iter(all.map(|terms| terms.store(rules, upstream).to_owned())).into_iter().collect()
     }
 
     /// Every store from which some contract or look-up reads this type.

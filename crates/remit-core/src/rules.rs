@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use crate::contract::{Compiled, Shape, Source};
-use crate::flow::Layer;
+use crate::flow::{Layer, compare_reads};
 use crate::policy::Policy;
 use crate::principal::{AttributeType, Attributes};
 use crate::problem::require;
@@ -122,6 +122,10 @@ impl Rules {
         let version = short(digest(&[policy.as_bytes(), format!("{declared:?}").as_bytes()]));
         let policy = Policy::new(policy, &declared, &contracts)?;
         let all_terms = || contracts.values().flat_map(|entry| entry.contract.all_terms());
+        let by_upstream = contracts
+            .values()
+            .flat_map(|entry| entry.contract.all_terms().map(|terms| (entry.upstream.as_str(), &**terms)));
+        compare_reads(&declared, by_upstream);
         let has_replies = all_terms().flat_map(|terms| terms.args.values()).any(|argument| argument.reply);
         declared.list_sites(all_terms().map(|terms| terms.result.layer()));
         let rules = Self { declared, contracts, policy, has_replies, version };

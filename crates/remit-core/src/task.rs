@@ -14,6 +14,8 @@ pub struct TaskState {
     view: View,
     /// Rises with each reset.
     epoch: u32,
+    /// How many turns it has heard, by which a sub-agent knows that its parent has heard more.
+    turns: u32,
     pub ended: Option<Ending>,
     pub grants: Grants,
     /// Members of the tenant, beside those in the configuration.
@@ -46,13 +48,14 @@ impl TaskState {
         let mut labels = Labels::default();
         if view == View::Partial {
             let source = "whatever the model read outside Remit, as the task's view is partial".to_owned();
-            let from = Arc::new(Provenance { decision: decision.to_owned(), source });
+            let from = Arc::new(Provenance::new(decision, source));
             labels.expose(&from);
             labels.restrict(Clause { audience: BTreeSet::new(), restricted: false, steered: false, from });
         }
         Self {
             view,
             epoch: 0,
+            turns: 0,
             ended: None,
             grants: Grants::new(now),
             members: Vec::new(),
@@ -81,6 +84,7 @@ impl TaskState {
 
     /// Takes in text that the host attests a person typed.
     pub fn hear(&mut self, typed: &str) {
+        self.turns += u32::from(!typed.is_empty());
         self.typed.add(typed);
         self.vouchers.name_all_in(typed);
     }
@@ -89,16 +93,24 @@ impl TaskState {
         self.vouchers.name(named);
     }
 
-    /// Notes that a call is about to run. Whether that changed anything that must be stored with it.
-    #[must_use]
-    pub fn note(&mut self, permit: &Permit, now: Millis) -> bool {
+    /// A person's approval names the values in the call.
+    pub fn name_approved(&mut self, permit: &Permit) {
         self.vouchers.name_keys(permit.names.iter().copied());
-        self.places.widen(&permit.widening, now) || !permit.names.is_empty()
+    }
+
+    /// Notes whom a call that is about to run may share records with. Whether that tightened the task.
+    #[must_use]
+    pub fn note_sharing(&mut self, permit: &Permit, now: Millis) -> bool {
+        self.places.widen(&permit.widening, now)
     }
 
     /// Takes on what a parent or a sub-agent has read. Whether that tightened this task.
     #[must_use]
     pub fn inherit(&mut self, other: &Self) -> bool {
+        if other.turns > self.turns {
+            (self.turns, self.typed) = (other.turns, other.typed.clone());
+            self.vouchers.join(&other.vouchers);
+        }
         self.labels.join(&other.labels) | self.places.join(&other.places)
     }
 
@@ -119,6 +131,7 @@ impl TaskState {
     pub fn reset(&mut self, decision: &str, now: Millis) {
         let earlier = std::mem::replace(self, Self::new(self.view, decision, now));
         (self.epoch, self.grants, self.members) = (earlier.epoch + 1, earlier.grants, earlier.members);
+        self.turns = earlier.turns;
         self.grants.restart(now);
     }
 }

@@ -9,7 +9,7 @@ use serde::Deserialize;
 
 use crate::flow::Layer;
 use crate::problem::require;
-use crate::syntax::Tree;
+use crate::syntax::{Step, Tree};
 use crate::{AudienceEntry, LabelCase, Pointer, Problem, Sensitivity, Template, Trust, Vouch};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
@@ -119,6 +119,32 @@ impl ResultTerms {
             || !self.nested.is_empty()
             || self.tool_name.is_some()
             || self.cursor.is_some()
+    }
+
+    /// For a call with no target, `/tickets/*/requester` far more likely means a list of tickets, each
+    /// with its own reader, than one thing that they may all read. It is also the stricter reading.
+    pub(crate) fn split_pooled_audience(&mut self) {
+        let split = |at: &Pointer| {
+            let (list, field) =
+                at.steps().split_at_checked(at.steps().iter().position(|step| *step == Step::Each)? + 1)?;
+            (!field.is_empty()).then(|| [list, field].map(|steps| Pointer::from_steps(steps.to_vec())))
+        };
+        let is_one_plain_record = self.records.steps().is_empty()
+            && !self.is_filtered()
+            && self.cases.is_empty()
+            && self.vouches.is_empty();
+        let mut audience = self.audience.clone().filter(|_| is_one_plain_record).unwrap_or_default();
+        let mut records = None;
+        for entry in &mut audience {
+            let AudienceEntry::Field(_, at) = entry else { continue };
+            match split(at) {
+                Some([list, field]) if *records.get_or_insert_with(|| list.clone()) == list => *at = field,
+                _ => return,
+            }
+        }
+        if let Some(records) = records {
+            (self.records, self.audience) = (records, Some(audience));
+        }
     }
 
     /// Whether the result is a list of records.

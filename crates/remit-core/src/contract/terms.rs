@@ -1,14 +1,14 @@
 //! A contract that has been checked, with its cases worked out.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use remit_json::Node;
 
 use super::{
     Argument, Case, Condition, Contract, Errors, ResultTerms, Role, Runs, Shape, Source, Spot, Tier,
 };
-use crate::flow::Layer;
+use crate::flow::{Layer, Tells};
 use crate::problem::require;
 use crate::rules::Declared;
 use crate::syntax::Tree;
@@ -41,6 +41,8 @@ pub(crate) struct Terms {
     pub plan: Tree<Spot>,
     /// The result should be filtered, and nothing says how.
     pub unfilterable: bool,
+    /// For a read, set once all the contracts are known.
+    pub tells: OnceLock<Tells>,
 }
 
 impl Compiled {
@@ -58,6 +60,7 @@ impl Compiled {
             result: ResultTerms::default(),
             plan: Tree::default(),
             unfilterable: false,
+            tells: OnceLock::new(),
         };
         Self { cases: Vec::new(), otherwise: Arc::new(otherwise), rate: None, runs: None, hidden: false }
     }
@@ -164,7 +167,7 @@ impl Terms {
 
     fn new(contract: &Contract, case: &Case, surface: Surface, declared: &Declared) -> Result<Self, Problem> {
         let resource = case.resource.clone().or_else(|| contract.resource.clone());
-        let result = case.result.clone().or_else(|| contract.result.clone()).unwrap_or_default();
+        let mut result = case.result.clone().or_else(|| contract.result.clone()).unwrap_or_default();
         let mut args = contract.args.clone();
         args.extend(case.args.clone());
         let mut id_parts = Vec::new();
@@ -189,6 +192,9 @@ impl Terms {
             args.entry(at.clone()).or_insert_with(|| Argument::with_role(Role::Control));
         }
         let args: BTreeMap<_, _> = args.into_iter().map(|(at, argument)| (at, Arc::new(argument))).collect();
+        if !args.values().any(|argument| argument.role() == Role::Target) {
+            result.split_pooled_audience();
+        }
         let mut roles = Tree::default();
         for (at, argument) in &args {
             let place = |problem: Problem| problem.under(&[&"args", at]);
@@ -213,25 +219,23 @@ impl Terms {
             result,
             plan,
             unfilterable: false,
+            tells: OnceLock::new(),
         })
     }
 
     pub fn store<'a>(&'a self, rules: &'a Rules, upstream: &'a str) -> &'a str {
-        let targets = self.args.values().filter(|argument| argument.role() == Role::Target);
-        let acted_on = self
-            .resource
-            .iter()
+        let type_name = self.result.resource.as_ref().or_else(|| self.target_type());
+        let of_type = type_name.and_then(|name| rules.declared.resources.get(name)?.store.as_deref());
+        self.store.as_deref().or(of_type).unwrap_or_else(|| rules.declared.store_of(upstream))
+    }
+
+    /// The type of the first resource that a call acts on.
+    pub fn target_type(&self) -> Option<&String> {
+        let mut targets = self.args.values().filter(|argument| argument.role() == Role::Target);
+        self.resource
+            .as_ref()
             .map(|pattern| &pattern.type_name)
-            .chain(targets.filter_map(|target| target.resource.as_ref()));
-        let of_type = || {
-            rules
-                .declared
-                .resources
-                .get(self.result.resource.iter().chain(acted_on).next()?)?
-                .store
-                .as_deref()
-        };
-        self.store.as_deref().or_else(of_type).unwrap_or_else(|| rules.declared.store_of(upstream))
+            .or_else(|| targets.find_map(|target| target.resource.as_ref()))
     }
 
     /// The types of the resources that a call names.

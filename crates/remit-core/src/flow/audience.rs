@@ -184,6 +184,17 @@ impl<'a> Layer<'a> {
                     .fix("declare it under `[readers.groups]`")
                     .nearest(name, declared.readers.groups.keys()))
             }
+            AudienceEntry::Word(word) if !declared.readers.groups.contains_key(word) => {
+                let known = ["everyone", "tenant"]
+                    .into_iter()
+                    .chain(declared.readers.groups.keys().map(String::as_str));
+                let mut near = known.filter(|known| strsim::osa_distance(known, &word.to_lowercase()) <= 1);
+                near.next().map_or(Ok(()), |meant| {
+                    Err(Problem::new(format!("there is no group `{word}`")).fix(format!(
+                        "did you mean `{meant}`? For a reader of this name, write `UPSTREAM:{word}`"
+                    )))
+                })
+            }
             _ => Ok(()),
         })
     }

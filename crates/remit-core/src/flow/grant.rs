@@ -155,6 +155,16 @@ impl Grants {
         call: &'a Call,
         now: Millis,
     ) -> impl Iterator<Item = Cover<'a>> {
+        self.for_tool(rules, call, now).flatten()
+    }
+
+    /// Each grant of a call's tool, or why it does not cover the call.
+    pub(crate) fn for_tool<'a>(
+        &'a self,
+        rules: &'a Rules,
+        call: &'a Call,
+        now: Millis,
+    ) -> impl Iterator<Item = Result<Cover<'a>, &'static str>> {
         let is_for =
             move |terms: &GrantTerms| call.tool.surface() == Surface::Tool && terms.tool == call.tool.name();
         let own = self.own.iter().enumerate().filter(move |(_, grant)| is_for(&grant.terms));
@@ -162,14 +172,24 @@ impl Grants {
             own.map(|(position, grant)| (position.to_string(), &grant.terms, grant.issuer, grant.since));
         let standing = rules.declared.grants.iter().filter(move |terms| is_for(terms));
         let standing = standing.map(|terms| (terms.standing_key(), terms, Issuer::Configuration, self.since));
-        own.chain(standing).filter_map(move |(key, terms, issuer, since)| {
-            let is_live = terms.expires_in.is_none_or(|life| now < since + life.millis());
-            let spend = self.room(key, terms, call, now).filter(|_| is_live && terms.allows_values(call))?;
-            Some(Cover { terms, issuer, spend, patterns_name: true })
+        own.chain(standing).map(move |(key, terms, issuer, since)| {
+            if terms.expires_in.is_some_and(|life| now >= since + life.millis()) {
+                return Err("has expired");
+            }
+            if !terms.allows_values(call) {
+                return Err("does not list these values");
+            }
+            Ok(Cover { terms, issuer, spend: self.room(key, terms, call, now)?, patterns_name: true })
         })
     }
 
-    fn room(&self, grant: String, terms: &GrantTerms, call: &Call, now: Millis) -> Option<Spend> {
+    fn room(
+        &self,
+        grant: String,
+        terms: &GrantTerms,
+        call: &Call,
+        now: Millis,
+    ) -> Result<Spend, &'static str> {
         let usage = self
             .used
             .get(&grant)
@@ -182,15 +202,12 @@ impl Grants {
             let total = usage.map_or_else(BigDecimal::default, |usage| usage.total(at)) + &amount;
             (total <= number(&cap.0)?).then(|| (at.clone(), amount))
         };
-        let amounts = terms.caps.iter().map(within_cap).collect::<Option<_>>()?;
+        let amounts =
+            terms.caps.iter().map(within_cap).collect::<Option<_>>().ok_or("has no room for this amount")?;
         let since = usage.map_or(now, |usage| usage.since);
         let standing = grant.starts_with(STANDING).then(|| Box::new(terms.clone()));
-        (usage.map_or(0, |usage| usage.calls) < terms.max).then_some(Spend {
-            grant,
-            amounts,
-            standing,
-            since,
-        })
+        let has_room = usage.map_or(0, |usage| usage.calls) < terms.max;
+        has_room.then_some(Spend { grant, amounts, standing, since }).ok_or("is used up")
     }
 
     pub fn spend(&mut self, spend: &Spend) {

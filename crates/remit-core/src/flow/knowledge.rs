@@ -8,6 +8,7 @@ use remit_json::Node;
 
 use super::circle::Circle;
 use super::grant::Cover;
+use super::siblings::GENERIC_NAMES;
 use super::typed::Mention;
 use super::vouchers::{self, Key, Level, Scope};
 use super::{Reader, links, places};
@@ -118,16 +119,14 @@ impl<'a> Choice<'a> {
     }
 }
 
-/// The place of a call's targets, where they have no resource type. Two tools mean the same thing by
-/// `ticket_id`, and may not by `id`.
+/// The place of a call's targets, where they have no resource type.
 pub(super) fn untyped_place(call: &Call, choices: &[Choice<'_>], role: Role) -> Option<Key> {
-    const GENERIC: [&str; 5] = ["id", "ids", "key", "name", "number"];
     let picked = choices
         .iter()
         .filter(|choice| choice.role == role && choice.resource.is_none() && !choice.is_given());
     let mut named: Vec<_> = picked.map(|choice| (choice.at.to_string(), choice.normal)).collect();
     named.sort_unstable();
-    let is_generic = named.iter().all(|(name, _)| GENERIC.contains(&name.as_str()));
+    let is_generic = named.iter().all(|(name, _)| GENERIC_NAMES.contains(&name.as_str()));
     let mut parts = vec!["untyped", call.tool.upstream(), if is_generic { call.tool.name() } else { "" }];
     parts.extend(named.iter().flat_map(|(name, value)| [name.as_str(), value]));
     (!named.is_empty()).then(|| short_hash(&parts))

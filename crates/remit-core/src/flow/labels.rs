@@ -15,11 +15,24 @@ pub struct Provenance {
     pub decision: String,
     /// Such as `desk/get_ticket`.
     pub source: String,
+    /// An earlier task read it, and this one has read what that task then wrote.
+    pub(crate) is_stored: bool,
+}
+
+impl Provenance {
+    pub fn new(decision: &str, source: String) -> Self {
+        Self { decision: decision.to_owned(), source, is_stored: false }
+    }
+
+    pub(crate) fn stored(&self) -> Arc<Self> {
+        Arc::new(Self { is_stored: true, ..self.clone() })
+    }
 }
 
 impl fmt::Display for Provenance {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(out, "{} (decision {})", self.source, self.decision)
+        let route = if self.is_stored { ", by way of a stored label" } else { "" };
+        write!(out, "{} (decision {}){route}", self.source, self.decision)
     }
 }
 
@@ -59,10 +72,6 @@ const MOST_READERS: usize = 1024;
 impl Labels {
     pub fn exposed_by(&self) -> Option<&Provenance> {
         self.exposed.as_deref()
-    }
-
-    pub(crate) fn exposure(&self) -> Option<&Arc<Provenance>> {
-        self.exposed.as_ref()
     }
 
     pub fn is_exposed(&self) -> bool {

@@ -56,6 +56,13 @@ impl MarkKey {
         let id = crate::kind::number(id).map_or_else(|| id.to_lowercase(), |number| number.to_plain_string());
         Self { type_name: type_name.to_owned(), id }
     }
+
+    /// Those with no type share one key, which stands for their whole store.
+    pub(crate) fn of_attachment(attachment: &Choice<'_>) -> Self {
+        attachment
+            .resource
+            .map_or_else(|| Self::new("", ""), |type_name| Self::new(type_name, attachment.normal))
+    }
 }
 
 /// The keys of a call's typed targets. `None` if one is a path, since many paths lead to one file.

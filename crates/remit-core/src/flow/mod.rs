@@ -19,6 +19,7 @@ mod reading;
 mod recent;
 mod request;
 mod settings;
+mod siblings;
 mod typed;
 mod vouchers;
 
@@ -40,6 +41,7 @@ pub use reading::{OutsideRead, Reading};
 pub(crate) use reading::{Record, Scene};
 pub(crate) use request::asked_for;
 pub use settings::{FlowSettings, Mode};
+pub(crate) use siblings::{Tells, compare_reads};
 pub(crate) use typed::{Mention, Typed};
 pub(crate) use vouchers::Vouchers;
 pub use vouchers::{NamedValue, Vouch};

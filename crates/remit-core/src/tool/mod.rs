@@ -178,10 +178,7 @@ impl Tool {
     }
 
     pub(crate) fn provenance(&self, decision: &str) -> crate::Provenance {
-        crate::Provenance {
-            decision: decision.to_owned(),
-            source: [&self.upstream, "/", &self.name].concat(),
-        }
+        crate::Provenance::new(decision, [&self.upstream, "/", &self.name].concat())
     }
 
     pub fn rate(&self) -> Option<Rate> {

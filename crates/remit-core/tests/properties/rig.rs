@@ -117,7 +117,8 @@ impl Rig {
     /// Runs a call whose result is `data`.
     pub fn run(&self, task: &mut TaskState, permit: Permit, data: &Value) {
         permit.spend().into_iter().for_each(|spend| task.grants.spend(spend));
-        _ = task.note(&permit, 0);
+        task.name_approved(&permit);
+        _ = task.note_sharing(&permit, 0);
         let (_, mut receipt) = permit.redeem();
         receipt.receive(json(&json!({ "structuredContent": data })));
         _ = task.absorb(&receipt.release(&self.subject, &|_| None).unwrap().reading);

@@ -180,7 +180,7 @@ impl Run<'_> {
                 changes.extend(unknown.into_iter().map(close));
                 changes.push(Change::Record(self.allowed(&permit)));
                 permit.spend().into_iter().for_each(|spend| held.edit_grants().spend(spend));
-                held.learn(|state| state.note(&permit, now));
+                held.note(&permit, now);
                 let mut claim = self.claim(approved.map(|approved| approved.expires_at));
                 let committed = held.commit(changes).await;
                 if !matches!(committed, Ok(true)) {

@@ -132,7 +132,7 @@ pub(crate) async fn report(shared: &Shared, host: &Host, id: &str, event: Event)
     if let Event::Read(OutsideRead { source, text, .. }) = event
         && !text.is_empty()
     {
-        let from = Provenance { decision: record.id, source: brief(&source) };
+        let from = Provenance::new(&record.id, brief(&source));
         let is_tagged = reading.labels().is_exposed() && rules.declared().flow.mark_sources;
         accepted.text = Some(if is_tagged { SourceTag::new(&from).around(&text) } else { text.clone() });
         task.seen.lock().add(&from.decision, text.into_bytes());

@@ -1,6 +1,6 @@
 //! A task's state under its lock, and keeping that copy true to the store.
 
-use remit_core::{Cause, Denial, Grants, Reading, TaskState, View};
+use remit_core::{Cause, Denial, Grants, Millis, Permit, Reading, TaskState, View};
 use remit_store::{Change, Error, Store};
 use tokio::sync::MutexGuard;
 
@@ -141,6 +141,15 @@ impl<'a> Held<'a> {
         self.own.standing.learned(tightened);
         // Remit will not be told when a parent with a partial view reads the answer.
         self.answer_while(|parent| parent.view() == View::Partial);
+    }
+
+    /// Notes a call that is about to run. Its ancestors may write to what it shares, so they hear at once.
+    pub fn note(&mut self, permit: &Permit, now: Millis) {
+        self.own.standing.state.name_approved(permit);
+        for Link { standing, .. } in self.links() {
+            let tightened = standing.state.note_sharing(permit, now);
+            standing.learned(tightened);
+        }
     }
 
     /// Gives the parent what this task has read.

@@ -132,13 +132,13 @@ fn attach(known: &Knowledge<'_>, attachment: &Choice<'_>, labels: &mut Labels) {
     let declared = &subject.rules().declared;
     let place = attachment.place().or_else(|| untyped_place(known.call, &known.choices, Role::Attachment));
     let was_read = place.is_some_and(|place| known.task.vouchers.level(vouchers::read_key(place)).is_some());
+    let mark = facts.mark(&MarkKey::of_attachment(attachment));
+    mark.into_iter().for_each(|mark| _ = labels.join(&mark.as_read_by(subject.principal())));
     let mut said = Said::default();
     let mut is_fresh = false;
     if let Some((type_name, described)) =
         attachment.resource.and_then(|name| declared.resources.get_key_value(name))
     {
-        let mark = facts.mark(&MarkKey::new(type_name, attachment.normal));
-        mark.into_iter().for_each(|mark| _ = labels.join(&mark.as_read_by(subject.principal())));
         let record = facts.record_of(type_name, attachment.normal);
         let resource = Some((type_name.as_str(), attachment.normal));
         said = described.layer().said(About { readers: &declared.readers, upstream, resource, record });
@@ -155,7 +155,7 @@ fn attach(known: &Knowledge<'_>, attachment: &Choice<'_>, labels: &mut Labels) {
         audience: said.audience.unwrap_or_default().readers,
         restricted: !is_private || steered,
         steered,
-        from: Arc::new(Provenance { decision: known.situation.decision.to_owned(), source }),
+        from: Arc::new(Provenance::new(known.situation.decision, source)),
     });
 }
 

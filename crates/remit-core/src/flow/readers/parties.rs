@@ -1,6 +1,7 @@
 //! Who would get what a call carries, apart from its upstream.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use super::describe;
 use crate::flow::audience::{About, Audience};
@@ -8,7 +9,7 @@ use crate::flow::knowledge::untyped_place;
 use crate::flow::labels::Clause;
 use crate::flow::vouchers::Key;
 use crate::flow::{Choice, Concern, Knowledge, Reader};
-use crate::{Role, Tier};
+use crate::{Argument, Pointer, Role, Tier};
 
 pub(super) struct Party<'a> {
     /// One reader's spellings and aliases.
@@ -25,7 +26,7 @@ pub(super) enum Via<'a> {
     UnknownTarget(&'a Choice<'a>),
     /// The contract's `readers`.
     Contract,
-    /// The call has an outside effect, and its contract does not say where.
+    /// The call has an outside effect, and nothing says where.
     Unsaid,
 }
 
@@ -63,8 +64,11 @@ pub(super) fn of<'a>(known: &'a Knowledge<'a>) -> Vec<Party<'a>> {
                 None => parties.push(party(Reader::Everyone, Via::UnknownTarget(target))),
             }
         }
-        let has_destinations = terms.args.values().any(|argument| argument.role() == Role::Destination);
-        if call.tier() > Tier::Local && !has_destinations && targets.count() == 0 && terms.readers.is_none() {
+        if call.tier() > Tier::Local
+            && targets.count() == 0
+            && terms.readers.is_none()
+            && leaves_it_open(known)
+        {
             parties.push(party(Reader::Everyone, Via::Unsaid));
         }
     }
@@ -72,6 +76,18 @@ pub(super) fn of<'a>(known: &'a Knowledge<'a>) -> Vec<Party<'a>> {
     parties.retain(|party| !matches!(party.names.first(), Some(Reader::Upstream(_))));
     add_aliases(known, &mut parties);
     parties
+}
+
+/// Whether the upstream picks who gets it. An empty list of guests is nobody, whereas a channel that is
+/// left out is the upstream's default.
+fn leaves_it_open(known: &Knowledge<'_>) -> bool {
+    let (call, schema) = (known.call, known.call.tool.schema.view());
+    let mut declared =
+        call.terms.args.iter().filter(|(_, argument)| argument.role() == Role::Destination).peekable();
+    let is_list = |(at, argument): (&Pointer, &Arc<Argument>)| {
+        argument.list || at.fans_out() || schema.follow(at).is_ok_and(|its| its.has_type("array"))
+    };
+    known.of_role(Role::Destination).next().is_none() && !(declared.peek().is_some() && declared.all(is_list))
 }
 
 fn place_of(known: &Knowledge<'_>, target: &Choice<'_>) -> Option<Key> {
@@ -125,15 +141,19 @@ impl<'a> Party<'a> {
             Via::Contract => {
                 ("someone who sees this call's effect".into(), "a reader in the contract".into())
             }
-            Via::Unsaid => {
-                ("someone who sees this call's effect".into(), "as the contract names no reader".into())
-            }
+            Via::Unsaid => (
+                "someone who sees this call's effect".into(),
+                "as neither the call nor its contract names a reader".into(),
+            ),
         };
         let remedy = match (self.via, clause) {
             (Via::UnknownTarget(_) | Via::Unsaid, _) => {
                 format!(
                     "say who sees what `{tool}` writes, with `readers` in its contract or an `audience` on its resource"
                 )
+            }
+            (_, Some(clause)) if clause.from.is_stored => {
+                "look at what the earlier task wrote, and if it is harmless use `remit labels clear`; or give it a `store` of its own".to_owned()
             }
             (_, Some(clause)) if clause.restricted && !clause.steered => {
                 format!(

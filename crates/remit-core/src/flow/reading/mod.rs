@@ -45,8 +45,6 @@ pub(crate) struct Scene {
     pub steered: bool,
     /// The user wrote each argument as a name.
     pub is_named_query: bool,
-    /// The call only delivers something, so it neither reads nor leaves marks.
-    pub is_delivery: bool,
 }
 
 /// One record of a result, with the fields that the caller does not get too.
@@ -76,8 +74,10 @@ impl Reading {
         if labels.is_exposed() {
             self.values.clear();
         }
-        labels.exposure().into_iter().for_each(|from| self.labels.expose(from));
-        self.carried.extend_from_slice(labels.clauses());
+        labels.exposed_by().into_iter().for_each(|from| self.labels.expose(&from.stored()));
+        self.carried.extend(
+            labels.clauses().iter().map(|clause| Clause { from: clause.from.stored(), ..clause.clone() }),
+        );
     }
 }
 

@@ -46,7 +46,7 @@ impl Reading {
         let audience =
             Audience::of(&read.audience, About { readers, upstream: "", resource: None, record: None })
                 .readers;
-        let from = Arc::new(Provenance { decision: decision.to_owned(), source: crate::brief(&read.source) });
+        let from = Arc::new(Provenance::new(decision, crate::brief(&read.source)));
         let handles =
             audience.iter().filter_map(vouchers::reply_key).map(|key| (key, Level::Inside)).collect();
         let mut reading = Self { handles, ..Self::default() };

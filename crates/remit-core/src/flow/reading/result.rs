@@ -11,7 +11,8 @@ use crate::flow::audience::{About, Said};
 use crate::flow::knowledge::untyped_place;
 use crate::flow::vouchers::{self, Level};
 use crate::flow::{
-    Choice, Clause, Footprint, Labels, MarkKey, Reader, Sensitivity, Trust, keys_of_targets, places,
+    Choice, Clause, Footprint, Labels, MarkKey, Provenance, Reader, Sensitivity, Tells, Trust,
+    keys_of_targets, places,
 };
 use crate::{Call, Kind, ResourceType, Role, Subject, Tier};
 
@@ -57,6 +58,8 @@ impl Reading {
 
     /// For an error, a progress note, a question or a list entry: text that may say anything.
     pub(crate) fn of_remark(subject: &Subject, call: &Call, scene: &Scene) -> Self {
+        let source = format!("an error or note of {}", scene.from.source);
+        let scene = &Scene { from: Arc::new(Provenance::new(&scene.from.decision, source)), ..scene.clone() };
         let mut labeller = Labeller::new(subject, call, scene);
         labeller.label(None);
         labeller.reading.labels.expose(&scene.from);
@@ -177,12 +180,13 @@ impl<'a> Labeller<'a> {
         }
         let of_result = result.layer().said(about);
         // A list may be open to more people, or fewer, than the things in it.
-        let is_itself = result.created || self.targets().any(|target| target == (type_name, &*id));
-        let is_whole = is_itself || (of_result.audience.is_none() && of_result.sensitivity.is_none());
-        let described_by = match of_type.audience {
-            Some(_) => Some(&of_type),
-            None => (is_itself || result.layer().points()).then_some(&of_result),
-        };
+        let (is_target, tells) = (self.targets().any(|target| target == (type_name, &*id)), self.tells());
+        let is_whole = result.created
+            || (is_target && tells.labels)
+            || (of_result.audience.is_none() && of_result.sensitivity.is_none());
+        let speaks_for_it = result.created || if is_target { tells.viewers } else { result.layer().points() };
+        let described_by =
+            if of_type.audience.is_some() { Some(&of_type) } else { speaks_for_it.then_some(&of_result) };
         self.reading
             .places
             .extend(described_by.and_then(Said::viewers).map(|viewers| (place, viewers.clone())));
@@ -203,11 +207,12 @@ impl<'a> Labeller<'a> {
         Some((type_name, described, described.id.as_ref()?.get(record.json.node())?.scalar()?))
     }
 
-    /// A read that gives one record describes what it was asked for.
+    fn tells(&self) -> Tells {
+        self.call.terms.tells.get().copied().unwrap_or_default()
+    }
+
+    /// A read that gives one record may describe what it was asked for.
     fn own_targets(&mut self, said: &Said) {
-        if self.call.tier() > Tier::Read {
-            return;
-        }
         let mut typed = self.targets().map(|(type_name, id)| places::of_resource(type_name, id));
         let place = match (typed.next(), typed.next(), untyped_place(self.call, &self.choices, Role::Target))
         {
@@ -215,14 +220,17 @@ impl<'a> Labeller<'a> {
             _ => return,
         };
         drop(typed);
-        self.reading.handles.push((vouchers::read_key(place), Level::Inside));
-        self.reading.places.extend(said.viewers().map(|viewers| (place, viewers.clone())));
+        let tells = self.tells();
+        self.reading.handles.extend(tells.labels.then(|| (vouchers::read_key(place), Level::Inside)));
+        self.reading
+            .places
+            .extend(said.viewers().filter(|_| tells.viewers).map(|viewers| (place, viewers.clone())));
     }
 
     fn footprint(&self, records: &[Record]) -> Option<Footprint> {
         let result = &self.call.terms.result;
         let says_nothing = self.call.tier() > Tier::Read && self.reading.labels.is_empty();
-        if self.scene.is_delivery || result.created || says_nothing {
+        if result.created || says_nothing {
             return None;
         }
         let of_records = records.iter().filter_map(|record| self.identify(record));

@@ -14,6 +14,7 @@ mod observing;
 mod office;
 mod plans;
 mod races;
+mod side_doors;
 mod sources;
 mod steering;
 mod sub_agents;
