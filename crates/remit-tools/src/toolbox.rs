@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
-use remit_core::{Contract, Denial, Principal, Problem, ResourceType, Tier, Vetting};
+use remit_core::{AudienceEntry, Contract, Denial, Principal, Problem, ResourceType, Tier, Vetting};
 use remit_json::{Draft, Json, Node, Object};
 use serde_json::{Value, json};
 
@@ -21,6 +21,11 @@ pub trait Toolbox: Send + Sync {
     /// Whether no other party stands behind it, so that it may have restricted data from any source.
     fn is_internal(&self) -> bool {
         false
+    }
+
+    /// Who may read its results, unless the upstream's `audience` says otherwise.
+    fn audience(&self) -> Option<Vec<AudienceEntry>> {
+        None
     }
 
     /// How long a call may take, unless the upstream's `timeout` says otherwise.

@@ -57,6 +57,7 @@ fn declare(
 ) -> Result<(), Problem> {
     if let Some(toolbox) = toolbox {
         terms.internal |= toolbox.is_internal();
+        terms.audience = terms.audience.or_else(|| toolbox.audience());
         for (tool, contract) in
             toolbox.tools().into_iter().filter_map(|tool| Some((tool.name, tool.contract?)))
         {
