@@ -71,6 +71,19 @@ impl Guard {
         }
     }
 
+    /// Whether it can reach any address that is not public.
+    pub fn reaches_inside(&self) -> bool {
+        let is_inside = |origin: &Origin| {
+            is_localhost(origin)
+                || origin.literal().is_some_and(|address| classify(address) != AddressClass::Public)
+        };
+        !self.addresses.is_empty() || self.hosts.iter().any(|host| is_inside(&host.origin))
+    }
+
+    pub fn hosts(&self) -> &[HostPattern] {
+        &self.hosts
+    }
+
     pub(super) fn admits(&self, origin: &Origin, scope: Scope<'_>) -> bool {
         self.lists(origin) || scope.approved.is_some_and(|approved| origin.is_or_secures(approved))
     }

@@ -66,7 +66,7 @@ impl fmt::Display for Origin {
 #[serde(try_from = "String")]
 #[schemars(with = "String")]
 pub struct HostPattern {
-    origin: Origin,
+    pub(super) origin: Origin,
     is_wildcard: bool,
 }
 

@@ -43,7 +43,8 @@ pub(super) fn follow(request: &mut Request, status: StatusCode, to: Url) -> Resu
     }
     if next != from {
         let is_bare_read = request.method.is_safe() && request.body.is_empty();
-        if request.redirects != Redirects::Listed || !is_bare_read || (from.is_tls && !next.is_tls) {
+        let may_leave = request.redirects == Redirects::Listed || next.is_or_secures(&from);
+        if !may_leave || !is_bare_read || (from.is_tls && !next.is_tls) {
             return Err(Failure::RedirectRefused);
         }
         // For good: a way back to the first origin would be another server's choice of path.

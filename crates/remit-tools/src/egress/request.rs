@@ -35,7 +35,7 @@ pub enum Credential {
 pub enum Redirects {
     /// A redirect is returned as the response.
     Return,
-    /// One to another origin is an error.
+    /// One to another origin is an error, unless it only moves a read from port 80 to HTTPS.
     SameOrigin,
     /// They may lead to any listed host, but not from HTTPS to HTTP, nor from a public address to a special one.
     Listed,
@@ -93,7 +93,6 @@ impl Request {
         }
         let mut request = http::Request::new(Full::new(self.body.clone()));
         (*request.method_mut(), *request.headers_mut()) = (self.method.clone(), headers);
-        #[expect(clippy::indexing_slicing, reason = "every URL has these positions")]
         let target = &url[Position::BeforePath..Position::AfterQuery];
         address_to(&mut request, origin, target)?;
         Ok(request)
