@@ -9,7 +9,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
-use commands::{ConfigFile, approvals, audit, check, explain, labels, pins, serve, tasks};
+use commands::{ConfigFile, approvals, audit, check, explain, labels, openapi, pins, serve, tasks};
 use tracing::Level;
 
 /// Most of a call's allocations are freed on another thread, which the system's allocator does slowly.
@@ -44,6 +44,8 @@ enum Command {
     /// Print the configuration's JSON Schema, or the Cedar schema that follows from the contracts.
     #[command(subcommand)]
     Schema(check::Schema),
+    /// Print a configuration with draft contracts for an OpenAPI 3.0 or 3.1 description.
+    Openapi(openapi::OpenApi),
     /// List and answer the calls that wait for a person.
     Approvals(approvals::Approvals),
     /// Say why a call was decided as it was, and what would have allowed it.
@@ -68,6 +70,7 @@ impl Command {
             Self::Stdio(command) => command.run().await,
             Self::Check(config) => check::run(&config),
             Self::Schema(command) => command.run(),
+            Self::Openapi(command) => command.run(),
             Self::Approvals(command) => command.run().await,
             Self::Explain(command) => command.run().await,
             Self::Tasks(command) => command.run().await,

@@ -6,6 +6,7 @@ pub mod check;
 mod desk;
 pub mod explain;
 pub mod labels;
+pub mod openapi;
 pub mod pins;
 pub mod remote;
 pub mod serve;

@@ -14,6 +14,7 @@ mod harness;
 mod isolation;
 mod labels;
 mod observe;
+mod openapi;
 mod pins;
 mod reload;
 mod stdio;

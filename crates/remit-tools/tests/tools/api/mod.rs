@@ -1,1 +1,10 @@
-//! Tests.
+//! HTTP tools, against a server on loopback that records what it gets.
+
+mod answers;
+mod bounds;
+mod draft;
+mod github;
+mod loading;
+mod openapi;
+mod requests;
+mod server;
