@@ -1,0 +1,180 @@
+//! The file system that a program sees. It starts empty, so what is not named here is not there.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use super::bubblewrap::{ID, Options, in_memory};
+use super::history::View;
+use super::survey::Survey;
+use crate::files::{Class, PathRules};
+use crate::sandbox::{Access, Failure, Plan};
+use crate::{OwnFiles, WorkspaceConfig};
+
+/// Most of `/etc` is left out, since package managers and services keep credentials there.
+const SYSTEM: [&str; 14] = [
+    "/usr",
+    "/bin",
+    "/sbin",
+    "/lib",
+    "/lib32",
+    "/lib64",
+    "/nix/store",
+    "/etc/alternatives",
+    "/etc/ld.so.cache",
+    "/etc/localtime",
+    "/etc/ssl/certs",
+    "/etc/ca-certificates/extracted",
+    "/etc/pki/ca-trust",
+    "/etc/pki/tls/certs",
+];
+
+/// Each takes a descriptor, and bubblewrap's time grows with the square of their number.
+const MOST_MASKS: usize = 800;
+
+pub fn system() -> io::Result<Options> {
+    let mut options = Options::default();
+    for path in SYSTEM.map(Path::new) {
+        match path.read_link() {
+            Ok(target) => options.add(&[&"--symlink", &target, &path]),
+            Err(_) if path == Path::new("/usr") => options.bind(&path.canonicalize()?, path, false)?,
+            Err(_) if path.exists() => options.add(&[&"--ro-bind", &path, &path]),
+            Err(_) => {}
+        }
+    }
+    let files = [
+        ("/etc/passwd", format!("sandbox:x:{ID}:{ID}::/tmp/home:/bin/sh\n")),
+        ("/etc/group", format!("sandbox:x:{ID}:\n")),
+        ("/etc/hosts", "127.0.0.1 localhost sandbox\n::1 localhost\n".to_owned()),
+    ];
+    for (path, content) in files {
+        let content = options.pass(in_memory(content.as_bytes())?);
+        options.add(&[&"--file", &content, &path]);
+    }
+    options.add(&[&"--proc", &"/proc", &"--dev", &"/dev"]);
+    Ok(options)
+}
+
+pub fn scratch(options: &mut Options, plan: &Plan) {
+    let size = (u64::from(plan.limits.memory_mib.get()) << 20).to_string();
+    options.add(&[&"--size", &size, &"--tmpfs", &"/tmp", &"--size", &size, &"--tmpfs", &"/dev/shm"]);
+    options.add(&[&"--dir", &"/tmp/home"]);
+}
+
+/// A toolchain is too large to search, and has harmless keys. So only Remit's own files are masked in
+/// it, and secrets at its top, such as `.cargo/credentials.toml`.
+pub fn readable(options: &mut Options, plan: &Plan, own: &OwnFiles) -> io::Result<()> {
+    static BUILT_IN: LazyLock<Option<PathRules>> = LazyLock::new(|| {
+        let usual: WorkspaceConfig = serde_json::from_value(serde_json::json!({ "root": "/" })).ok()?;
+        PathRules::new("/".into(), &usual).ok()
+    });
+    let mut secret = BTreeSet::new();
+    for path in &plan.read {
+        options.bind(path, path, false)?;
+        let rules =
+            BUILT_IN.as_ref().ok_or_else(|| io::Error::other("the built-in patterns are unusable"))?;
+        let name = Path::new(path.file_name().unwrap_or_default());
+        for entry in path.is_dir().then(|| path.read_dir()).transpose()?.into_iter().flatten() {
+            let entry = entry?;
+            if rules.class(&name.join(entry.file_name()), &OwnFiles::default()) == Class::Secret {
+                secret.insert(entry.path());
+            }
+        }
+    }
+    let shown = || SYSTEM.iter().map(Path::new).chain(plan.read.iter().map(PathBuf::as_path));
+    let is_shown = |path: &Path| shown().any(|shown| path.starts_with(shown));
+    if shown().any(|shown| own.paths().any(|own| shown != own && shown.starts_with(own))) {
+        return Err(io::Error::other("`read` lists a path inside Remit's data; remove it"));
+    }
+    secret.extend(own.paths().filter(|path| is_shown(path)).map(Path::to_owned));
+    let real: BTreeSet<_> = secret.iter().filter_map(|path| path.canonicalize().ok()).collect();
+    let is_outermost = |path: &Path| !path.ancestors().skip(1).any(|outer| real.contains(outer));
+    real.iter().filter(|path| is_shown(path) && is_outermost(path)).for_each(|path| hide(options, path));
+    Ok(())
+}
+
+pub fn folder(
+    options: &mut Options,
+    plan: &Plan,
+    root: &Path,
+    survey: &Survey,
+    views: &[View],
+) -> Result<(), Failure> {
+    let writable = plan.access != Access::Read;
+    let mut masks = masks(root, survey, plan.git_history);
+    masks.retain(|_, class| writable || *class == Class::Secret);
+    if masks.len() > MOST_MASKS {
+        return Err(Failure::NotStarted(format!(
+            "the workspace has over {MOST_MASKS} secret and protected paths; list folders such as \
+             `node_modules` under `ordinary`"
+        )));
+    }
+    // A folder with a mount on it cannot be renamed or removed, even if that mount is then covered.
+    // Covering them keeps the workspace one file system, within which files can be moved and linked.
+    let parents = masks.keys().chain(survey.links.keys()).flat_map(|path| path.ancestors().skip(1));
+    let pinned: BTreeSet<_> = parents.filter(|parent| writable && *parent != Path::new("")).collect();
+    if !pinned.is_empty() {
+        options.bind(root, root, false)?;
+        pinned.iter().rev().for_each(|parent| options.add(&[&"--tmpfs", &root.join(parent)]));
+    }
+    options.bind(root, root, writable)?;
+    for (path, class) in &masks {
+        let path = root.join(path);
+        match class {
+            Class::Secret => hide(options, &path),
+            // The cause could hold a name from the workspace, which a refusal must not.
+            Class::Protected | Class::Ordinary => {
+                options.bind(&path, &path, false).map_err(|error| io::Error::from(error.kind()))?;
+            }
+        }
+    }
+    let is_hidden = |path: &Path| path.ancestors().any(|part| masks.get(part) == Some(&Class::Secret));
+    for (source, at) in views.iter().flat_map(View::mounts).filter(|(_, at)| !is_hidden(at)) {
+        options.bind(&source, &root.join(at), false)?;
+    }
+    Ok(())
+}
+
+/// In the order in which to mount them.
+fn masks(root: &Path, survey: &Survey, git_history: bool) -> BTreeMap<PathBuf, Class> {
+    let guarded = survey.guarded.iter().map(|(path, (class, _))| (path.clone(), *class));
+    let targets = survey.links.iter().filter_map(|(link, (class, _))| {
+        Some((root.join(link).canonicalize().ok()?.strip_prefix(root).ok()?.to_owned(), *class))
+    });
+    let copies = survey.copies.iter().filter(|_| !git_history);
+    let hidden = survey.unlisted.iter().chain(&survey.pipes).chain(copies);
+    let mut all: Vec<_> =
+        guarded.chain(targets).chain(hidden.map(|path| (path.clone(), Class::Secret))).collect();
+    all.sort();
+    let mut masks = BTreeMap::new();
+    for (path, class) in all {
+        if !path.ancestors().any(|part| masks.get(part).is_some_and(|outer| *outer >= class)) {
+            masks.insert(path, class);
+        }
+    }
+    masks
+}
+
+/// A folder looks empty. A file becomes a device on a mount that forbids devices, so opening it fails.
+fn hide(options: &mut Options, path: &Path) {
+    if path.is_dir() {
+        options.add(&[&"--tmpfs", &path, &"--remount-ro", &path]);
+    } else {
+        options.add(&[&"--ro-bind", &"/dev/null", &path]);
+    }
+}
+
+pub fn seal(options: &mut Options, plan: &Plan) {
+    options.add(&[
+        &"--dir",
+        &plan.dir,
+        &"--chdir",
+        &plan.dir,
+        &"--remount-ro",
+        &"/dev",
+        &"--remount-ro",
+        &"/",
+    ]);
+    plan.env.iter().for_each(|(name, value)| options.add(&[&"--setenv", name, value]));
+}
