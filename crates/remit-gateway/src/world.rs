@@ -75,13 +75,14 @@ impl Shared {
     pub async fn adopt(self: &Arc<Self>, config: Arc<Config>) -> Result<(), Error> {
         let _one_at_a_time = self.reloading.lock().await;
         let earlier = self.world.load().links.clone();
+        let own_files = OwnFiles::new(config.own_files.iter().chain([&self.data_dir]).cloned());
         let mut links = Links::new();
         let adopted = async {
             for (name, reach) in &config.upstreams {
                 let link = match earlier.get(name).filter(|link| link.reach == *reach) {
                     Some(link) => Arc::clone(link),
                     None => {
-                        let link = Link::start(name, reach, self.functions.get(name));
+                        let link = Link::start(name, reach, self.functions.get(name), &own_files);
                         let link = link.map_err(|cause| {
                             config.locate(Problem::new(cause).under(&[&"upstreams", name]))
                         })?;

@@ -8,8 +8,9 @@ use std::time::Duration;
 use http::header::{AUTHORIZATION, HeaderMap, HeaderName, HeaderValue};
 use remit_core::Problem;
 use remit_mcp::QuestionKind;
-use remit_mcp::upstream::{Endpoint, Options};
-use remit_tools::{Setting, Toolbox};
+use remit_mcp::upstream::{Endpoint, Launch, Launched, Options};
+use remit_tools::sandbox::{Ended, Running, Server};
+use remit_tools::{OwnFiles, Setting, Toolbox};
 use secrecy::ExposeSecret;
 
 use super::file::{Allowed, Upstream};
@@ -27,8 +28,18 @@ pub(crate) struct Reach {
 
 #[derive(Clone, PartialEq, Eq)]
 enum Transport {
-    Http { url: http::Uri, headers: HeaderMap, ca_pem: Option<Vec<u8>> },
-    Command { program: String, args: Vec<String>, env: BTreeMap<String, String>, dir: PathBuf },
+    Http {
+        url: http::Uri,
+        headers: HeaderMap,
+        ca_pem: Option<Vec<u8>>,
+    },
+    Command {
+        program: String,
+        args: Vec<String>,
+        env: BTreeMap<String, String>,
+        dir: PathBuf,
+        sandbox: Option<Box<Server>>,
+    },
     Library,
     BuiltIn(BuiltIn),
 }
@@ -58,7 +69,11 @@ impl Reach {
             ("headers", !written.headers.is_empty()),
             ("ca", written.ca.is_some()),
         ];
-        let for_command = [("env", !written.env.is_empty()), ("dir", written.dir.is_some())];
+        let for_command = [
+            ("env", !written.env.is_empty()),
+            ("dir", written.dir.is_some()),
+            ("sandbox", written.sandbox.is_some()),
+        ];
         let stray = (for_http.iter().filter(|_| written.url.is_none()).map(|key| (key, "url")))
             .chain(for_command.iter().filter(|_| written.command.is_none()).map(|key| (key, "command")))
             .find(|((_, is_set), _)| *is_set);
@@ -67,6 +82,9 @@ impl Reach {
                 .fix(format!("remove `{key}`"))
                 .under(&[key]));
         }
+        let dir = written.dir.as_ref().map_or_else(|| base.to_owned(), |dir| base.join(dir));
+        let sandbox = written.sandbox.as_ref().map(|sandbox| sandbox.build(base, &dir, &written.env));
+        let sandbox = sandbox.transpose().map_err(|problem| problem.under(&[&"sandbox"]))?.map(Box::new);
         let transport =
             match (&written.url, written.command.as_deref(), written.library, toolboxes.as_slice()) {
                 (Some(url), None, false, []) => http(url, written, setting)?,
@@ -78,7 +96,8 @@ impl Reach {
                     },
                     args: args.to_vec(),
                     env: written.env.clone(),
-                    dir: written.dir.as_ref().map_or_else(|| base.to_owned(), |dir| base.join(dir)),
+                    dir,
+                    sandbox,
                 },
                 (None, None, true, []) => Transport::Library,
                 (None, None, false, [toolbox]) => Transport::BuiltIn(BuiltIn(Arc::clone(toolbox))),
@@ -106,15 +125,19 @@ impl Reach {
     }
 
     /// `None` for tools in this process.
-    pub fn mcp(&self, name: &str) -> Option<(Endpoint, Options)> {
+    pub fn mcp(&self, name: &str, own: &OwnFiles) -> Option<(Endpoint, Options)> {
         let endpoint = match self.transport.clone() {
             Transport::Http { url, headers, ca_pem } => Endpoint::Http { url, headers, ca_pem },
-            Transport::Command { program, args, env, dir } => Endpoint::Command {
-                program,
-                args,
-                env: env.into_iter().map(|(name, value)| (name, value.into())).collect(),
-                dir,
-            },
+            Transport::Command { program, args, env, dir, sandbox } => {
+                let env = env.into_iter().map(|(name, value)| (name, value.into())).collect();
+                match sandbox {
+                    None => Endpoint::Command { program, args, env, dir },
+                    Some(server) => {
+                        let argv = [program].into_iter().chain(args).collect();
+                        Endpoint::Launched { launch: sandboxed(*server, argv, own.clone()), env }
+                    }
+                }
+            }
             Transport::Library | Transport::BuiltIn(_) => return None,
         };
         let question = |allowed: &Allowed| match allowed {
@@ -133,6 +156,20 @@ impl Reach {
         };
         Some((endpoint, options))
     }
+}
+
+fn sandboxed(server: Server, argv: Vec<String>, own: OwnFiles) -> Launch {
+    Arc::new(move || {
+        let Running { stdin, stdout, stderr, leash, ended } = server.start(argv.clone(), own.clone())?;
+        let ended = Box::pin(async {
+            match ended.await {
+                Ok(Ended { stopped: Some(why), .. }) => format!("killed, since {why}"),
+                Ok(Ended { code, .. }) => format!("exit status: {code}"),
+                Err(failure) => failure.to_string(),
+            }
+        });
+        Ok(Launched { stdin, stdout, stderr, leash: Box::new(leash), ended })
+    })
 }
 
 /// No error quotes a URL or a header's value, since either may hold a credential.

@@ -168,6 +168,8 @@ pub(super) struct Upstream {
     pub env: BTreeMap<String, String>,
     /// With `command`: its working directory. By default, this file's.
     pub dir: Option<PathBuf>,
+    /// With `command`: if it is set, the server runs in a sandbox with only what is listed here.
+    pub sandbox: Option<remit_tools::sandbox::ServerSandboxConfig>,
     /// Its tools are functions in the program that embeds Remit.
     pub library: bool,
     /// Its tool reads web pages.

@@ -78,8 +78,13 @@ impl Sender<'_> {
 }
 
 impl Link {
-    pub fn start(name: &str, reach: &Reach, functions: Option<&Functions>) -> Result<Arc<Self>, String> {
-        let backend = match (reach.mcp(name), reach.toolbox()) {
+    pub fn start(
+        name: &str,
+        reach: &Reach,
+        functions: Option<&Functions>,
+        own: &OwnFiles,
+    ) -> Result<Arc<Self>, String> {
+        let backend = match (reach.mcp(name, own), reach.toolbox()) {
             (Some((endpoint, options)), _) => Backend::Mcp(Upstream::start(endpoint, options)?),
             (None, Some(toolbox)) => Backend::BuiltIn(Arc::clone(toolbox)),
             (None, None) => Backend::Functions(

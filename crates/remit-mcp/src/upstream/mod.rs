@@ -29,7 +29,7 @@ use secrecy::SecretString;
 use tokio::sync::broadcast;
 
 use self::hub::Hub;
-pub use self::process::INHERITED_ENV;
+pub use self::process::{INHERITED_ENV, Launch, Launched};
 use self::supervisor::{Dialer, Supervisor};
 use crate::{ListKind, Method, Peer, QuestionKind, RpcError};
 
@@ -44,6 +44,8 @@ pub enum Endpoint {
     },
     /// The child's environment is `env` and [`INHERITED_ENV`].
     Command { program: String, args: Vec<String>, env: Vec<(String, SecretString)>, dir: PathBuf },
+    /// A child that the caller starts, as in a sandbox. The values of `env` are kept out of its log.
+    Launched { launch: Launch, env: Vec<(String, SecretString)> },
 }
 
 #[derive(Clone, Debug)]

@@ -77,7 +77,7 @@ async fn live(
         _ = timeout(LAST_WORDS, reading).await;
     }
     channel.board.close(&Error::Lost("the upstream's process ended".into()));
-    process.stop().await.map_or_else(|error| error.to_string(), |status| status.to_string())
+    process.stop().await
 }
 
 async fn write_all(mut queue: mpsc::Receiver<Vec<u8>>, mut stdin: ChildStdin) {

@@ -13,7 +13,7 @@ use super::handshake::{Agreed, Approach, Failure, shake_hands};
 use super::http::{HttpEndpoint, HttpSession};
 use super::hub::Hub;
 use super::link::{self, Channel, Link, Transport, declares};
-use super::process::Program;
+use super::process::{Program, Start};
 use super::stderr::printable;
 use super::{Endpoint, Error, Offer, Options, feeds, stdio};
 use crate::wire::Revision;
@@ -56,7 +56,10 @@ impl Dialer {
                 options.connect_timeout,
             )?)),
             Endpoint::Command { program, args, env, dir } => {
-                Self::Command(Arc::new(Program { program, args, env, dir }))
+                Self::Command(Arc::new(Program { start: Start::Command { program, args, dir }, env }))
+            }
+            Endpoint::Launched { launch, env } => {
+                Self::Command(Arc::new(Program { start: Start::Launch(launch), env }))
             }
         })
     }
