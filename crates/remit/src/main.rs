@@ -9,7 +9,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
-use commands::{ConfigFile, approvals, audit, check, explain, labels, openapi, pins, serve, tasks};
+use commands::{ConfigFile, approvals, audit, check, exec, explain, labels, openapi, pins, serve, tasks};
 use tracing::Level;
 
 /// Most of a call's allocations are freed on another thread, which the system's allocator does slowly.
@@ -22,7 +22,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 struct Cli {
     #[command(subcommand)]
     command: Command,
-    /// The least severe messages to write to standard error [default: info; warn in the demo]
+    /// The least severe messages to write to standard error [default: info; warn for demo and exec]
     #[arg(long, global = true, env = "REMIT_LOG", value_name = "LEVEL")]
     log: Option<Level>,
 }
@@ -39,6 +39,8 @@ enum Command {
     Serve(serve::Serve),
     /// Serve one local MCP client on standard input and output, as the local user.
     Stdio(serve::Stdio),
+    /// Run a command in a workspace's sandbox, as the local user.
+    Exec(exec::Exec),
     /// Check the configuration and its policy, without starting any upstream.
     Check(ConfigFile),
     /// Print the configuration's JSON Schema, or the Cedar schema that follows from the contracts.
@@ -63,8 +65,9 @@ enum Command {
 }
 
 impl Command {
-    async fn run(self) -> anyhow::Result<()> {
-        match self {
+    async fn run(self) -> anyhow::Result<ExitCode> {
+        let done = match self {
+            Self::Exec(command) => return command.run().await,
             Self::Demo { data_dir } => demo::run(data_dir).await,
             Self::Serve(command) => command.run().await,
             Self::Stdio(command) => command.run().await,
@@ -78,13 +81,18 @@ impl Command {
             Self::Undo(command) => command.run().await,
             Self::Pins(command) => command.run().await,
             Self::Audit(command) => command.run().await,
-        }
+        };
+        done.map(|()| ExitCode::SUCCESS)
     }
 }
 
 fn main() -> ExitCode {
     let cli = Cli::parse();
-    let usual_level = if matches!(cli.command, Command::Demo { .. }) { Level::WARN } else { Level::INFO };
+    let usual_level = if matches!(cli.command, Command::Demo { .. } | Command::Exec(_)) {
+        Level::WARN
+    } else {
+        Level::INFO
+    };
     commands::log_to_stderr(cli.log.unwrap_or(usual_level));
     let mut runtime = match cli.command {
         Command::Serve(_) => tokio::runtime::Builder::new_multi_thread(),
@@ -94,9 +102,10 @@ fn main() -> ExitCode {
         let outcome = runtime.block_on(cli.command.run());
         // A read of standard input cannot be interrupted, so do not wait for it.
         runtime.shutdown_background();
+        remit_tools::sandbox::wait_for_all();
         outcome
     });
-    outcome.map_or_else(|error| report(&error), |()| ExitCode::SUCCESS)
+    outcome.unwrap_or_else(|error| report(&error))
 }
 
 fn report(error: &anyhow::Error) -> ExitCode {

@@ -4,6 +4,7 @@ pub mod approvals;
 pub mod audit;
 pub mod check;
 mod desk;
+pub mod exec;
 pub mod explain;
 pub mod labels;
 pub mod openapi;

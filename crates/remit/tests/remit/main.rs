@@ -7,6 +7,7 @@ mod commands;
 mod demo;
 mod door;
 mod events;
+mod exec;
 mod explain;
 mod flow;
 mod grants;
