@@ -1,0 +1,50 @@
+//! Git in the sandbox.
+
+use super::*;
+
+async fn repository(more: &str) -> Project {
+    let project = Project::new(&[("a.txt", "one\n"), ("src/b.txt", "b\n"), (".env", "hunter2")], more).await;
+    project.outside(
+        "git init -q; git add .; git commit -qm first; git tag -a v1 -m v1; git gc -q
+         git rm -q --cached .env; echo .env > .gitignore; git add .; git commit -qm second
+         git remote add origin https://ann:hunter2@git.example/app",
+    );
+    project
+}
+
+#[tokio::test]
+async fn git_status_diff_and_log_work() {
+    let project = repository("").await;
+    assert_eq!(project.ok("git status --short").await, "");
+    assert_eq!(project.ok("echo two > a.txt; touch new; git status --short").await, " M a.txt\n?? new\n");
+    assert!(project.ok("git diff").await.ends_with("-one\n+two\n"));
+    project.outside("git commit -qam third");
+    assert_eq!(project.ok("git log --format=%s; git show HEAD:a.txt").await, "third\nsecond\nfirst\ntwo\n");
+}
+
+#[tokio::test]
+async fn i7_a_committed_secret_cannot_be_read_from_history() {
+    let project = repository("").await;
+    project.outside("cp .env site.key; git add site.key; git commit -qm key; git clone -q . vendor/copy");
+    project.refuses(&["git show v1:.env", "git show HEAD:site.key", "git -C vendor/copy show v1:.env"]).await;
+    let everything = "git cat-file --batch-all-objects --batch; git log -p; git remote -v; cat .git/config";
+    let everything = project.sh(everything).await.stdout;
+    assert!(everything.contains("one\n") && !everything.contains("hunter2"), "{everything}");
+
+    let open = repository("sandbox.git_history = true").await;
+    assert_eq!(open.ok("git show v1:.env").await, "hunter2");
+}
+
+#[tokio::test]
+async fn i7_a_git_hook_cannot_be_written() {
+    let project = repository("").await;
+    let config = project.read(".git/config");
+    project
+        .refuses(&["echo x > .git/hooks/pre-commit", "git config core.fsmonitor x", "echo x >> .git/config"])
+        .await;
+    project
+        .refuses(&["mv .git old", "ln -s .git/hooks h; touch h/pre-commit", "git log --output=.git/hooks/x"])
+        .await;
+    assert!(!project.path(".git/hooks/pre-commit").exists());
+    assert_eq!(project.read(".git/config"), config);
+}
