@@ -117,12 +117,12 @@ async fn f8_names_are_valid_and_distinct_whatever_the_order() {
     ]
     .map(|(path, id)| (path.to_owned(), json!({ "get": { "operationId": id } })));
     let mut listings = Vec::new();
+    let valid = regex::Regex::new("^[A-Za-z0-9_-]{1,56}$").unwrap();
     for _ in 0..2 {
         let site =
             importing(json!({ "openapi": "3.1.1", "paths": serde_json::Map::from_iter(paths.clone()) }))
                 .await;
         listings.push(site.task.session.tools().iter().map(|tool| tool.raw().to_owned()).collect::<Vec<_>>());
-        let valid = regex::Regex::new("^[A-Za-z0-9_-]{1,56}$").unwrap();
         assert_eq!(site.tools().keys().filter(|name| valid.is_match(name)).count(), 5);
         paths.reverse();
     }
