@@ -51,7 +51,7 @@ pub use policy::Subject;
 pub use principal::{Attribute, AttributeType, Principal, PrincipalType};
 pub use problem::{Place, Problem, nearest};
 pub use rate::{Allowance, Rate};
-pub use release::{Listings, META_PREFIX, Receipt, Released, SourceTag, text_block, text_result};
+pub use release::{CUT_SHORT, Listings, META_PREFIX, Receipt, Released, SourceTag, text_block, text_result};
 pub use resource::{Lookup, LookupArgument, Resource, ResourcePattern, ResourceType};
 pub use rules::{Declared, Rules, Surface, UpstreamTerms, clash};
 pub use syntax::{Period, Pointer, Template};

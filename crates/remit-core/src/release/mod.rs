@@ -17,7 +17,7 @@ pub struct Receipt {
     call: Call,
     scene: Scene,
     pages: Vec<Json>,
-    /// The page limit was reached while the upstream still had more.
+    /// A limit was reached while the upstream still had more.
     cut_short: bool,
 }
 
@@ -32,6 +32,8 @@ pub struct Released {
 
 /// `_meta` keys under this prefix are Remit's word, so an upstream's are dropped.
 pub const META_PREFIX: &str = "dev.remit/";
+/// Set to `true` in the `_meta` of a result that stopped at a limit, so that a filtered one can say so.
+pub const CUT_SHORT: &str = "dev.remit/cut_short";
 
 pub(crate) fn is_failure(result: Node<'_>) -> bool {
     result.get("isError").is_some_and(|flag| !matches!(flag.raw(), "false" | "null"))
@@ -71,6 +73,7 @@ impl Receipt {
             let next = cursor.at.get(documents.last()?.node()).filter(|next| next.raw() != "\"\"")?;
             Some((next.to_json(), usize::from(cursor.pages.get())))
         });
+        self.cut_short = page.get("_meta").and_then(|meta| meta.get(CUT_SHORT)?.as_bool()) == Some(true);
         self.pages.push(page);
         let (next, most_pages) = next?;
         self.cut_short = self.pages.len() >= most_pages;
