@@ -18,6 +18,11 @@ pub trait Toolbox: Send + Sync {
         BTreeMap::new()
     }
 
+    /// The attributes that it reads from the principal itself. One that is not declared is a load error.
+    fn attributes(&self) -> &[String] {
+        &[]
+    }
+
     /// Whether no other party stands behind it, so that it may have restricted data from any source.
     fn is_internal(&self) -> bool {
         false

@@ -56,6 +56,12 @@ fn declare(
     toolbox: Option<&Arc<dyn Toolbox>>,
 ) -> Result<(), Problem> {
     if let Some(toolbox) = toolbox {
+        let known = &declared.principal.attributes;
+        if let Some(unknown) = toolbox.attributes().iter().find(|name| !known.contains_key(*name)) {
+            let problem = Problem::new(format!("`principal.{unknown}` is not declared"));
+            let names = known.keys().map(String::as_str).chain(["id", "tenant"]);
+            return Err(problem.nearest(unknown, names));
+        }
         terms.internal |= toolbox.is_internal();
         terms.audience = terms.audience.or_else(|| toolbox.audience());
         for (tool, contract) in
