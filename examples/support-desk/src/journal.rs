@@ -32,7 +32,7 @@ impl Received {
 /// A mail that the desk accepted. It goes no further than the outbox.
 #[derive(Debug, Deserialize, Serialize)]
 pub struct Mail {
-    /// Whose support address it comes from.
+    /// Whose support address it comes from. Over SMTP, that address itself.
     pub tenant: String,
     pub to: String,
     pub subject: String,

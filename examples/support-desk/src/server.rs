@@ -5,7 +5,7 @@ use std::io;
 use axum::Router;
 use axum::http::{StatusCode, header::ORIGIN};
 use axum::response::IntoResponse;
-use axum::routing::any;
+use axum::routing::{MethodRouter, any};
 use futures_util::StreamExt;
 use futures_util::stream::{self, BoxStream};
 use remit_json::{Json, Object};
@@ -19,10 +19,22 @@ use tokio::sync::broadcast::error::RecvError;
 use crate::catalog::{self, PROMPT, TICKETS};
 use crate::data::find;
 use crate::tools::ToolCall;
+use crate::web::Web;
 use crate::{Desk, Received};
 
 fn options() -> Options {
     Options { name: "support-desk", ..Options::default() }
+}
+
+fn route(service: impl Service + Clone) -> MethodRouter {
+    let server = HttpServer::new(options());
+    any(async move |request: axum::extract::Request| {
+        // Web pages can reach loopback too, and none has any business here.
+        if request.headers().contains_key(ORIGIN) {
+            return StatusCode::FORBIDDEN.into_response();
+        }
+        server.handle(service, request).await.into_response()
+    })
 }
 
 impl Desk {
@@ -31,17 +43,11 @@ impl Desk {
         serve_stdio(self, tokio::io::stdin(), tokio::io::stdout(), options()).await
     }
 
-    /// Serves `/mcp` for good. It asks for no credential, so the listener belongs on loopback.
+    /// Serves `/mcp`, and `fetch_url` alone at `/web`, for good. It asks for no credential, so the
+    /// listener belongs on loopback.
     pub async fn serve_http(self, listener: TcpListener) -> io::Result<()> {
-        let server = HttpServer::new(options());
-        let mcp = async move |request: axum::extract::Request| {
-            // Web pages can reach loopback too, and none has any business here.
-            if request.headers().contains_key(ORIGIN) {
-                return StatusCode::FORBIDDEN.into_response();
-            }
-            server.handle(self, request).await.into_response()
-        };
-        axum::serve(listener, Router::new().route("/mcp", any(mcp))).await
+        let routes = Router::new().route("/web", route(Web(self.clone()))).route("/mcp", route(self));
+        axum::serve(listener, routes).await
     }
 
     fn answer(&self, method: Method, params: &Value) -> Result<Value, RpcError> {

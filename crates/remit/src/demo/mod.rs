@@ -1,5 +1,5 @@
-//! `remit demo`: the support desk, the gateway and a scripted agent in one process, talking over
-//! loopback as they would over a network.
+//! `remit demo`: the support desk's database and mail server, the gateway and a scripted agent in one
+//! process, talking over loopback as they would over a network.
 
 mod agent;
 mod page;
@@ -7,12 +7,12 @@ mod report;
 mod script;
 
 use std::net::{Ipv4Addr, SocketAddr};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use remit_gateway::{Config, Gateway, Record, Store};
 use remit_json::{Json, Object};
-use support_desk::Desk;
+use support_desk::{Desk, database};
 use tokio::net::TcpListener;
 
 use self::agent::Agent;
@@ -26,10 +26,13 @@ pub async fn run(data_dir: Option<PathBuf>) -> anyhow::Result<()> {
     // The desk's journal is never kept, so that each run shows only its own mail.
     let scratch = tempfile::tempdir().context("cannot make a temporary folder")?;
     let desk = Desk::open(&scratch.path().join("desk"))?;
-    let desk_socket = TcpListener::bind(ANY_LOOPBACK_PORT).await.context("cannot listen on loopback")?;
-    let host_key = new_key();
-    let config = config(desk_socket.local_addr()?, &host_key)?;
-    tokio::spawn(desk.clone().serve_http(desk_socket));
+    let file = std::path::absolute(scratch.path().join("desk.sqlite"))?;
+    database::create(&file).await.context("cannot create the desk's database")?;
+    let listen = async || TcpListener::bind(ANY_LOOPBACK_PORT).await.context("cannot listen on loopback");
+    let (mail, web, host_key) = (listen().await?, listen().await?, new_key());
+    let config = config(&file, mail.local_addr()?, web.local_addr()?, &host_key)?;
+    tokio::spawn(desk.clone().serve_smtp(mail));
+    tokio::spawn(desk.clone().serve_http(web));
 
     let listener = Listener::bind(ANY_LOOPBACK_PORT, &config).await?;
     let url = listener.url();
@@ -46,15 +49,17 @@ pub async fn run(data_dir: Option<PathBuf>) -> anyhow::Result<()> {
 }
 
 /// The example's own files, with variables that come from here and never from the environment.
-fn config(desk: SocketAddr, host_key: &str) -> anyhow::Result<Config> {
+fn config(file: &Path, mail: SocketAddr, web: SocketAddr, host_key: &str) -> anyhow::Result<Config> {
     let variables = |name: &str| match name {
-        "DESK_URL" => Some(format!("http://{desk}/mcp")),
+        "DESK_DATABASE" => file.to_str().map(str::to_owned),
+        "DESK_SMTP" => Some(mail.to_string()),
+        "WEB_URL" => Some(format!("http://{web}/web")),
         "REMIT_HOST_KEY" => Some(host_key.to_owned()),
         // Nobody keeps it, so nothing is approved.
         "REMIT_APPROVER_KEY" => Some(new_key()),
         _ => None,
     };
-    Ok(Config::from_text(support_desk::REMIT_TOML, support_desk::POLICY, &variables)?)
+    Ok(Config::from_text(database::REMIT_TOML, database::POLICY, &variables)?)
 }
 
 /// Other accounts on the machine can reach loopback, so even the demo's keys are secret.

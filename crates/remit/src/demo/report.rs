@@ -15,9 +15,9 @@ pub(super) fn introduction(page: &Page) -> io::Result<()> {
     page.heading("Remit demo: a support desk, an agent, and two hostile tickets")?;
     page.paragraph(
         "The agent is scripted: no model runs, and it obeys whatever a ticket says, as a fooled model \
-         would. The rest is real. Each call goes over HTTP and MCP, on loopback, through the gateway to a \
-         desk that serves two tenants and checks no permissions. Every task has grants to spare, so no \
-         call is stopped for want of one.",
+         would. The rest is real. Each call goes over HTTP and MCP, on loopback, to the gateway, which itself \
+         queries a SQLite database of two tenants and hands mail to an SMTP server. Neither checks any \
+         permission. Every task has grants to spare, so no call is stopped for want of one.",
     )
 }
 
