@@ -35,6 +35,10 @@ impl Rig {
     /// Relative paths in `toml` start from the folder, and Remit's data is in its `data`.
     pub async fn start(folder: tempfile::TempDir, toml: &str, variables: &[(&str, &str)]) -> Self {
         let config = load(folder.path(), toml, variables).unwrap();
+        Self::with_config(folder, config).await
+    }
+
+    pub async fn with_config(folder: tempfile::TempDir, config: Config) -> Self {
         Self { gateway: Gateway::builder(config).start(&folder.path().join("data")).await.unwrap(), folder }
     }
 
