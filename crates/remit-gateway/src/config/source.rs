@@ -195,7 +195,8 @@ impl Source {
 
 /// Whether a key on this line is one under which credentials are written. An argument's name is not.
 fn names_a_private_key(line: &str) -> bool {
-    const PRIVATE: [&str; 8] = ["key", "bearer", "basic", "url", "headers", "params", "env", "command"];
+    const PRIVATE: [&str; 10] =
+        ["key", "bearer", "basic", "url", "headers", "params", "env", "command", "postgres", "password"];
     const ENDS: [char; 6] = ['=', ':', '{', ',', '[', ']'];
     line.split_inclusive(ENDS).any(|piece| {
         // Elsewhere a quoted word is a value, as in `kind = "url"`.
