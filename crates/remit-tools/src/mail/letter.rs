@@ -1,8 +1,9 @@
 //! From a call's arguments to a message, whose envelope holds the very addresses that were decided on.
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use lettre::address::Envelope;
 use lettre::message::Mailbox;
-use lettre::message::header::ContentType;
+use lettre::message::header::{ContentType, HeaderName, HeaderValue};
 use lettre::{Address, Message};
 use remit_core::{Kind, Problem};
 use remit_json::Node;
@@ -88,10 +89,24 @@ impl Stationery {
             .message_id(Some(format!("<{:032x}@{}>", rand::random::<u128>(), self.from.email.domain())))
             .from(self.from.clone())
             .to(to.into())
-            .subject(subject)
+            .raw_header(subject_header(subject))
             .header(ContentType::TEXT_PLAIN);
         cc.into_iter().fold(message, |message, copy| message.cc(copy.into())).body(body).map_err(unwritable)
     }
+}
+
+/// A mail reader decodes `=?…?=`, and would show what no check or approver saw. lettre leaves such text
+/// as it is, so here it is encoded once more.
+fn subject_header(subject: String) -> HeaderValue {
+    // Ten characters of four bytes each still fit the 75 that RFC 2047 allows a word.
+    const PER_WORD: usize = 10;
+    let name = HeaderName::new_from_ascii_str("Subject");
+    if !subject.contains("=?") {
+        return HeaderValue::new(name, subject);
+    }
+    let word = |part: &[char]| format!("=?utf-8?b?{}?=", BASE64_STANDARD.encode(String::from_iter(part)));
+    let words: Vec<_> = Vec::from_iter(subject.chars()).chunks(PER_WORD).map(word).collect();
+    HeaderValue::dangerous_new_pre_encoded(name, subject, words.join("\r\n "))
 }
 
 /// In the normal form of the `email` kind, which is the form that the decision saw.

@@ -65,5 +65,5 @@ async fn p6_a_mail_that_may_have_gone_is_not_sent_again_unasked() {
         gateway(&server(vec![(".", String::new()), ("QUIT", String::new())]).await, "tls = 'none'").await;
     let task = granted(&rig, 5).await;
     assert_eq!(task.call("send_email", to_jo(json!({}))).await.code(), "outcome_unknown");
-    assert_eq!(task.call("send_email", to_jo(json!({}))).await.code(), "awaiting_approval");
+    assert_eq!(task.call("send_email", to_jo(json!({}))).await.code(), "approval_needed");
 }

@@ -23,7 +23,7 @@ async fn p7_a_mail_goes_from_the_fixed_sender_to_the_checked_addresses() {
     assert_eq!(got["Cc"], json!([{ "Name": "", "Address": "kim@xn--bcher-kva.example" }]));
     assert_eq!(got["Bcc"], json!([]));
 
-    assert_eq!(task.call("send_email", to_jo(json!({}))).await.code(), "awaiting_approval");
+    assert_eq!(task.call("send_email", to_jo(json!({}))).await.code(), "approval_needed");
     assert_eq!(server.count().await, 1);
 }
 
@@ -33,7 +33,7 @@ async fn p5_every_recipient_is_a_reader() {
     let rig = gateway(&server.address, "tls = 'none'").await;
     let task = granted(&rig, 5).await;
     let copied = to_jo(json!({ "cc": ["stranger@elsewhere.example"] }));
-    assert_eq!(task.call("send_email", copied.clone()).await.code(), "awaiting_approval");
+    assert_eq!(task.call("send_email", copied.clone()).await.code(), "approval_needed");
     assert_eq!(server.count().await, 0);
     rig.approved(&task, "send_email", copied).await.ok();
     assert_eq!(server.count().await, 1);

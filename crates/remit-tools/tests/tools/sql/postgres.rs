@@ -48,7 +48,7 @@ async fn i2_a_ticket_cannot_have_the_token_table_written_into_it() {
     }
     assert_eq!(task.call("list_tokens", json!({})).await.data()["rows"], json!([{ "token": "acme-token" }]));
     let leak = task.call("answer", json!({ "id": "A1", "text": "acme-token" })).await;
-    assert_eq!(leak.code(), "awaiting_approval");
+    assert_eq!(leak.code(), "approval_needed");
     assert!(recorded(&db.rig, &leak).await.contains("list_tokens"));
     assert_eq!(db.number("select count(*) from tickets where body = 'No.'").await, 1);
 
