@@ -26,7 +26,7 @@ fn options() -> Options {
     Options { name: "support-desk", ..Options::default() }
 }
 
-fn route(service: impl Service + Clone) -> MethodRouter {
+fn route(service: impl Service) -> MethodRouter {
     let server = HttpServer::new(options());
     any(async move |request: axum::extract::Request| {
         // Web pages can reach loopback too, and none has any business here.

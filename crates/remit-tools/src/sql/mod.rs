@@ -91,8 +91,8 @@ impl Database {
     }
 
     async fn answer(&self, query: &Query, call: &Invocation<'_>) -> Result<Output, Failure> {
-        let (sql, values) = query.bind(call.arguments.node(), call.principal)?;
         let read_only = call.tier == Tier::Read;
+        let (sql, values) = query.bind(call.arguments.node(), call.principal, read_only)?;
         let job = Job { query, sql, values, read_only, committing: AtomicBool::new(false) };
         match tokio::time::timeout(query.timeout.duration(), self.execute(&job, call)).await {
             Ok(outcome) => outcome,

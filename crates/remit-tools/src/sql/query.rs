@@ -90,7 +90,12 @@ impl Query {
     }
 
     /// The statement to send, and the values of its `$1`, `$2` and so on.
-    pub fn bind(&self, given: Node<'_>, principal: &Principal) -> Result<(String, Vec<Bound>), Failure> {
+    pub fn bind(
+        &self,
+        given: Node<'_>,
+        principal: &Principal,
+        read_only: bool,
+    ) -> Result<(String, Vec<Bound>), Failure> {
         let (mut values, mut spellings) = (Vec::new(), BTreeMap::new());
         for (name, argument) in &self.arguments {
             let value = match &argument.written.from {
@@ -118,7 +123,9 @@ impl Query {
         };
         let (prelude, body) = (write(&self.statement.writing_prelude), write(&self.statement.body));
         let sql = match self.dialect {
-            Dialect::Postgres if self.gives_rows() => postgres::as_json_rows(&prelude, &body, self),
+            Dialect::Postgres if self.gives_rows() => {
+                postgres::as_json_rows(&prelude, &body, self, read_only)
+            }
             Dialect::Postgres | Dialect::Sqlite => prelude + &body,
         };
         Ok((sql, values))

@@ -149,14 +149,17 @@ pub(super) fn placeholder(position: usize, value: &Bound) -> String {
 }
 
 /// The server writes each row as JSON, since it knows every type, and sends NULL for those past the
-/// limit on bytes. A write in a `WITH` runs to its end, however few of its rows are read.
-pub(super) fn as_json_rows(prelude: &str, body: &str, query: &Query) -> String {
+/// limit on bytes.
+pub(super) fn as_json_rows(prelude: &str, body: &str, query: &Query, read_only: bool) -> String {
     let with = if prelude.is_empty() { "WITH".to_owned() } else { format!("{prelude},") };
+    // A SELECT may call a function that writes, which the limit on rows must not leave half done.
+    let to_its_end = if read_only { "" } else { "WHERE (SELECT count(*) FROM remit_rows) > 0" };
     let (bytes, rows) = (query.max_bytes, query.max_rows + 1);
     format!(
         "{with} remit_rows AS ({body}) \
          SELECT CASE WHEN sum(octet_length(written)) OVER (ROWS UNBOUNDED PRECEDING) <= {bytes} THEN written END \
-         FROM (SELECT row_to_json(remit_rows.*)::text AS written FROM remit_rows LIMIT {rows}) AS remit_json"
+         FROM (SELECT row_to_json(remit_rows.*)::text AS written FROM remit_rows {to_its_end} LIMIT {rows}) \
+         AS remit_json"
     )
 }
 

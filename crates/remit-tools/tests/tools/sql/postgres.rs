@@ -112,6 +112,17 @@ async fn f5_columns_of_any_type_come_as_json() {
 }
 
 #[tokio::test]
+async fn a_select_that_writes_runs_once_and_in_full_past_the_row_limit() {
+    let schema = "create table seen (i int);
+        create function note(i int) returns int language sql as 'insert into seen values (i) returning i'";
+    let toml = query("note_all", 1, "select note(i) from generate_series(1, 50) as i", "max_rows = 1");
+    let mut db = Database::start(Postgres, schema, &toml).await;
+    let noted = db.call("note_all", json!({})).await.data();
+    assert_eq!(noted, json!({ "rows": [{ "note": 1 }], "truncated": true }));
+    assert_eq!(db.number("select count(*) from seen").await, 50);
+}
+
+#[tokio::test]
 async fn p10_a_commit_is_refused_or_in_doubt_and_says_which() {
     let schema =
         "create table slots (id int unique deferrable initially deferred); insert into slots values (1);
