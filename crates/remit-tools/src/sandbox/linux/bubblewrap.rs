@@ -23,7 +23,7 @@ pub struct Bubblewrap {
     program: PathBuf,
     /// Under root, the workspace's user and group, which programs then run as.
     owner: Option<(u32, u32)>,
-    filters: [Vec<u8>; 2],
+    filter: Vec<u8>,
     /// Descriptors that Remit inherited and would hand on.
     strays: Vec<RawFd>,
 }
@@ -79,7 +79,7 @@ impl Bubblewrap {
         let folder = plan.folders.first().map(|folder| folder.root().metadata()).transpose()?;
         let owner = folder.filter(|folder| rustix::process::geteuid().is_root() && folder.uid() != 0);
         let owner = owner.map(|folder| (folder.uid(), folder.gid()));
-        Ok(Self { program, owner, filters: seccomp::filters().map_err(io::Error::other)?, strays: strays()? })
+        Ok(Self { program, owner, filter: seccomp::filter().map_err(io::Error::other)?, strays: strays()? })
     }
 
     /// Gives a file that Remit made to the user whom programs run as.
@@ -105,10 +105,8 @@ impl Bubblewrap {
     pub fn command(&self, mut options: Options, argv: &[impl AsRef<OsStr>]) -> io::Result<Command> {
         options.add(&[&"--unshare-all", &"--unshare-user", &"--die-with-parent", &"--new-session"]);
         options.add(&[&"--uid", &ID, &"--gid", &ID, &"--cap-drop", &"ALL", &"--hostname", &"sandbox"]);
-        for filter in &self.filters {
-            let filter = options.pass(in_memory(filter)?);
-            options.add(&[&"--add-seccomp-fd", &filter]);
-        }
+        let filter = options.pass(in_memory(&self.filter)?);
+        options.add(&[&"--seccomp", &filter]);
         let words = in_memory(&options.words)?;
         let mut command = Command::new(&self.program);
         command.args(["--args", &options.pass(words), "--"]).args(argv).env_clear().current_dir("/");

@@ -63,6 +63,8 @@ impl Engine {
         let alone = plan.folders.first().filter(|_| plan.access == Access::WriteAlone);
         let turn = alone.map(|rules| Turn::take(rules, job, bubblewrap, leash)).transpose()?;
 
+        let reserved = turn.as_ref().map_or(&[][..], |turn| &turn.reserved);
+
         let mut options = mounts::system()?;
         mounts::scratch(&mut options, plan);
         mounts::readable(&mut options, plan, &job.own)?;
@@ -75,7 +77,7 @@ impl Engine {
             } else {
                 history.views(rules, &survey, &job.own, bubblewrap)?
             };
-            mounts::folder(&mut options, plan, rules.root(), &survey, &views)?;
+            mounts::folder(&mut options, plan, rules.root(), &survey, &views, reserved)?;
             stand_ins.extend(views);
             surveys.push(survey);
         }

@@ -100,6 +100,7 @@ pub fn folder(
     root: &Path,
     survey: &Survey,
     views: &[View],
+    reserved: &[PathBuf],
 ) -> Result<(), Failure> {
     let writable = plan.access != Access::Read;
     let mut masks = masks(root, survey, plan.git_history);
@@ -123,6 +124,10 @@ pub fn folder(
         let path = root.join(path);
         match class {
             Class::Secret => hide(options, &path),
+            // A fraction of a bind mount's cost. If a command changes the mode, its writes go nowhere.
+            _ if reserved.contains(&path) => {
+                options.add(&[&"--perms", &"0555", &"--size", &"4096", &"--tmpfs", &path])
+            }
             // The cause could hold a name from the workspace, which a refusal must not.
             Class::Protected | Class::Ordinary => {
                 options.bind(&path, &path, false).map_err(|error| io::Error::from(error.kind()))?;

@@ -58,8 +58,7 @@ const MODES: &[(i64, u8)] = &[
     (libc::SYS_mknod, 1),
 ];
 
-/// Two programs, since each gives one error.
-pub fn filters() -> Result<[Vec<u8>; 2], BackendError> {
+pub fn filter() -> Result<Vec<u8>, BackendError> {
     let has_bit = |argument, bit: u64| rule([(argument, MaskedEq(bit), bit)]);
     let is_not = |value: i32| (0, Ne, value as u64);
     let pair_of = |kind: i32| rule([(1, MaskedEq(0xf), kind as u64)]);
@@ -80,7 +79,7 @@ pub fn filters() -> Result<[Vec<u8>; 2], BackendError> {
             .insert(call, vec![has_bit(mode, libc::S_ISUID.into())?, has_bit(mode, libc::S_ISGID.into())?]);
     }
     let absent = ABSENT.iter().map(|call| (*call, Vec::new())).collect();
-    Ok([compile(refused, libc::EPERM)?, compile(absent, libc::ENOSYS)?])
+    Ok(joined(compile(refused, libc::EPERM)?, compile(absent, libc::ENOSYS)?))
 }
 
 fn rule(all: impl IntoIterator<Item = (u8, SeccompCmpOp, u64)>) -> Result<SeccompRule, BackendError> {
@@ -88,19 +87,28 @@ fn rule(all: impl IntoIterator<Item = (u8, SeccompCmpOp, u64)>) -> Result<Seccom
     SeccompRule::new(all.into_iter().map(condition).collect::<Result<_, _>>()?)
 }
 
-fn compile(rules: BTreeMap<i64, Vec<SeccompRule>>, error: i32) -> Result<Vec<u8>, BackendError> {
+fn compile(rules: BTreeMap<i64, Vec<SeccompRule>>, error: i32) -> Result<BpfProgram, BackendError> {
     let (refuse, architecture) = (SeccompAction::Errno(error as u32), std::env::consts::ARCH.try_into()?);
-    let program =
-        BpfProgram::try_from(SeccompFilter::new(rules, SeccompAction::Allow, refuse, architecture)?)?;
-    // The x32 interface has the same architecture and other numbers, so it would pass every rule.
+    SeccompFilter::new(rules, SeccompAction::Allow, refuse, architecture)?.try_into()
+}
+
+/// One program, since the kernel is slow to load each. Where the first would allow, the second decides.
+fn joined(first: BpfProgram, second: BpfProgram) -> Vec<u8> {
     let step = |code: u32, jf, k| sock_filter { code: code as u16, jt: 0, jf, k };
+    // The x32 interface has the same architecture and other numbers, so it would pass every rule.
     let no_x32 = [
         step(libc::BPF_LD | libc::BPF_W | libc::BPF_ABS, 0, 0),
         step(libc::BPF_JMP | libc::BPF_JGE | libc::BPF_K, 1, 0x4000_0000),
         step(libc::BPF_RET | libc::BPF_K, 0, libc::SECCOMP_RET_ERRNO | libc::ENOSYS as u32),
     ];
+    let allow = step(libc::BPF_RET | libc::BPF_K, 0, libc::SECCOMP_RET_ALLOW);
+    let steps_left = (0..first.len() as u32).rev();
+    let first = first
+        .into_iter()
+        .zip(steps_left)
+        .map(|(own, left)| if own == allow { step(libc::BPF_JMP | libc::BPF_JA, 0, left) } else { own });
     let bytes = |step: sock_filter| {
         [&step.code.to_ne_bytes()[..], &[step.jt, step.jf], &step.k.to_ne_bytes()].concat()
     };
-    Ok(no_x32.into_iter().chain(program).flat_map(bytes).collect())
+    no_x32.into_iter().chain(first).chain(second).flat_map(bytes).collect()
 }

@@ -22,7 +22,8 @@ const RESERVED: [&str; 7] = [".git", ".github", ".claude", ".codex", ".cursor", 
 
 pub struct Turn<'a> {
     root: &'a Path,
-    reserved: Vec<PathBuf>,
+    /// The folders that were made for this turn.
+    pub reserved: Vec<PathBuf>,
     lock: File,
 }
 

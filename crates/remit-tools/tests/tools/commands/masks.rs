@@ -63,6 +63,7 @@ async fn the_folders_that_agents_watch_cannot_be_made() {
     let project = Project::new(&[], "").await;
     project.refuses(&["mkdir -p .github/workflows", "mkdir -p .claude; touch .claude/settings.json"]).await;
     project.refuses(&["mkdir -p .git/hooks", "rmdir .vscode", "mv .claude old"]).await;
+    project.sh("chmod 755 .claude; echo x > .claude/settings.json").await;
     assert_eq!(project.outside("ls -A"), "");
 }
 
