@@ -95,7 +95,8 @@ impl Walk<'_> {
         }
         let is_store = in_history && {
             let here = self.rules.root().join(folder);
-            here.join("objects").exists() && here.join("HEAD").exists() || folder.ends_with(".hg")
+            here.join("objects").exists() && here.join("HEAD").exists()
+                || folder.file_name().is_some_and(|name| name == ".hg")
         };
         for (name, entry) in &mut listing.entries {
             let path = folder.join(name);
