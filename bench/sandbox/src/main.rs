@@ -73,6 +73,7 @@ async fn main() -> anyhow::Result<()> {
                 .await?;
         let (arguments, principal) = (|| arguments.clone(), session.principal());
         let call = Invocation {
+            is_look_up: false,
             tool: EXEC_TOOL,
             arguments: arguments(),
             tier: Tier::Local,

@@ -81,6 +81,11 @@ impl Order {
         self.tier
     }
 
+    /// A look-up alone is checked against whichever definition is pinned.
+    pub fn is_look_up(&self) -> bool {
+        matches!(self.pinned, Some((_, _, None)))
+    }
+
     pub fn request(&self) -> Request {
         self.request
     }

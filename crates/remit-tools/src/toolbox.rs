@@ -82,6 +82,8 @@ pub struct Invocation<'a> {
     pub arguments: Json,
     /// The tier that it was decided at. A look-up's is 0.
     pub tier: Tier,
+    /// To a look-up a failed result means that there is no such record, so an outage must be a [`Fault`].
+    pub is_look_up: bool,
     pub principal: &'a Principal,
     /// For a call above tier 1: a key by which a repeat can be recognised.
     pub operation: Option<&'a str>,

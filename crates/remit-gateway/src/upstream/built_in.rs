@@ -23,7 +23,15 @@ pub(super) async fn call(toolbox: &dyn Toolbox, order: &Order, sender: &Sender<'
     let arguments = order.params().get("arguments").and_then(|arguments| arguments.to_json().ok());
     let arguments = arguments.ok_or_else(|| Error::NotSent("it has only tools".into()))?;
     let Sender { principal, operation, own, .. } = *sender;
-    let call = Invocation { tool: &tool, arguments, tier: order.tier(), principal, operation, own };
+    let call = Invocation {
+        tool: &tool,
+        arguments,
+        tier: order.tier(),
+        is_look_up: order.is_look_up(),
+        principal,
+        operation,
+        own,
+    };
     let ran = AssertUnwindSafe(toolbox.run(call)).catch_unwind().await;
     match ran.map_err(|_| Error::Lost("the tool panicked".into()))? {
         Ok(Output { result, change }) => Ok(Answer::Result {

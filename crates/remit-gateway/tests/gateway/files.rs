@@ -80,6 +80,7 @@ fn the_examples_in_the_manual_load_and_fit_the_schema() {
         include_str!("../../../../docs/configuration.md"),
         include_str!("../../../../docs/contracts.md"),
         include_str!("../../../../docs/policy.md"),
+        include_str!("../../../../docs/files.md"),
     ] {
         let (toml, policy): (String, String) =
             (blocks(page, "toml").collect(), blocks(page, "cedar").collect());
@@ -91,9 +92,9 @@ fn the_examples_in_the_manual_load_and_fit_the_schema() {
 
 #[test]
 fn the_manual_names_every_key() {
-    let manual =
-        [include_str!("../../../../docs/configuration.md"), include_str!("../../../../docs/contracts.md")];
-    let (manual, schema) = (manual.concat(), serde_json::from_str::<Value>(SCHEMA).unwrap());
+    let pages = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs")).unwrap();
+    let manual = String::from_iter(pages.map(|page| std::fs::read_to_string(page.unwrap().path()).unwrap()));
+    let schema = serde_json::from_str::<Value>(SCHEMA).unwrap();
     let tables = schema["definitions"].as_object().unwrap().values().chain([&schema]);
     let keys = tables.filter_map(|table| table["properties"].as_object()).flat_map(|table| table.keys());
     let named =

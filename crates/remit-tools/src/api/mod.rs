@@ -83,7 +83,13 @@ impl Api {
             request.headers.insert(&self.idempotency_header, key);
         }
         request.credentials.clone_from(&self.injected.values);
-        Ok(answer::output(&self.client.send(request).await?, &self.injected.echoes))
+        let response = self.client.send(request).await?;
+        let is_outage =
+            response.status.is_server_error() || matches!(response.status.as_u16(), 401 | 408 | 429);
+        if call.is_look_up && is_outage {
+            return Err(Fault::NotRun(format!("it answered HTTP {}", response.status.as_u16())));
+        }
+        Ok(answer::output(&response, &self.injected.echoes))
     }
 }
 

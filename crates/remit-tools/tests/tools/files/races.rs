@@ -85,6 +85,7 @@ fn tool(
     let runtime = tokio::runtime::Builder::new_current_thread().build().unwrap();
     move || {
         let call = Invocation {
+            is_look_up: false,
             tool: name,
             arguments: arguments.clone(),
             tier: Tier::Local,
