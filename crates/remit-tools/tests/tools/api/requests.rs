@@ -85,16 +85,24 @@ tenant = "/tenant"
     let site = Site::with(toml, SHOP, |seen| match seen.line.rsplit('/').next().unwrap() {
         "A1" => answer(200, "application/json", r#"{"id":"A1","tenant":"acme"}"#),
         "G1" => answer(200, "application/json", r#"{"id":"G1","tenant":"globex"}"#),
+        "D1" => answer(503, "text/plain", "down"),
         _ => answer(404, "text/plain", "no"),
     })
     .await;
+    assert_eq!(site.call("get", json!({ "id": "D1" })).await.code(), "upstream_down");
     for id in ["G1", "X1"] {
         assert_eq!(site.call("get", json!({ "id": id })).await.code(), "not_available");
     }
     site.call("get", json!({ "id": "A1" })).await.ok();
     assert_eq!(
         site.lines(),
-        ["GET /v1/owners/G1", "GET /v1/owners/X1", "GET /v1/owners/A1", "GET /v1/orders/A1"]
+        [
+            "GET /v1/owners/D1",
+            "GET /v1/owners/G1",
+            "GET /v1/owners/X1",
+            "GET /v1/owners/A1",
+            "GET /v1/orders/A1"
+        ]
     );
     assert_eq!(site.tools().keys().collect::<Vec<_>>(), ["get"]);
 }
