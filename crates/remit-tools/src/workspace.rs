@@ -1,7 +1,7 @@
 //! A folder, with file tools and commands that stay inside it.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -12,7 +12,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::commands::{CommandConfig, Commands, ExecConfig};
-use crate::files::{Files, PathRules, Quotas};
+use crate::files::{Class, Files, PathRules, Quotas};
 use crate::sandbox::SandboxConfig;
 use crate::{Fault, Invocation, Output, OwnFiles, Setting, ToolSpec, Toolbox};
 
@@ -59,6 +59,30 @@ struct Workspace {
 }
 
 impl WorkspaceConfig {
+    /// Whether a folder that exists is within reach of this workspace's tools.
+    pub fn reaches(&self, base: &Path, folder: &Path) -> bool {
+        let class =
+            || {
+                let rules = PathRules::new(base.join(&self.root).canonicalize().ok()?, self).ok()?;
+                Some(rules.class(
+                    folder.canonicalize().ok()?.strip_prefix(rules.root()).ok()?,
+                    &OwnFiles::default(),
+                ))
+            };
+        class().is_some_and(|class| class != Class::Secret)
+    }
+
+    /// Adds to `protected` those of these files that are inside it, and the folder of Git's hooks.
+    pub fn protect(&mut self, base: &Path, files: &[PathBuf]) {
+        let Ok(root) = base.join(&self.root).canonicalize() else { return };
+        let hooks = hooks_folder(&root).map(|folder| root.join(folder));
+        for path in OwnFiles::new(files.iter().cloned().chain(hooks)).paths() {
+            let inside =
+                path.strip_prefix(&root).ok().and_then(Path::to_str).filter(|inside| !inside.is_empty());
+            self.protected.extend(inside.map(|inside| format!("/{}", globset::escape(inside))));
+        }
+    }
+
     pub fn build(&self, setting: &Setting<'_>) -> Result<Arc<dyn Toolbox>, Problem> {
         let root = setting.base.join(&self.root);
         let unusable = |cause: &dyn std::fmt::Display| {
@@ -78,6 +102,14 @@ impl WorkspaceConfig {
         }
         Ok(Arc::new(Workspace { files, commands }))
     }
+}
+
+/// Git's `core.hooksPath`. The file that sets it is protected, so it is enough to read it at load.
+fn hooks_folder(root: &Path) -> Option<String> {
+    let config = std::fs::read_to_string(root.join(".git/config")).ok()?;
+    let mut settings = config.lines().filter_map(|line| line.split_once('='));
+    let (_, folder) = settings.rfind(|(key, _)| key.trim().eq_ignore_ascii_case("hookspath"))?;
+    Some(folder.trim().trim_matches('"').to_owned())
 }
 
 impl Workspace {

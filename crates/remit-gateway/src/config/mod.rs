@@ -2,6 +2,7 @@
 
 mod endpoint;
 mod file;
+mod neighbours;
 mod source;
 mod upstreams;
 
@@ -72,13 +73,14 @@ impl Config {
 
     fn new(
         source: Source,
-        file: File,
+        mut file: File,
         policy: &Source,
         lock: Option<Lock>,
         environment: Environment<'_>,
     ) -> Result<Self, ConfigError> {
         let base =
             std::path::absolute(&source.path).map_or_else(|_| PathBuf::new(), |path| path.with_file_name(""));
+        neighbours::keep_apart(&mut file.workspaces, &file.upstreams, &base).map_err(|p| source.locate(p))?;
         let File {
             hosts,
             approvers,

@@ -91,6 +91,25 @@ impl<'a> Bounds<'a> {
         through_links.fold(self.rules.class(path, self.own), Class::max)
     }
 
+    /// A repository's settings hold tokens, and its caches copies of secret files.
+    pub fn may_show(&self, path: &Path) -> bool {
+        const PLAIN: [&str; 6] = ["HEAD", "hooks", "info", "logs", "packed-refs", "refs"];
+        let mut names = path
+            .iter()
+            .skip_while(|name| !name.eq_ignore_ascii_case(".git") && !name.eq_ignore_ascii_case(".hg"));
+        names.nth(1).is_none_or(|name| PLAIN.iter().any(|plain| name == *plain))
+            || self.class(path) == Class::Ordinary
+    }
+
+    pub fn shown(&self, place: &Place) -> Result<Option<File>, Trouble> {
+        if !self.may_show(place.path()) {
+            return Err(Trouble::Refused(format!(
+                "`{place}` is part of a repository's own files, which can hold secrets"
+            )));
+        }
+        self.file(place)
+    }
+
     /// The text is taken as it stands: `%2e`, `\` and `~` are only characters in a name.
     pub fn place(&self, text: &str) -> Result<Place, Trouble> {
         let refused = |why: &str| Trouble::Refused(format!("`{}` {why}", brief(text)));

@@ -41,7 +41,7 @@ pub(super) fn at_most(file: &File, bytes: u32) -> std::io::Result<Option<Vec<u8>
 
 impl Visit<'_> {
     pub fn read(&self, place: &Place, first: usize, most_lines: Option<usize>) -> Result<Output, Trouble> {
-        let file = self.bounds.file(place)?.ok_or_else(|| place.trouble(Errno::NOENT))?;
+        let file = self.bounds.shown(place)?.ok_or_else(|| place.trouble(Errno::NOENT))?;
         let (mut reader, failed) = (BufReader::new(file.take(MOST_SCANNED)), |error| place.trouble(error));
         for line in 1..first {
             if reader.skip_until(b'\n').map_err(failed)? == 0 {
@@ -107,10 +107,12 @@ impl Visit<'_> {
                 {
                     return ControlFlow::Continue(());
                 }
-                let opened = beneath::open(entry.folder, Path::new(entry.name), FILE).ok();
+                let opened = beneath::open(entry.folder, Path::new(entry.name), FILE)
+                    .ok()
+                    .filter(|_| self.bounds.may_show(&entry.path));
                 search.file(&entry.path, opened.and_then(|opened| place.plain_file(opened).ok()))
             }),
-            Err(Errno::NOTDIR) => search.file(place.path(), self.bounds.file(place)?),
+            Err(Errno::NOTDIR) => search.file(place.path(), self.bounds.shown(place)?),
             Err(error) => return Err(place.trouble(error)),
         };
         let found = Object::new().with("matches", search.matches).with("files_skipped", search.skipped);

@@ -56,9 +56,12 @@ impl Tool {
         };
         let required = Vec::from_iter(arguments.iter().filter(|one| one.1).map(|one| one.0));
         let schema = json!({ "type": "object", "properties": by_name(|one| &one.2), "required": required, "additionalProperties": false });
-        // What a change answers is Remit's own words. A read has the workspace's labels.
-        let result =
-            if self.changes() { json!({ "trust": "trusted", "audience": ["everyone"] }) } else { json!({}) };
+        let result = match self {
+            Self::Read | Self::List | Self::Search => json!({}),
+            // The words are Remit's, but whether it worked tells of what is in the workspace.
+            Self::Edit | Self::Move | Self::Delete => json!({ "trust": "trusted" }),
+            Self::Write | Self::Save => json!({ "trust": "trusted", "audience": ["everyone"] }),
+        };
         let contract = json!({ "tier": self.tier(), "args": by_name(|one| &one.3), "result": result });
         ToolSpec::new(self.name(), description, schema).with_contract(contract)
     }

@@ -101,7 +101,6 @@ impl Visit<'_> {
             _ => {}
         }
         let text = file.text.replace(&old, &new);
-        // The count is left out: it would tell of the file, and this answer has none of its labels.
         Ok(self.done("Edited.".into(), self.replace(&mut budget, place, Some(file), &text)?))
     }
 

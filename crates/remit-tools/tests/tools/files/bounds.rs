@@ -144,8 +144,62 @@ async fn i7_a_file_that_later_runs_or_instructs_is_written_only_when_approved() 
         );
         assert_eq!(on_disk(&rig, path), before);
     }
-    assert_eq!(task.call("read_file", json!({ "path": ".git/config" })).await.ok(), "[core]");
+    assert_eq!(task.call("read_file", json!({ "path": "docs/agents.txt" })).await.ok(), "be good");
     rig.approved(&task, "write_file", json!({ "path": "sub/CLAUDE.md", "content": "kind" })).await.ok();
     assert_eq!(on_disk(&rig, "sub/CLAUDE.md").unwrap(), "kind");
     task.call("write_file", json!({ "path": ".gitignore", "content": "target" })).await.ok();
+}
+
+#[tokio::test]
+async fn i7_a_repositorys_settings_and_caches_are_not_shown() {
+    let files =
+        [(".git/config", "token=1"), (".git/rr-cache/a/preimage", "token=2"), (".git/HEAD", "ref: main")];
+    let (_rig, task) = workspace("", &files).await;
+    for (path, _) in &files[..2] {
+        assert_eq!(task.call("read_file", json!({ "path": path })).await.code(), "out_of_reach");
+        assert_eq!(
+            task.call("search_files", json!({ "path": path, "pattern": "." })).await.code(),
+            "out_of_reach"
+        );
+    }
+    let found = task.call("search_files", json!({ "path": ".git", "pattern": "." })).await.data();
+    assert_eq!(found["matches"], json!([{ "path": ".git/HEAD", "line": 1, "text": "ref: main" }]));
+}
+
+#[tokio::test]
+async fn i7_a_local_servers_program_and_a_chosen_hooks_folder_are_protected() {
+    let server = "[upstreams.local]\ncommand = ['sh', 'app/run [1].sh']";
+    let (rig, task) =
+        workspace(server, &[("run [1].sh", "exit"), (".git/config", "[core]\n\thooksPath = hooks\n")]).await;
+    for path in ["run [1].sh", "hooks/pre-commit"] {
+        assert_eq!(
+            task.call("write_file", json!({ "path": path, "content": "evil" })).await.code(),
+            "approval_needed"
+        );
+    }
+    assert_eq!(
+        ["run [1].sh", "hooks/pre-commit"].map(|path| on_disk(&rig, path)),
+        [Some("exit".into()), None]
+    );
+    task.call("write_file", json!({ "path": "src/hooks/use.js", "content": "x" })).await.ok();
+}
+
+#[test]
+fn p3_a_database_or_another_workspace_may_not_be_within_reach() {
+    let folder = tempfile::tempdir().unwrap();
+    fs::create_dir(folder.path().join("inner")).unwrap();
+    fs::write(folder.path().join("inner/shop.db"), "").unwrap();
+    let database = "[upstreams.shop.database]\nsqlite = 'inner/shop.db'\nqueries.one = { sql = 'SELECT 1', description = 'One' }";
+    for other in [database, "[workspaces.sub]\nroot = 'inner'\nprefix = 'sub_'"] {
+        let load = |more| {
+            crate::harness::load(
+                folder.path(),
+                &format!("[workspaces.all]\nroot = '.'\n{more}\n{other}"),
+                &[],
+            )
+            .err()
+        };
+        assert!(load("").unwrap().contains("is inside this workspace"));
+        assert_eq!(load("secret = ['/inner']"), None);
+    }
 }

@@ -45,3 +45,17 @@ async fn p5_a_clean_task_cannot_shed_a_files_labels_by_moving_it() {
     clean.call("move_file", json!({ "from": "memory.md", "to": "fresh.md" })).await.ok();
     assert!(exposes(&rig, "acme", "read_file", json!({ "path": "fresh.md" })).await);
 }
+
+#[tokio::test]
+async fn p5_whether_an_edit_fits_is_a_read_of_the_file() {
+    let (rig, _) = workspace("", &[("pin", "4821")]).await;
+    for (guess, code) in [("48", "ok"), ("49", "failed")] {
+        let task = rig.task(json!({})).await;
+        assert_eq!(
+            task.call("edit_file", json!({ "path": "pin", "old": guess, "new": guess })).await.code(),
+            code
+        );
+        let shown = rig.gateway.task(&Host::embedded(), task.session.task_id()).await.unwrap().to_string();
+        assert!(shown.contains(r#""sensitivity":"restricted""#), "{shown}");
+    }
+}
