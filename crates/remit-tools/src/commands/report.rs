@@ -10,6 +10,9 @@ use tokio::sync::Notify;
 use crate::sandbox::{Failure, Running};
 
 const MOST_BLOCKED_LISTED: usize = 100;
+const BLOCKED_ADVICE: &str = "Each blocked path has a secret or protected name, and is now `NAME.blocked-…`. \
+    If it belongs to a package, list its folder, such as `.venv` or `node_modules`, under the workspace's \
+    `ordinary` in Remit's configuration, and make that folder again.";
 
 /// A command's result.
 #[derive(Debug, Serialize, Deserialize)]
@@ -23,6 +26,9 @@ pub struct Report {
     /// The protected and secret paths that it made, which were then renamed.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub blocked: Vec<String>,
+    /// What to do about them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub advice: Option<String>,
 }
 
 impl Report {
@@ -56,6 +62,7 @@ impl Report {
                 .then(|| format!("it passed its limit of {most_kib} KiB of output"))
                 .or(ended.stopped),
             blocked: blocked.map(|path| path.to_string_lossy().into_owned()).collect(),
+            advice: (!ended.set_aside.is_empty()).then(|| BLOCKED_ADVICE.to_owned()),
         })
     }
 }

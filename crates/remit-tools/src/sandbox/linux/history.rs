@@ -2,7 +2,8 @@
 //!
 //! A secret that was ever committed stays among a repository's objects, where no pattern can find it.
 //! So a program gets another set, with only what is known to be safe: commits, tags, the trees of
-//! `HEAD`, and those files of `HEAD` and the index that are not secret.
+//! `HEAD`, and those files of `HEAD` and the index that are not secret. It also gets an index that tells Git
+//! not to look at the secret ones, which it could not compare.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsStr;
@@ -24,6 +25,7 @@ const MOST_REPOSITORIES: usize = 64;
 #[derive(Default)]
 pub struct History {
     stamps: Vec<Stamp>,
+    targets: BTreeSet<PathBuf>,
     views: BTreeMap<PathBuf, View>,
 }
 
@@ -36,13 +38,17 @@ pub struct View {
     objects: Arc<[u8]>,
     /// The repository's configuration, if credentials had to be taken out of it.
     config: Option<String>,
+    /// Holds the index, if that lists a secret.
+    index: Option<Arc<TempDir>>,
 }
 
 impl View {
     /// Each source, and the path that it covers.
     pub fn mounts(&self) -> impl Iterator<Item = (PathBuf, PathBuf)> {
         let parts = ["objects"].into_iter().chain(self.config.as_ref().map(|_| "config"));
-        parts.map(|part| (self.store.path().join(part), self.repository.join(part)))
+        let index = self.index.iter().map(|store| (store, "index"));
+        let parts = parts.map(|part| (&self.store, part)).chain(index);
+        parts.map(|(store, part)| (store.path().join(part), self.repository.join(part)))
     }
 }
 
@@ -59,27 +65,36 @@ impl History {
                 "the workspace has over {MOST_REPOSITORIES} Git repositories; choose a narrower `root`"
             )));
         }
+        let targets = survey.link_targets(rules.root()).filter(|(_, class)| *class == Class::Secret);
+        let targets: BTreeSet<_> = targets.map(|(path, _)| path).collect();
+        let is_unchanged = self.stamps == survey.git_stamps && self.targets == targets;
         let mut views = BTreeMap::new();
         for repository in &survey.repositories {
-            let git = Git { rules, repository, bubblewrap };
+            let git = Git { rules, targets: &targets, repository, bubblewrap };
             let config = git.config_without_credentials();
             let known = self.views.get(repository);
             let known = known
                 .filter(|view| view.config == config && view.mounts().all(|(source, _)| source.exists()));
-            let objects = match known {
-                Some(view) if self.stamps == survey.git_stamps => Arc::clone(&view.objects),
-                _ => git.safe_objects(own).into(),
+            let view = match known {
+                Some(view) if is_unchanged => view.clone(),
+                _ => {
+                    let (objects, secrets) = git.sort_files(own);
+                    let same = known.filter(|view| *view.objects == *objects).cloned();
+                    let view = same.map_or_else(|| git.view(objects.into(), config), Ok)?;
+                    View { index: git.index_ignoring(&secrets)?, ..view }
+                }
             };
-            let same = known.filter(|view| view.objects == objects).cloned();
-            views.insert(repository.clone(), same.map_or_else(|| git.view(objects, config), Ok)?);
+            views.insert(repository.clone(), view);
         }
-        *self = Self { stamps: survey.git_stamps.clone(), views };
+        *self = Self { stamps: survey.git_stamps.clone(), targets, views };
         Ok(self.views.values().cloned().collect())
     }
 }
 
 struct Git<'a> {
     rules: &'a PathRules,
+    /// What secret links lead to.
+    targets: &'a BTreeSet<PathBuf>,
     repository: &'a Path,
     bubblewrap: &'a Bubblewrap,
 }
@@ -108,8 +123,9 @@ impl Git<'_> {
         self.bubblewrap.errand(options, &["/bin/sh", "-c", script], input).ok()
     }
 
+    /// Gives the ids of the safe objects, and the index's secret paths, each ended by a NUL.
     /// Whatever fails, as before the first commit or with no Git installed, adds nothing.
-    fn safe_objects(&self, own: &OwnFiles) -> Vec<u8> {
+    fn sort_files(&self, own: &OwnFiles) -> (Vec<u8>, Vec<u8>) {
         let commits = "git rev-list --all --objects --no-object-names --filter=tree:0 --missing=allow-any; \
             git rev-parse -q --verify 'HEAD^{tree}'; :";
         let files = "git ls-tree -r -t -z --full-tree HEAD; git -c core.fsmonitor= ls-files -s -z; :";
@@ -119,22 +135,45 @@ impl Git<'_> {
         let tree: PathBuf = self.repository.iter().filter(|part| *part != ".git").collect();
         let submodule: PathBuf = tree.iter().filter(|part| *part != "modules").collect();
         let (mut safe, mut secret) = (BTreeSet::new(), BTreeSet::new());
-        for (id, path) in files.split(|byte| *byte == 0).filter_map(entry) {
-            let is_secret = |tree: &Path| self.rules.class(&tree.join(path), own) == Class::Secret;
+        let mut paths = Vec::new();
+        for Entry { id, path, is_staged } in files.split(|byte| *byte == 0).filter_map(entry) {
+            let is_secret = |tree: &Path| self.is_secret(&tree.join(path), own);
             let is_secret = is_secret(&tree) || submodule != tree && is_secret(&submodule);
+            if is_secret && is_staged {
+                paths.extend(path.as_os_str().as_bytes().iter().chain(b"\0"));
+            }
             match id {
                 Id::Blob(id) if is_secret => secret.insert(id),
                 Id::Blob(id) | Id::Tree(id) => safe.insert(id),
             };
         }
         safe.difference(&secret).for_each(|id| objects.extend(id.bytes().chain(*b"\n")));
-        objects
+        (objects, paths)
+    }
+
+    fn is_secret(&self, path: &Path, own: &OwnFiles) -> bool {
+        self.rules.class(path, own) == Class::Secret
+            || path.ancestors().any(|part| self.targets.contains(part))
+    }
+
+    fn index_ignoring(&self, paths: &[u8]) -> io::Result<Option<Arc<TempDir>>> {
+        let index = self.rules.root().join(self.repository).join("index");
+        if paths.is_empty() || !index.symlink_metadata().is_ok_and(|index| index.is_file()) {
+            return Ok(None);
+        }
+        let store = new_store()?;
+        self.bubblewrap.hand_over(store.path())?;
+        // No hook or filter may run, since it could copy a secret here. So the work tree is an empty one.
+        // The copy keeps the index's time, by which Git knows whose recorded times it cannot trust.
+        let mark = r#"mkdir /out/empty && cd /out/empty && cp "$GIT_DIR/index" /out/index &&
+            GIT_INDEX_FILE=/out/index git --work-tree=. -c core.hooksPath=/dev/null -c core.fsmonitor= \
+                -c core.splitIndex=false update-index --assume-unchanged -z --stdin &&
+            touch -r "$GIT_DIR/index" /out/index"#;
+        Ok(self.run(mark, paths, Some(store.path())).map(|_| Arc::new(store)))
     }
 
     fn view(&self, objects: Arc<[u8]>, config: Option<String>) -> io::Result<View> {
-        let store =
-            tempfile::Builder::new().prefix("remit-git-").tempdir_in(std::env::temp_dir().canonicalize()?)?;
-        std::fs::set_permissions(store.path(), std::os::unix::fs::PermissionsExt::from_mode(0o700))?;
+        let store = new_store()?;
         let out = store.path().join("objects");
         std::fs::create_dir(&out)?;
         config.iter().try_for_each(|config| std::fs::write(store.path().join("config"), config))?;
@@ -144,7 +183,13 @@ impl Git<'_> {
         if self.run(pack, &objects, Some(&out)).is_none() {
             tracing::warn!("cannot copy Git's objects for the sandbox, so Git will not work in it");
         }
-        Ok(View { repository: self.repository.to_owned(), store: Arc::new(store), objects, config })
+        Ok(View {
+            repository: self.repository.to_owned(),
+            store: Arc::new(store),
+            objects,
+            config,
+            index: None,
+        })
     }
 
     /// A remote's address or an extra header often holds a token.
@@ -168,13 +213,27 @@ impl Git<'_> {
     }
 }
 
+fn new_store() -> io::Result<TempDir> {
+    let store =
+        tempfile::Builder::new().prefix("remit-git-").tempdir_in(std::env::temp_dir().canonicalize()?)?;
+    std::fs::set_permissions(store.path(), std::os::unix::fs::PermissionsExt::from_mode(0o700))?;
+    Ok(store)
+}
+
+struct Entry<'a> {
+    id: Id<'a>,
+    path: &'a Path,
+    /// It is in the index, and not in conflict.
+    is_staged: bool,
+}
+
 enum Id<'a> {
     Tree(&'a str),
     Blob(&'a str),
 }
 
 /// Reads `MODE TYPE ID<tab>PATH` or `MODE ID STAGE<tab>PATH`.
-fn entry(line: &[u8]) -> Option<(Id<'_>, &Path)> {
+fn entry(line: &[u8]) -> Option<Entry<'_>> {
     let mut parts = line.splitn(2, |byte| *byte == b'\t');
     let mut fields = std::str::from_utf8(parts.next()?).ok()?.split(' ');
     let (mode, id) = (fields.next()?, fields.find(|field| field.len() >= 40)?);
@@ -183,5 +242,9 @@ fn entry(line: &[u8]) -> Option<(Id<'_>, &Path)> {
         "160000" => return None,
         _ => Id::Blob(id),
     };
-    Some((id, Path::new(OsStr::from_bytes(parts.next()?))))
+    Some(Entry {
+        id,
+        path: Path::new(OsStr::from_bytes(parts.next()?)),
+        is_staged: fields.next() == Some("0"),
+    })
 }

@@ -8,7 +8,7 @@ use std::ffi::OsString;
 use std::fs::{FileType, Metadata};
 use std::io;
 use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 use std::time::{SystemTime, UNIX_EPOCH};
 
@@ -17,6 +17,8 @@ use crate::files::{Class, PathRules};
 
 /// A folder deeper than this is treated as one that cannot be listed.
 pub const DEEPEST: usize = 64;
+/// As many as the kernel follows in one path.
+const MOST_LINKS: usize = 40;
 /// File systems' clocks are coarse, so a change this recent could be followed by one with the same time.
 const SETTLING_SECONDS: i64 = 2;
 /// Beside `objects`, where Git and Mercurial keep copies of files.
@@ -41,6 +43,31 @@ pub struct Survey {
     pub copies: Vec<PathBuf>,
     /// Of Git's folders. They change whenever a reference or the index does.
     pub git_stamps: Vec<Stamp>,
+}
+
+impl Survey {
+    /// Where each link leads, if that is in the workspace. A target may be missing, and still be in Git.
+    pub fn link_targets(&self, root: &Path) -> impl Iterator<Item = (PathBuf, Class)> {
+        self.links.iter().filter_map(move |(link, (class, _))| {
+            let target = resolve(&root.join(link), MOST_LINKS)?;
+            Some((target.strip_prefix(root).ok()?.to_owned(), *class))
+        })
+    }
+}
+
+/// Like `canonicalize`, but the path need not exist.
+fn resolve(path: &Path, links_left: usize) -> Option<PathBuf> {
+    let (mut real, mut rest) = (PathBuf::new(), path.components());
+    while let Some(part) = rest.next() {
+        if part == Component::ParentDir {
+            real.pop();
+        } else if let Ok(target) = real.join(part).read_link() {
+            return resolve(&real.join(target).join(rest), links_left.checked_sub(1)?);
+        } else {
+            real.push(part);
+        }
+    }
+    Some(real)
 }
 
 pub struct Surveyor {

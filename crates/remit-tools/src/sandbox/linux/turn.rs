@@ -80,7 +80,7 @@ impl<'a> Turn<'a> {
             for (path, class) in new.into_iter().rev() {
                 let done = match class {
                     None if path.iter().count() <= DEEPEST && self.open_up(path).is_ok() => continue,
-                    _ => self.set_aside(path, class.unwrap_or(Class::Secret)),
+                    _ => self.set_aside(path),
                 };
                 settled.insert(done.as_ref().unwrap_or(path).clone());
                 set_aside.push(path.clone());
@@ -99,11 +99,11 @@ impl<'a> Turn<'a> {
         std::fs::set_permissions(&folder, Permissions::from_mode(mode | 0o700))
     }
 
-    /// Nothing is deleted, since a person may have made it meanwhile. A secret keeps a secret's name.
-    fn set_aside(&self, path: &Path, class: Class) -> io::Result<PathBuf> {
+    /// Nothing is deleted, since a person may have made it meanwhile. The new name is a secret's, since
+    /// the old one may have been, and a repository may hold some.
+    fn set_aside(&self, path: &Path) -> io::Result<PathBuf> {
         let name: String = path.file_name().unwrap_or_default().to_string_lossy().chars().take(48).collect();
-        let ending = if class == Class::Secret { ".key" } else { "" };
-        let aside = path.with_file_name(format!("{name}.blocked-{:08x}{ending}", rand::random::<u32>()));
+        let aside = path.with_file_name(format!("{name}.blocked-{:08x}", rand::random::<u32>()));
         let rename = || std::fs::rename(self.root.join(path), self.root.join(&aside));
         rename().or_else(|_| self.open_up(path.parent().unwrap_or(path)).and_then(|()| rename()))?;
         Ok(aside)

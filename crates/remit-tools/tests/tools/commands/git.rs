@@ -48,3 +48,48 @@ async fn i7_a_git_hook_cannot_be_written() {
     assert!(!project.path(".git/hooks/pre-commit").exists());
     assert_eq!(project.read(".git/config"), config);
 }
+
+#[tokio::test]
+async fn i7_the_target_of_a_secret_link_cannot_be_read_from_history() {
+    let project = Project::new(&[("config/prod", "hunter2"), ("vault/a", "hunter2 too")], "").await;
+    project.outside("git init -q; git add .; git commit -qm first");
+    assert_eq!(project.ok("git show HEAD:config/prod").await, "hunter2");
+    let reads = ["git show HEAD:config/prod", "git show :config/prod", "git show HEAD:vault/a"];
+    for change in
+        ["ln -s config/prod .env; ln -s vault .aws", "git add .; git commit -qm links", "rm -r config"]
+    {
+        project.outside(change);
+        project.refuses(&reads).await;
+        assert_eq!(project.ok("git diff").await, "");
+    }
+}
+
+#[tokio::test]
+async fn i7_a_renamed_repository_or_secret_stays_hidden_under_one_name() {
+    let project = Project::new(&[], "").await;
+    let made = "git init -q lib; cd lib; echo hunter2 > prod.env; git add .
+        git -c user.name=Ann -c user.email=ann@example.com commit -qm first";
+    assert_eq!(project.sh(made).await.blocked, ["lib/prod.env", "lib/.git"]);
+    let names = project.outside("ls -A lib");
+    assert_eq!(names.matches(".blocked-").count(), 2, "{names}");
+    let show = "git --git-dir=$(echo lib/.git.blocked-*) show HEAD:prod.env";
+    project.refuses(&[show, "cat lib/prod.env.blocked-*", "mv lib/.git.blocked-* plain"]).await;
+    project.ok("true").await;
+    assert_eq!(project.outside("ls -A lib"), names);
+    assert_eq!(project.outside(show), "hunter2\n");
+}
+
+#[tokio::test]
+async fn a_tracked_secret_does_not_break_status_or_diff() {
+    let project = repository("").await;
+    project.outside("mkdir .aws; cp .env .aws/config; cp .env site.key; git add .; git commit -qm keys");
+    assert_eq!(project.ok("git status --short").await, "");
+    project.outside("echo hunter2 again > site.key");
+    assert_eq!(project.ok("echo two > a.txt; git status --short").await, " M a.txt\n");
+    for diff in ["git diff", "git diff HEAD"] {
+        assert!(project.ok(diff).await.ends_with("-one\n+two\n"));
+    }
+    project.outside("git add a.txt");
+    assert_eq!(project.ok("git status --short").await, "M  a.txt\n");
+    assert_eq!(project.outside("git status --short"), "M  a.txt\n M site.key\n");
+}

@@ -100,3 +100,14 @@ async fn commands_take_turns() {
     futures_util::future::join_all(scripts.iter().map(|script| project.ok(script))).await;
     assert_eq!(project.outside("ls -A"), "");
 }
+
+#[tokio::test]
+async fn a_result_says_how_to_keep_a_package_s_files() {
+    let install = "mkdir .venv; touch .venv/cacert.pem";
+    let advice = Project::new(&[], "").await.sh(install).await.advice;
+    assert!(advice.unwrap().contains("`ordinary`"));
+
+    let project = Project::new(&[], "ordinary = ['.venv']").await;
+    assert_eq!(project.sh(install).await.advice, None);
+    assert!(project.path(".venv/cacert.pem").exists());
+}
