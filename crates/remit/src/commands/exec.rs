@@ -80,7 +80,12 @@ fn print(outcome: Outcome) -> anyhow::Result<ExitCode> {
     relay(io::stdout(), &report.stdout)?;
     relay(io::stderr(), &report.stderr)?;
     let renamed = report.blocked.iter().map(|path| format!("{path} is a protected path, and was renamed"));
-    let mut notes = report.stopped.iter().map(|why| format!("killed, since {why}")).chain(renamed);
+    let mut notes = report
+        .stopped
+        .iter()
+        .map(|why| format!("killed, since {why}"))
+        .chain(renamed)
+        .chain(report.advice.clone());
     notes.try_for_each(|note| write_visibly(io::stderr(), &format!("remit: {note}")))?;
     let code = u8::try_from(report.exit_code).unwrap_or(u8::MAX);
     Ok(if code == 0 && !report.is_success() { ExitCode::FAILURE } else { code.into() })
