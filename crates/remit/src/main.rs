@@ -12,10 +12,6 @@ use clap::{Parser, Subcommand};
 use commands::{ConfigFile, approvals, audit, check, exec, explain, labels, openapi, pins, serve, tasks};
 use tracing::Level;
 
-/// Most of a call's allocations are freed on another thread, which the system's allocator does slowly.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
 /// A permission gateway between an AI agent and its tools.
 #[derive(Parser)]
 #[command(version)]
