@@ -97,7 +97,8 @@ fn the_manual_names_every_key() {
     let schema = serde_json::from_str::<Value>(SCHEMA).unwrap();
     let tables = schema["definitions"].as_object().unwrap().values().chain([&schema]);
     let keys = tables.filter_map(|table| table["properties"].as_object()).flat_map(|table| table.keys());
-    let named =
-        |key: &&String| [format!("`{key}`"), format!("[{key}")].iter().any(|form| manual.contains(form));
+    let named = |key: &&String| {
+        [format!("`{key}`"), format!("[{key}"), format!(".{key}`")].iter().any(|form| manual.contains(form))
+    };
     assert_eq!(keys.filter(|key| !named(key)).collect::<Vec<_>>(), [""; 0]);
 }
