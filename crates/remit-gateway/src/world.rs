@@ -75,7 +75,7 @@ impl Shared {
     pub async fn adopt(self: &Arc<Self>, config: Arc<Config>) -> Result<(), Error> {
         let _one_at_a_time = self.reloading.lock().await;
         let earlier = self.world.load().links.clone();
-        let own_files = OwnFiles::new(config.own_files.iter().chain([&self.data_dir]).cloned());
+        let own_files = config.own_files(&self.data_dir);
         let mut links = Links::new();
         let adopted = async {
             for (name, reach) in &config.upstreams {
@@ -185,7 +185,7 @@ impl Shared {
                 is_new || catalog.fingerprint(*surface) != current.catalog.fingerprint(*surface)
             })
             .collect();
-        let own_files = OwnFiles::new(config.own_files.iter().chain([&self.data_dir]).cloned());
+        let own_files = config.own_files(&self.data_dir);
         self.world.store(Arc::new(World { config, links, catalog, own_files }));
         changed.into_iter().for_each(|(_, kind)| _ = self.changes.send(kind));
         Ok(())

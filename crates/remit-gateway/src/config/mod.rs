@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use remit_core::{Declared, Place, Problem, Rules};
-use remit_tools::{Secret, Setting};
+use remit_tools::{OwnFiles, Secret, Setting};
 
 pub(crate) use self::endpoint::Reach;
 use self::file::{File, KeyHolder};
@@ -33,7 +33,7 @@ pub struct Config {
     /// Only the HTTP door needs them, so a missing key stops nothing else.
     keys: Result<Keys, ConfigError>,
     /// The files that it was read from, and those that hold its secrets.
-    pub(crate) own_files: Vec<PathBuf>,
+    own_files: Vec<PathBuf>,
     pub(crate) workspaces: Vec<String>,
     pub(crate) lock: Option<Lock>,
     pub local: Local,
@@ -171,6 +171,11 @@ impl Config {
     /// Whether the flow rule only records what it would have stopped.
     pub fn is_observing(&self) -> bool {
         self.rules.declared().flow.mode == remit_core::Mode::Observe
+    }
+
+    /// What no tool may reach.
+    pub(crate) fn own_files(&self, data_dir: &Path) -> OwnFiles {
+        OwnFiles::new(self.own_files.iter().cloned().chain([data_dir.to_owned()]))
     }
 
     /// Gives a problem its file and line.

@@ -3,7 +3,6 @@
 use std::path::Path;
 
 use remit_store::{Change, Record};
-use remit_tools::OwnFiles;
 
 use super::Review;
 use crate::{Approver, Config, Error, now};
@@ -27,7 +26,7 @@ impl Review {
         data_dir: &Path,
     ) -> Result<String, Error> {
         let record = self.change(approver, decision).await?;
-        let own = OwnFiles::new(config.own_files.iter().cloned().chain([data_dir.to_owned()]));
+        let own = config.own_files(data_dir);
         let mut toolboxes = config.upstreams.values().filter_map(|reach| reach.toolbox());
         let undone = toolboxes.find_map(|toolbox| toolbox.undo(record.detail.as_deref()?, &own));
         let said =

@@ -173,12 +173,7 @@ impl Tool {
 
 impl Toolbox for Commands {
     fn tools(&self) -> Vec<ToolSpec> {
-        let copy = |ToolSpec { name, definition, contract }: &ToolSpec| ToolSpec {
-            name: name.clone(),
-            definition: definition.clone(),
-            contract: contract.clone(),
-        };
-        self.tools.values().map(|tool| copy(&tool.spec)).collect()
+        self.tools.values().map(|tool| tool.spec.clone()).collect()
     }
 
     fn resources(&self) -> BTreeMap<String, ResourceType> {

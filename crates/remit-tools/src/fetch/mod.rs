@@ -106,8 +106,7 @@ fn render(asked: &Url, response: &Response, page: usize, page_bytes: usize) -> O
 
 impl Toolbox for Fetch {
     fn tools(&self) -> Vec<ToolSpec> {
-        let ToolSpec { name, definition, contract } = &self.spec;
-        vec![ToolSpec { name: name.clone(), definition: definition.clone(), contract: contract.clone() }]
+        vec![self.spec.clone()]
     }
 
     /// The only other party is the host in the URL, which is judged as the destination.

@@ -83,8 +83,7 @@ impl SmtpConfig {
 
 impl Toolbox for Mail {
     fn tools(&self) -> Vec<ToolSpec> {
-        let ToolSpec { name, definition, contract } = &self.tool;
-        vec![ToolSpec { name: name.clone(), definition: definition.clone(), contract: contract.clone() }]
+        vec![self.tool.clone()]
     }
 
     /// Longer than the relay's own limit, since only the relay knows whether it began to send.
