@@ -79,6 +79,7 @@ async fn main() -> anyhow::Result<()> {
             tier: Tier::Local,
             principal,
             operation: None,
+            version: None,
             own: &own,
         };
         let alone = timed(async {

@@ -14,6 +14,7 @@ pub struct Order {
     tier: Tier,
     /// The upstream's name for what is called, and the version that was checked, if not any pinned one.
     pinned: Option<(Surface, String, Option<String>)>,
+    version: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,7 +35,11 @@ impl Order {
                 named(tool.definition().name()).with("arguments", arguments)
             }
         };
-        Self { tier: call.tier(), ..Self::of(tool, Request::Use(tool.surface()), params) }
+        Self {
+            tier: call.tier(),
+            version: call.vetting.version.clone(),
+            ..Self::of(tool, Request::Use(tool.surface()), params)
+        }
     }
 
     pub(crate) fn lookup(lookup: &Lookup, arguments: Object) -> Self {
@@ -44,6 +49,7 @@ impl Order {
             params: named(&lookup.tool).with("arguments", arguments),
             tier: Tier::Read,
             pinned: Some((Surface::Tool, lookup.tool.clone(), None)),
+            version: None,
         }
     }
 
@@ -70,7 +76,14 @@ impl Order {
         let definition = tool.definition();
         let pinned = (tool.surface() != Surface::Resource)
             .then(|| (tool.surface(), definition.name().to_owned(), Some(definition.version().to_owned())));
-        Self { upstream: tool.upstream().to_owned(), request, params, tier: Tier::Read, pinned }
+        Self {
+            upstream: tool.upstream().to_owned(),
+            request,
+            params,
+            tier: Tier::Read,
+            pinned,
+            version: None,
+        }
     }
 
     pub fn upstream(&self) -> &str {
@@ -79,6 +92,11 @@ impl Order {
 
     pub fn tier(&self) -> Tier {
         self.tier
+    }
+
+    /// The version of its target that the decision saw.
+    pub fn version(&self) -> Option<&str> {
+        self.version.as_deref()
     }
 
     /// A look-up alone is checked against whichever definition is pinned.

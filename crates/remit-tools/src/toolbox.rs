@@ -87,6 +87,8 @@ pub struct Invocation<'a> {
     pub principal: &'a Principal,
     /// For a call above tier 1: a key by which a repeat can be recognised.
     pub operation: Option<&'a str>,
+    /// The version of its target that the decision saw. A tool that can, acts only on that version.
+    pub version: Option<&'a str>,
     pub own: &'a OwnFiles,
 }
 

@@ -33,6 +33,8 @@ pub struct Vetting {
     pub grave: Option<String>,
     /// All that it reads or writes, each under its one true name.
     pub keys: Option<Vec<crate::MarkKey>>,
+    /// Changes whenever what it acts on changes. An approval holds only for the version that was shown.
+    pub version: Option<String>,
 }
 
 /// One value of an argument that is not content.

@@ -30,6 +30,7 @@ pub(super) async fn call(toolbox: &dyn Toolbox, order: &Order, sender: &Sender<'
         is_look_up: order.is_look_up(),
         principal,
         operation,
+        version: order.version(),
         own,
     };
     let ran = AssertUnwindSafe(toolbox.run(call)).catch_unwind().await;

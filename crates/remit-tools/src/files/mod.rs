@@ -99,6 +99,7 @@ impl Toolbox for Files {
             _ => None,
         };
         Ok(Vetting {
+            version: None,
             grave: protected.map(|place| format!("`{place}` is a file that later runs or instructs")),
             keys,
         })

@@ -91,6 +91,7 @@ fn tool(
             tier: Tier::Local,
             principal: &principal,
             operation: None,
+            version: None,
             own: &own,
         };
         runtime.block_on(toolbox.run(call)).ok().map(|output| output.result.to_string())

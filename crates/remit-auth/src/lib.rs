@@ -1,0 +1,1 @@
+//! Sign-in with OIDC, and the credentials that Remit holds for upstreams.
