@@ -1,4 +1,4 @@
-//! Telling other processes that a task or a mark has changed, for the price of one small read.
+//! Telling other processes that a task, a mark or an entry has changed, for the price of one small read.
 
 use std::{
     fs::File,

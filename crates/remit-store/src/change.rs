@@ -2,7 +2,7 @@
 
 use sqlx::{Any, AnyConnection, Executor, any::AnyArguments, query, query::Query};
 
-use crate::{Mark, Operation, OperationState, Pin, Record, Result, Task, Token};
+use crate::{Entry, Mark, Operation, OperationState, Pin, Record, Result, Task, Token};
 
 /// One step of a commit. Where its condition fails, the whole commit is a conflict.
 #[derive(Clone, Debug)]
@@ -25,24 +25,44 @@ pub enum Change {
     DeleteTokens { task: String },
     /// On condition that the id is new.
     InsertOperation(Operation),
-    /// On condition that the operation is in state `from`. A `note` or `expires_at` of `None` keeps the
-    /// stored one, whereas `result` is always overwritten.
-    MoveOperation {
-        id: String,
-        from: OperationState,
-        to: OperationState,
-        note: Option<String>,
-        result: Option<String>,
-        expires_at: Option<i64>,
-    },
+    /// On condition that the operation is as the move expects.
+    MoveOperation(Move),
+    /// On condition that the operation is in `state`.
+    DeleteOperation { id: String, state: OperationState },
     /// Inserts or replaces.
     PutPin(Pin),
     /// On condition that the row which `to` names equals `from`, or is absent if `from` is `None`.
     SwapPin { from: Option<Pin>, to: Pin },
     /// On condition that the mark is at `from_version`, or is absent if that is `None`.
     PutMark { from_version: Option<i64>, mark: Mark },
-    /// Deletes the tokens that expire at or before `now`.
+    /// On condition that the entry is at `from_version`, or is absent if that is `None`.
+    PutEntry { from_version: Option<i64>, entry: Entry },
+    /// On condition that the entry is at `version`.
+    DeleteEntry { kind: String, tenant: String, name: String, version: i64 },
+    /// Deletes the tokens, and the results of closed and finished operations, that expire at or before `now`.
     Sweep { now: i64 },
+}
+
+/// An operation's step from one state to another. A field of `None` keeps what is stored.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Move {
+    pub id: String,
+    pub from: OperationState,
+    /// Part of the condition, if given. It fences a lease that was renewed or taken over.
+    pub from_expires_at: Option<i64>,
+    pub to: OperationState,
+    pub note: Option<String>,
+    pub answer: Option<String>,
+    pub result: Option<String>,
+    pub expires_at: Option<i64>,
+}
+
+impl Move {
+    /// A move that changes only the state.
+    pub fn new(id: &str, from: OperationState, to: OperationState) -> Self {
+        let id = id.to_owned();
+        Self { id, from, from_expires_at: None, to, note: None, answer: None, result: None, expires_at: None }
+    }
 }
 
 type Statement = Query<'static, Any, AnyArguments>;
@@ -51,7 +71,7 @@ type Statement = Query<'static, Any, AnyArguments>;
 enum Step {
     /// The condition holds if the statement touches a row.
     Conditional(Statement),
-    Unconditional(Statement),
+    Unconditional(Vec<Statement>),
 }
 
 /// Applies all of the changes, or none and returns false. Records are left to the audit chain.
@@ -73,7 +93,12 @@ async fn apply_until_conflict(connection: &mut AnyConnection, changes: &[Change]
     for change in changes {
         let held = match change.step() {
             Some(Step::Conditional(statement)) => connection.execute(statement).await?.rows_affected() == 1,
-            Some(Step::Unconditional(statement)) => connection.execute(statement).await.map(|_| true)?,
+            Some(Step::Unconditional(statements)) => {
+                for statement in statements {
+                    connection.execute(statement).await?;
+                }
+                true
+            }
             None => true,
         };
         if !held {
@@ -84,6 +109,14 @@ async fn apply_until_conflict(connection: &mut AnyConnection, changes: &[Change]
 }
 
 impl Change {
+    /// Whether it changes something that other processes cache.
+    pub(crate) fn rings(&self) -> bool {
+        matches!(
+            self,
+            Self::UpdateTask { .. } | Self::PutMark { .. } | Self::PutEntry { .. } | Self::DeleteEntry { .. }
+        )
+    }
+
     fn step(&self) -> Option<Step> {
         use Step::{Conditional, Unconditional};
         Some(match self {
@@ -102,39 +135,49 @@ impl Change {
                     .bind(version),
             ),
             Self::InsertToken(token) => Conditional(
-                query("INSERT INTO tokens (hash, task, expires_at) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING")
-                    .bind(&token.hash)
-                    .bind(&token.task)
-                    .bind(token.expires_at),
-            ),
-            Self::DeleteTokens { task } => Unconditional(query("DELETE FROM tokens WHERE task = $1").bind(task)),
-            Self::InsertOperation(operation) => Conditional(insert_operation(operation)),
-            Self::MoveOperation { id, from, to, note, result, expires_at } => Conditional(
                 query(
-                    "UPDATE operations
-                     SET state = $3, note = COALESCE($4, note), result = $5, expires_at = COALESCE($6, expires_at)
-                     WHERE id = $1 AND state = $2",
+                    "INSERT INTO tokens (hash, task, expires_at) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING",
                 )
-                .bind(id)
-                .bind(from.as_str())
-                .bind(to.as_str())
-                .bind(note)
-                .bind(result)
-                .bind(expires_at),
+                .bind(&token.hash)
+                .bind(&token.task)
+                .bind(token.expires_at),
             ),
-            Self::PutPin(pin) => Unconditional(with_pin(
+            Self::DeleteTokens { task } => {
+                Unconditional(vec![query("DELETE FROM tokens WHERE task = $1").bind(task)])
+            }
+            Self::InsertOperation(operation) => Conditional(insert_operation(operation)),
+            Self::MoveOperation(step) => Conditional(move_operation(step)),
+            Self::DeleteOperation { id, state } => Conditional(
+                query("DELETE FROM operations WHERE id = $1 AND state = $2").bind(id).bind(state.as_str()),
+            ),
+            Self::PutPin(pin) => Unconditional(vec![with_pin(
                 query(
                     "INSERT INTO pins (upstream, name, accepted, offered) VALUES ($1, $2, $3, $4)
                      ON CONFLICT (upstream, name) DO UPDATE SET accepted = $3, offered = $4",
                 ),
                 pin,
-            )),
+            )]),
             Self::SwapPin { from, to } => Conditional(swap_pin(from.as_ref(), to)),
             Self::PutMark { from_version, mark } => Conditional(put_mark(*from_version, mark)),
-            Self::Sweep { now } => Unconditional(query("DELETE FROM tokens WHERE expires_at <= $1").bind(now)),
+            Self::PutEntry { from_version, entry } => Conditional(put_entry(*from_version, entry)),
+            Self::DeleteEntry { kind, tenant, name, version } => Conditional(
+                query("DELETE FROM entries WHERE kind = $1 AND tenant = $2 AND name = $3 AND version = $4")
+                    .bind(kind)
+                    .bind(tenant)
+                    .bind(name)
+                    .bind(version),
+            ),
+            Self::Sweep { now } => Unconditional(SWEEP.map(|sql| query(sql).bind(now)).into()),
         })
     }
 }
+
+/// The `CAST` keeps SQLite from choosing the index by state, which holds all of history.
+const SWEEP: [&str; 2] = [
+    "DELETE FROM tokens WHERE expires_at <= $1",
+    "UPDATE operations SET result = NULL
+     WHERE result IS NOT NULL AND expires_at <= $1 AND CAST(state AS TEXT) IN ('closed', 'finished')",
+];
 
 fn insert_task(task: &Task) -> Statement {
     query(
@@ -152,8 +195,8 @@ fn insert_task(task: &Task) -> Statement {
 
 fn insert_operation(operation: &Operation) -> Statement {
     query(
-        "INSERT INTO operations (id, task, tenant, digest, state, created_at, expires_at, note, call, result)
-         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) ON CONFLICT DO NOTHING",
+        "INSERT INTO operations (id, task, tenant, digest, state, created_at, expires_at, note, call, result, answer)
+         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11) ON CONFLICT DO NOTHING",
     )
     .bind(&operation.id)
     .bind(&operation.task)
@@ -165,6 +208,24 @@ fn insert_operation(operation: &Operation) -> Statement {
     .bind(&operation.note)
     .bind(&operation.call)
     .bind(&operation.result)
+    .bind(&operation.answer)
+}
+
+fn move_operation(step: &Move) -> Statement {
+    query(
+        "UPDATE operations
+         SET state = $4, note = COALESCE($5, note), answer = COALESCE($6, answer),
+             result = COALESCE($7, result), expires_at = COALESCE($8, expires_at)
+         WHERE id = $1 AND state = $2 AND expires_at = COALESCE($3, expires_at)",
+    )
+    .bind(&step.id)
+    .bind(step.from.as_str())
+    .bind(step.from_expires_at)
+    .bind(step.to.as_str())
+    .bind(&step.note)
+    .bind(&step.answer)
+    .bind(&step.result)
+    .bind(step.expires_at)
 }
 
 fn swap_pin(from: Option<&Pin>, to: &Pin) -> Statement {
@@ -197,5 +258,22 @@ fn put_mark(from_version: Option<i64>, mark: &Mark) -> Statement {
     match from_version {
         None => with_mark(INSERT),
         Some(version) => with_mark(UPDATE).bind(version),
+    }
+}
+
+fn put_entry(from_version: Option<i64>, entry: &Entry) -> Statement {
+    const INSERT: &str = "
+        INSERT INTO entries (kind, tenant, name, version, due_at, value) VALUES ($1, $2, $3, $4, $5, $6)
+        ON CONFLICT DO NOTHING";
+    const UPDATE: &str = "
+        UPDATE entries SET version = $4, due_at = $5, value = $6
+        WHERE kind = $1 AND tenant = $2 AND name = $3 AND version = $7";
+    let with_entry = |sql: &'static str| {
+        let key = query(sql).bind(&entry.kind).bind(&entry.tenant).bind(&entry.name);
+        key.bind(entry.version).bind(entry.due_at).bind(&entry.value)
+    };
+    match from_version {
+        None => with_entry(INSERT),
+        Some(version) => with_entry(UPDATE).bind(version),
     }
 }

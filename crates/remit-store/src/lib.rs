@@ -23,9 +23,9 @@ use sqlx::AnyPool;
 
 pub use audit::{Break, Fault, Record, Verdict};
 use bell::Bell;
-pub use change::Change;
+pub use change::{Change, Move};
 pub use error::{Error, Result};
-pub use model::{Mark, Operation, OperationState, Pin, Task, Token};
+pub use model::{Entry, Mark, Operation, OperationState, Pin, Task, Token};
 use queue::Queue;
 use sqlite::Database;
 
@@ -60,7 +60,7 @@ impl Store {
         Ok(Self { readers, queue: Arc::new(queue), bell })
     }
 
-    /// While this stays the same, no other opening of the store has changed a task or a mark.
+    /// While this stays the same, no other opening of the store has changed a task, a mark or an entry.
     pub fn generation(&self) -> u64 {
         self.bell.generation()
     }

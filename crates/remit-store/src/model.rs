@@ -73,6 +73,8 @@ pub struct Operation {
     pub call: String,
     pub state: OperationState,
     pub note: Option<String>,
+    /// How a person answered it.
+    pub answer: Option<String>,
     pub result: Option<String>,
     pub created_at: i64,
     /// The first moment at which the operation counts as expired.
@@ -96,4 +98,16 @@ pub struct Mark {
     pub key: String,
     pub labels: String,
     pub version: i64,
+}
+
+/// A versioned value of any other kind. Its key is `kind`, `tenant` and `name`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Entry {
+    pub kind: String,
+    pub tenant: String,
+    pub name: String,
+    pub version: i64,
+    /// When it next needs attention, such as a retry or its removal. The store only sorts by it.
+    pub due_at: i64,
+    pub value: String,
 }

@@ -7,7 +7,7 @@ use tokio::{
     time::timeout,
 };
 
-use crate::{Change, Error, Record, Result, audit::Entry};
+use crate::{Change, Error, Record, Result, audit::Line};
 
 /// Bytes that may be queued or being written. Some 4,000 usual records, which one batch can sync
 /// well within the 100 ms by which a noted record may trail.
@@ -25,8 +25,8 @@ pub(crate) struct Job {
 }
 
 pub(crate) enum Work {
-    Note(Entry),
-    Commit { changes: Vec<Change>, entries: Vec<Entry>, reply: oneshot::Sender<Result<()>> },
+    Note(Line),
+    Commit { changes: Vec<Change>, lines: Vec<Line>, reply: oneshot::Sender<Result<()>> },
 }
 
 #[derive(Clone, Debug)]
@@ -77,20 +77,20 @@ impl Queue {
     }
 
     pub(crate) async fn note(&self, record: Record) -> Result<()> {
-        let entry = Entry::new(record)?;
-        self.push(entry.size(), Work::Note(entry)).await
+        let line = Line::new(record)?;
+        self.push(line.size(), Work::Note(line)).await
     }
 
     pub(crate) async fn commit(&self, mixed: Vec<Change>) -> Result<()> {
-        let (mut changes, mut entries) = (Vec::new(), Vec::new());
+        let (mut changes, mut lines) = (Vec::new(), Vec::new());
         for change in mixed {
             match change {
-                Change::Record(record) => entries.push(Entry::new(record)?),
+                Change::Record(record) => lines.push(Line::new(record)?),
                 other => changes.push(other),
             }
         }
         let (reply, outcome) = oneshot::channel();
-        self.push(entries.iter().map(Entry::size).sum(), Work::Commit { changes, entries, reply }).await?;
+        self.push(lines.iter().map(Line::size).sum(), Work::Commit { changes, lines, reply }).await?;
         self.hurry.notify_one();
         // No time-out: once the writer has the job, only the writer knows whether it was applied.
         outcome.await.map_err(|_| closed())?

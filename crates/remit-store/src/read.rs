@@ -5,7 +5,7 @@ use sqlx::{
     any::{AnyArguments, AnyRow},
 };
 
-use crate::{Error, Mark, Operation, OperationState, Pin, Record, Result, Store, Task, Token};
+use crate::{Entry, Error, Mark, Operation, OperationState, Pin, Record, Result, Store, Task, Token};
 
 /// Well below any database's limit on the parameters of one statement.
 const KEYS_PER_QUERY: usize = 256;
@@ -13,9 +13,10 @@ const KEYS_PER_QUERY: usize = 256;
 const TASKS: &str = "id, tenant, user_name, identity, state, version, created_at FROM tasks";
 const TOKENS: &str = "hash, task, expires_at FROM tokens";
 const OPERATIONS: &str =
-    "id, task, tenant, digest, call, state, note, result, created_at, expires_at FROM operations";
+    "id, task, tenant, digest, call, state, note, answer, result, created_at, expires_at FROM operations";
 const PINS: &str = "upstream, name, accepted, offered FROM pins";
 const MARKS: &str = "store, tenant, key, labels, version FROM marks";
+const ENTRIES: &str = "kind, tenant, name, version, due_at, value FROM entries";
 
 impl Store {
     pub async fn task(&self, id: &str) -> Result<Option<Task>> {
@@ -48,6 +49,35 @@ impl Store {
         self.fetch(select.sql("ORDER BY created_at, id"), operation).await
     }
 
+    /// A task's operations with this digest that are not closed, oldest first.
+    pub async fn same_operations(&self, task: &str, digest: &str) -> Result<Vec<Operation>> {
+        let select = Select::new(OPERATIONS).sql("WHERE state <> 'closed' AND task =").value(task);
+        self.fetch(select.sql("AND digest =").value(digest).sql("ORDER BY created_at, id"), operation).await
+    }
+
+    /// How many of a task's operations are in `state` and expire after `now`.
+    pub async fn count_operations(&self, task: &str, state: OperationState, now: i64) -> Result<i64> {
+        let select = Select::new("COUNT(*) FROM operations WHERE task =").value(task);
+        let select = select.sql("AND state =").value(state.as_str()).sql("AND expires_at >").value(now);
+        // The index by task holds only those that are not closed.
+        let select =
+            if state == OperationState::Closed { select } else { select.sql("AND state <> 'closed'") };
+        Ok(self.fetch(select, |row| Ok(row.try_get(0)?)).await?.pop().unwrap_or_default())
+    }
+
+    /// The operations that are unknown, or running on a lease that has lapsed, oldest first.
+    pub async fn unknown_operations(
+        &self,
+        tenants: Option<&[String]>,
+        now: i64,
+        limit: u32,
+    ) -> Result<Vec<Operation>> {
+        let select =
+            Select::new(OPERATIONS).sql("WHERE (state = 'unknown' OR state = 'running' AND expires_at <=");
+        let select = select.value(now).sql(") AND").among("tenant", tenants);
+        self.fetch(select.sql("ORDER BY created_at, id").limit(limit), operation).await
+    }
+
     /// The operations in `state` that expire after `now`, oldest first.
     pub async fn operations_in(
         &self,
@@ -78,6 +108,18 @@ impl Store {
         marks.sort_by(|a, b| a.key.cmp(&b.key).then(b.version.cmp(&a.version)));
         marks.dedup_by(|a, b| a.key == b.key);
         Ok(marks)
+    }
+
+    pub async fn entry(&self, kind: &str, tenant: &str, name: &str) -> Result<Option<Entry>> {
+        let select = Select::new(ENTRIES).sql("WHERE kind =").value(kind).sql("AND tenant =").value(tenant);
+        Ok(self.fetch(select.sql("AND name =").value(name), entry).await?.pop())
+    }
+
+    /// The entries of one kind, soonest due first. With `due_by`, only those due at or before it.
+    pub async fn entries(&self, kind: &str, due_by: Option<i64>, limit: u32) -> Result<Vec<Entry>> {
+        let select = Select::new(ENTRIES).sql("WHERE kind =").value(kind);
+        let select = select.sql("AND due_at <=").value(due_by.unwrap_or(i64::MAX));
+        self.fetch(select.sql("ORDER BY due_at, tenant, name").limit(limit), entry).await
     }
 
     /// Every record of one decision, by time and then in the order of writing.
@@ -175,6 +217,7 @@ fn operation(row: &AnyRow) -> Result<Operation> {
         call: row.try_get("call")?,
         state: state.ok_or_else(|| Error::damaged("an operation is in no known state"))?,
         note: row.try_get("note")?,
+        answer: row.try_get("answer")?,
         result: row.try_get("result")?,
         created_at: row.try_get("created_at")?,
         expires_at: row.try_get("expires_at")?,
@@ -197,6 +240,17 @@ fn mark(row: &AnyRow) -> Result<Mark> {
         key: row.try_get("key")?,
         labels: row.try_get("labels")?,
         version: row.try_get("version")?,
+    })
+}
+
+fn entry(row: &AnyRow) -> Result<Entry> {
+    Ok(Entry {
+        kind: row.try_get("kind")?,
+        tenant: row.try_get("tenant")?,
+        name: row.try_get("name")?,
+        version: row.try_get("version")?,
+        due_at: row.try_get("due_at")?,
+        value: row.try_get("value")?,
     })
 }
 

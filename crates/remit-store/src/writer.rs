@@ -110,15 +110,13 @@ impl Writer {
         let mut outcomes = Vec::with_capacity(batch.len());
         let mut accepted = Vec::with_capacity(batch.len());
         for job in batch {
-            let (held, entries) = match &job.work {
-                Work::Note(entry) => (true, std::slice::from_ref(entry)),
-                Work::Commit { changes, entries, .. } => {
-                    (change::apply(connection, changes).await?, &**entries)
-                }
+            let (held, lines) = match &job.work {
+                Work::Note(line) => (true, std::slice::from_ref(line)),
+                Work::Commit { changes, lines, .. } => (change::apply(connection, changes).await?, &**lines),
             };
             outcomes.push(held);
             if held {
-                accepted.extend(entries);
+                accepted.extend(lines);
             }
         }
         let chain = match self.chain.clone() {
@@ -135,10 +133,7 @@ impl Writer {
             tracing::info!("the store can be written again");
             self.inbox.status.send_replace(Status::Healthy);
         }
-        let is_cached =
-            |change: &Change| matches!(change, Change::UpdateTask { .. } | Change::PutMark { .. });
-        let rings =
-            |job: &Job| matches!(&job.work, Work::Commit { changes, .. } if changes.iter().any(is_cached));
+        let rings = |job: &Job| matches!(&job.work, Work::Commit { changes, .. } if changes.iter().any(Change::rings));
         if batch.iter().any(rings)
             && let Err(error) = self.bell.ring()
         {

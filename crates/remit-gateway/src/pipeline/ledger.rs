@@ -3,7 +3,7 @@
 
 use remit_core::{Call, Cause, Concern, Decision, Facts, Millis, Situation, Surface, decide};
 use remit_json::{Json, Limits};
-use remit_store::{Change, Operation, OperationState as State, Record};
+use remit_store::{Change, Move, Operation, OperationState as State, Record};
 use serde::{Deserialize, Serialize};
 
 use super::execute::OUTCOME_UNKNOWN;
@@ -41,7 +41,7 @@ impl Intent {
 }
 
 pub(crate) fn moved(id: &str, from: State, to: State, expires_at: Option<Millis>) -> Change {
-    Change::MoveOperation { id: id.to_owned(), from, to, note: None, result: None, expires_at }
+    Change::MoveOperation(Move { expires_at, ..Move::new(id, from, to) })
 }
 
 /// Whether it may have happened. A lease that has lapsed means that its process died.
@@ -220,6 +220,7 @@ impl Run<'_> {
             call: to_text(&intent)?,
             state,
             note: None,
+            answer: None,
             result: None,
             created_at: self.record.at,
             expires_at,

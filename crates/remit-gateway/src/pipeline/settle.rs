@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use remit_core::{Cause, Denial, Millis, Permit, Spend};
-use remit_store::{Change, OperationState as State, Record};
+use remit_store::{Change, Move, OperationState as State, Record};
 use tokio::sync::watch;
 
 use super::execute::OUTCOME_UNKNOWN;
@@ -100,14 +100,12 @@ impl Run<'_> {
                     }
                     None => (State::Closed, None),
                 };
-                let finish = Change::MoveOperation {
-                    id: id.clone(),
-                    from: State::Running,
-                    to,
+                let finish = Change::MoveOperation(Move {
                     note: Some(RAN.into()),
                     result,
                     expires_at,
-                };
+                    ..Move::new(id, State::Running, to)
+                });
                 store
                     .commit(vec![finish, Change::Record(self.entry("completed", "upstream_answered", None))])
                     .await
@@ -146,14 +144,7 @@ impl Run<'_> {
     pub(super) async fn void_approval(&self, id: &str, denial: &Denial) {
         if denial.cause != Cause::OverLimit {
             let note = Some(format!("{VOIDED}: {}", denial.cause.code()));
-            let void = Change::MoveOperation {
-                id: id.to_owned(),
-                from: State::Approved,
-                to: State::Closed,
-                note,
-                result: None,
-                expires_at: None,
-            };
+            let void = Change::MoveOperation(Move { note, ..Move::new(id, State::Approved, State::Closed) });
             let _ = self.session.shared.store.commit(vec![void]).await;
         }
     }

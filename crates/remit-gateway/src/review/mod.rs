@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use remit_core::{Millis, digest};
 use remit_json::{Draft, Json, Limits, Object};
-use remit_store::{Change, Operation, OperationState as State, Pin, Record, Store};
+use remit_store::{Change, Move, Operation, OperationState as State, Pin, Record, Store};
 use serde::Deserialize;
 
 pub use self::changes::CHANGED;
@@ -195,14 +195,7 @@ impl Review {
             detail: Some(note.clone()),
             ..approval.intent.record
         };
-        let answer = Change::MoveOperation {
-            id: id.to_owned(),
-            from: State::Pending,
-            to,
-            note: Some(note),
-            result: None,
-            expires_at: None,
-        };
+        let answer = Change::MoveOperation(Move { note: Some(note), ..Move::new(id, State::Pending, to) });
         self.commit(vec![answer, Change::Record(record)], "someone else has just answered it").await?;
         self.approval(approver, id).await
     }

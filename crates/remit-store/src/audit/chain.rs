@@ -5,7 +5,7 @@ use std::sync::{Arc, LazyLock};
 use sha2::{Digest, Sha256};
 use sqlx::{AnyConnection, AssertSqlSafe, Executor, query, query_as, query_scalar};
 
-use super::Entry;
+use super::Line;
 use crate::{Result, sqlite::NEXT_PARAMETER};
 
 /// A place in a chain, and the link that covers everything up to it.
@@ -86,24 +86,24 @@ impl Chain {
     pub(crate) async fn append(
         mut self,
         connection: &mut AnyConnection,
-        mut entries: &[&Entry],
+        mut lines: &[&Line],
     ) -> Result<Self> {
         for (rows, sql) in INSERTS.iter() {
-            while let Some((now, later)) = entries.split_at_checked(*rows) {
+            while let Some((now, later)) = lines.split_at_checked(*rows) {
                 let mut insert = query(AssertSqlSafe(sql.clone()));
-                for entry in now {
-                    self.head = self.head.followed_by(&entry.json);
+                for line in now {
+                    self.head = self.head.followed_by(&line.json);
                     insert = insert
                         .bind(self.number)
                         .bind(self.head.position)
-                        .bind(&entry.id)
-                        .bind(entry.at)
-                        .bind(&entry.tenant)
+                        .bind(&line.id)
+                        .bind(line.at)
+                        .bind(&line.tenant)
                         .bind(self.head.hex_link())
-                        .bind(&entry.json);
+                        .bind(&line.json);
                 }
                 connection.execute(insert).await?;
-                entries = later;
+                lines = later;
             }
         }
         let save_head = query(

@@ -15,7 +15,7 @@ mod record;
 mod verify;
 
 pub(crate) use chain::Chain;
-pub(crate) use record::Entry;
+pub(crate) use record::Line;
 pub use record::Record;
 pub(crate) use verify::verify;
 pub use verify::{Break, Fault, Verdict};

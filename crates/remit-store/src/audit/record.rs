@@ -47,14 +47,14 @@ pub struct Record {
 }
 
 /// A record as it is stored: its text, and the fields that queries use.
-pub(crate) struct Entry {
+pub(crate) struct Line {
     pub(super) id: String,
     pub(super) at: i64,
     pub(super) tenant: String,
     pub(super) json: String,
 }
 
-impl Entry {
+impl Line {
     pub(crate) fn new(record: Record) -> Result<Self> {
         const USUAL_SIZE: usize = 512;
         let mut json = Vec::with_capacity(USUAL_SIZE);

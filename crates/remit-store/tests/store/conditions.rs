@@ -72,15 +72,54 @@ async fn an_operation_moves_only_from_its_state() {
         expires_at: 200,
         ..operation("o")
     };
-    applies(
-        &store,
-        Change::MoveOperation { id: "o".into(), from: Pending, to: Finished, note, result, expires_at },
-    )
-    .await;
+    let answer = Some("yes".to_owned());
+    let finished = Operation { answer: answer.clone(), ..finished };
+    let finish = Move { note, answer, result, expires_at, ..Move::new("o", Pending, Finished) };
+    conflicts(&store, Change::MoveOperation(Move { from_expires_at: Some(99), ..finish.clone() })).await;
+    applies(&store, Change::MoveOperation(Move { from_expires_at: Some(100), ..finish })).await;
     assert_eq!(store.operation("o").await, Ok(Some(finished.clone())));
 
     applies(&store, moved("o", Finished, Closed)).await;
-    assert_eq!(store.operation("o").await, Ok(Some(Operation { state: Closed, result: None, ..finished })));
+    assert_eq!(store.operation("o").await, Ok(Some(Operation { state: Closed, ..finished })));
+
+    conflicts(&store, Change::DeleteOperation { id: "o".into(), state: Finished }).await;
+    applies(&store, Change::DeleteOperation { id: "o".into(), state: Closed }).await;
+    assert_eq!(store.operation("o").await, Ok(None));
+}
+
+#[tokio::test]
+async fn a_sweep_erases_the_expired_results_of_ended_operations() {
+    let (_folder, store) = Folder::with_store().await;
+    let cases = [(Closed, 50, false), (Finished, 50, false), (Closed, 51, true), (Unknown, 50, true)];
+    for (id, (state, expires_at, kept)) in cases.into_iter().enumerate() {
+        let stored =
+            Operation { state, expires_at, result: Some("sent".into()), ..operation(&id.to_string()) };
+        store.commit(vec![Change::InsertOperation(stored.clone()), Change::Sweep { now: 50 }]).await.unwrap();
+        let swept = Operation { result: stored.result.filter(|_| kept), ..stored };
+        assert_eq!(store.operation(&swept.id).await, Ok(Some(swept)));
+    }
+}
+
+#[tokio::test]
+async fn an_entry_is_put_and_deleted_only_from_its_version() {
+    let (_folder, store) = Folder::with_store().await;
+    let put = |from_version, version| Change::PutEntry { from_version, entry: entry("e", version) };
+    let delete = |version| Change::DeleteEntry {
+        kind: "grant".into(),
+        tenant: "acme".into(),
+        name: "e".into(),
+        version,
+    };
+    conflicts(&store, put(Some(0), 1)).await;
+    applies(&store, put(None, 1)).await;
+    conflicts(&store, put(None, 2)).await;
+    conflicts(&store, put(Some(2), 3)).await;
+    applies(&store, put(Some(1), 7)).await;
+    conflicts(&store, delete(1)).await;
+    assert_eq!(store.entry("grant", "acme", "e").await, Ok(Some(entry("e", 7))));
+    assert_eq!(store.entry("grant", "globex", "e").await, Ok(None));
+    applies(&store, delete(7)).await;
+    assert_eq!(store.entry("grant", "acme", "e").await, Ok(None));
 }
 
 #[tokio::test]

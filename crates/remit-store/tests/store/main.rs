@@ -12,7 +12,9 @@ mod tampering;
 
 use std::{path::PathBuf, time::Duration};
 
-use remit_store::{Change, Mark, Operation, OperationState, Pin, Record, Store, Task, Token, Verdict};
+use remit_store::{
+    Change, Entry, Mark, Move, Operation, OperationState, Pin, Record, Store, Task, Token, Verdict,
+};
 use sqlx::{AssertSqlSafe, Connection, Executor, SqliteConnection, sqlite::SqliteConnectOptions};
 use tempfile::TempDir;
 
@@ -126,6 +128,7 @@ fn operation(id: &str) -> Operation {
         call: r#"{"amount":1.10}"#.into(),
         state: OperationState::Pending,
         note: None,
+        answer: None,
         result: None,
         created_at: 10,
         expires_at: 100,
@@ -133,7 +136,7 @@ fn operation(id: &str) -> Operation {
 }
 
 fn moved(id: &str, from: OperationState, to: OperationState) -> Change {
-    Change::MoveOperation { id: id.into(), from, to, note: None, result: None, expires_at: None }
+    Change::MoveOperation(Move::new(id, from, to))
 }
 
 fn pin(name: &str, accepted: Option<&str>, offered: Option<&str>) -> Pin {
@@ -144,4 +147,9 @@ fn pin(name: &str, accepted: Option<&str>, offered: Option<&str>) -> Pin {
 fn mark(key: &str, version: i64) -> Mark {
     let labels = format!("labels {version}");
     Mark { store: "files".into(), tenant: "acme".into(), key: key.into(), labels, version }
+}
+
+fn entry(name: &str, version: i64) -> Entry {
+    let value = format!("value {version}");
+    Entry { kind: "grant".into(), tenant: "acme".into(), name: name.into(), version, due_at: 50, value }
 }

@@ -106,3 +106,34 @@ async fn a_newer_format_is_refused_also_by_a_running_process() {
     assert!(error.to_string().contains("a newer version of Remit (format 99"), "{error}");
     assert_eq!(folder.count("audit_records").await, 1);
 }
+
+#[tokio::test]
+async fn a_store_of_format_1_opens_whole() {
+    let (folder, store) = Folder::with_store().await;
+    store.commit(vec![Change::InsertTask(task("t")), logged("a"), logged("b")]).await.unwrap();
+    store.close().await.unwrap();
+    let old = Folder::new();
+    fs::write(old.file(), "").unwrap();
+    old.run(include_str!("../../migrations/1.sql")).await;
+    old.run(&format!(
+        r#"CREATE TABLE migrations (version BIGINT NOT NULL PRIMARY KEY);
+           INSERT INTO migrations VALUES (1);
+           INSERT INTO operations VALUES ('o', 't', 'acme', 'd1', 'pending', 10, 100, NULL, '{{"amount":1.10}}', NULL);
+           UPDATE counters SET chains = 1;
+           ATTACH '{}' AS source;
+           INSERT INTO tasks SELECT * FROM source.tasks;
+           INSERT INTO audit_chains SELECT * FROM source.audit_chains;
+           INSERT INTO audit_records SELECT * FROM source.audit_records"#,
+        folder.file().display()
+    ))
+    .await;
+
+    let store = Store::open_existing(old.0.path()).await.unwrap();
+    assert_eq!(store.task("t").await, Ok(Some(task("t"))));
+    assert_eq!(store.same_operations("t", "d1").await, Ok(vec![operation("o")]));
+    store
+        .commit(vec![Change::PutEntry { from_version: None, entry: entry("e", 1) }, logged("c")])
+        .await
+        .unwrap();
+    assert_eq!(store.verify().await, whole(2, 3));
+}

@@ -46,6 +46,35 @@ async fn operations_are_listed_by_task_or_by_state() {
     assert_eq!(ids(store.operations_in(Pending, Some(&names(&["acme"])), 0, 1).await), "a");
     assert_eq!(ids(store.operations_in(Pending, Some(&[]), 0, 9).await), "");
     assert_eq!(ids(store.operations_in(Unknown, None, 0, 9).await), "d");
+    assert_eq!(ids(store.same_operations("t", "d1").await), "acd");
+    assert_eq!(ids(store.same_operations("t", "d2").await), "");
+    assert_eq!(store.count_operations("t", Pending, 49).await, Ok(2));
+    assert_eq!(store.count_operations("t", Pending, 50).await, Ok(1));
+    assert_eq!(store.count_operations("t", Closed, 50).await, Ok(1));
+
+    store.commit(vec![moved("c", Pending, Running)]).await.unwrap();
+    assert_eq!(ids(store.unknown_operations(None, 49, 9).await), "d");
+    assert_eq!(ids(store.unknown_operations(None, 50, 9).await), "cd");
+    assert_eq!(ids(store.unknown_operations(Some(&names(&["globex"])), 50, 9).await), "");
+}
+
+#[tokio::test]
+async fn entries_are_listed_by_when_they_are_due_and_then_by_their_bytes() {
+    let (_folder, store) = Folder::with_store().await;
+    let entries = [
+        Entry { due_at: 51, ..entry("A", 1) },
+        entry("a", 1),
+        entry("B", 1),
+        Entry { tenant: "globex".into(), ..entry("0", 1) },
+        Entry { kind: "other".into(), ..entry("x", 1) },
+    ];
+    store.commit(entries.map(|entry| Change::PutEntry { from_version: None, entry }).into()).await.unwrap();
+    let list = async |due_by, limit| -> String {
+        store.entries("grant", due_by, limit).await.unwrap().into_iter().map(|entry| entry.name).collect()
+    };
+    assert_eq!(list(None, 9).await, "Ba0A");
+    assert_eq!(list(Some(50), 9).await, "Ba0");
+    assert_eq!(list(None, 1).await, "B");
 }
 
 #[tokio::test]
