@@ -1,0 +1,5 @@
+//! Keys, tokens and secrets, without a gateway.
+#![cfg(test)]
+
+mod jwt;
+mod root_key;
