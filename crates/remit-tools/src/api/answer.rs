@@ -3,17 +3,19 @@
 use std::borrow::Cow;
 
 use encoding_rs::{Encoding, UTF_8};
-use http::header::CONTENT_TYPE;
+use http::header::{CONTENT_TYPE, ETAG};
 use mime::Mime;
 use remit_json::{Json, Limits, Object, Type};
 
 use super::echo::Echoes;
+use super::precondition::ETAG_MEMBER;
 use super::route::Format;
 use crate::Output;
 use crate::egress::Response;
 
-/// No header is passed on: they hold cookies, and links that repeat a query's credential.
-pub(super) fn output(response: &Response, echoes: &Echoes) -> Output {
+/// No header reaches the model: they hold cookies, and links that repeat a query's credential.
+pub(super) fn output(response: &Response, echoes: &Echoes, is_look_up: bool) -> Output {
+    let etag = response.headers.get(ETAG).filter(|_| is_look_up).and_then(|value| value.to_str().ok());
     let media_type: Option<Mime> =
         response.headers.get(CONTENT_TYPE).and_then(|value| value.to_str().ok()?.parse().ok());
     let status = format!(
@@ -28,7 +30,7 @@ pub(super) fn output(response: &Response, echoes: &Echoes) -> Output {
         Some(text) if text.trim().is_empty() => Output::text(status),
         Some(text) if !response.status.is_success() => Output::text(format!("{status}\n{text}")),
         Some(text) if media_type.is_none_or(|media_type| Format::of(&media_type) == Format::Json) => {
-            structured(text)
+            structured(text, etag.map(|etag| echoes.remove(etag).into_owned()))
         }
         Some(text) => Output::text(text),
     };
@@ -36,11 +38,14 @@ pub(super) fn output(response: &Response, echoes: &Echoes) -> Output {
 }
 
 /// MCP wants an object. What does not parse stays text, which a contract with a filter then withholds.
-fn structured(text: String) -> Output {
+fn structured(text: String, etag: Option<String>) -> Output {
     let Ok(json) = Json::parse(text.as_str(), Limits { bytes: text.len(), ..Limits::default() }) else {
         return Output::text(text);
     };
     match json.node().json_type() {
+        Type::Object if etag.is_some() => {
+            Output::data(Object::copy_of(json.node()).with_some(ETAG_MEMBER, etag))
+        }
         Type::Object => Output::data(json),
         Type::Array => Output::data(Object::new().with("items", json)),
         Type::Null | Type::Bool | Type::Number | Type::String => {

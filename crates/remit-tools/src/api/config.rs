@@ -14,8 +14,8 @@ use url::Url;
 
 use super::credentials::Injected;
 use super::openapi::{Document, Imported, import};
-use super::reserved::{Reserved, is_transport_header};
-use super::route::Place;
+use super::reserved::{Reserved, fold, is_transport_header};
+use super::route::{Place, Route};
 use super::{Api, RouteConfig};
 use crate::egress::{AddressRange, Client, Guard, Limits, Origin};
 use crate::{Secret, Setting, Toolbox};
@@ -52,6 +52,9 @@ pub struct ApiConfig {
     /// Tools that change nothing in spite of their method, and so may be tier 0 or a look-up.
     #[serde(default)]
     pub reads: BTreeSet<String>,
+    /// Tools that send their target's version as `If-Match`, and so act only on the record that was checked.
+    #[serde(default)]
+    pub if_match: BTreeSet<String>,
     /// Parameters that only look like credentials, so that an argument may set them.
     #[serde(default)]
     pub ordinary: Vec<String>,
@@ -93,15 +96,42 @@ impl ApiConfig {
         if routes.is_empty() {
             return Err(no_routes(&skipped));
         }
-        if let Some(stray) = self.reads.iter().find(|name| !routes.contains_key(*name)) {
-            let problem = Problem::new(format!("there is no route `{stray}`"));
-            return Err(problem.nearest(stray, routes.keys()).under(&[&"reads"]));
+        for (key, names) in [("reads", &self.reads), ("if_match", &self.if_match)] {
+            if let Some(stray) = names.iter().find(|name| !routes.contains_key(*name)) {
+                let problem = Problem::new(format!("there is no route `{stray}`"));
+                return Err(problem.nearest(stray, routes.keys()).under(&[&key]));
+            }
         }
+        self.reserve_if_match(&mut routes)?;
         for why in &skipped {
             tracing::warn!(upstream = setting.name, "not a tool: {}", why.escape_debug());
         }
         let (client, reads) = (self.client(origin, setting)?, self.reads.clone());
-        Ok(Arc::new(Api { base, routes, paths, reads, reserved, injected, idempotency_header, client }))
+        let versioned = self.if_match.clone();
+        Ok(Arc::new(Api {
+            base,
+            routes,
+            paths,
+            reads,
+            versioned,
+            reserved,
+            injected,
+            idempotency_header,
+            client,
+        }))
+    }
+
+    /// Neither an argument nor a constant may stand in for the version.
+    fn reserve_if_match(&self, routes: &mut BTreeMap<String, Route>) -> Result<(), Problem> {
+        let is_it = |name: &str| fold(name) == "ifmatch";
+        if !self.if_match.is_empty() && self.headers.keys().any(|name| is_it(name)) {
+            let problem = Problem::new("`headers` sets `If-Match` too, which would replace the version");
+            return Err(problem.fix("remove it from `headers`").under(&[&"if_match"]));
+        }
+        for route in routes.values_mut().filter(|route| self.if_match.contains(&route.name)) {
+            route.parameters.retain(|parameter| parameter.place != Place::Header || !is_it(&parameter.name));
+        }
+        Ok(())
     }
 
     fn idempotency_header(&self, reserved: &mut Reserved) -> Result<HeaderName, Problem> {

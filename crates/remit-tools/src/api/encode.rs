@@ -1,5 +1,7 @@
 //! From a call's arguments to the parts of a request.
 
+use std::collections::BTreeSet;
+
 use http::header::{ACCEPT, CONTENT_TYPE};
 use http::{HeaderMap, HeaderName, HeaderValue};
 use remit_core::{Cause, Denial, brief};
@@ -103,7 +105,12 @@ impl<'a> Encoder<'a> {
             .collect();
         let whole = self.given(Place::Body).next();
         if let Some((parameter, value)) = whole {
+            let listed: BTreeSet<_> = body.members.iter().map(|member| fold(member)).collect();
             for (key, member) in value.entries() {
+                // Many decoders ignore case, and would let `To` replace a `to` that was checked.
+                if !body.members.contains(&*key) && listed.contains(&fold(&key)) {
+                    return Err(taken(parameter, &key));
+                }
                 if !body.members.contains(&*key) || self.reserved.has(Place::Member, &key) {
                     self.check_made_up(parameter, &key)?;
                 }

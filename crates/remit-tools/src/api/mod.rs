@@ -9,6 +9,7 @@ mod encode;
 mod guess;
 mod names;
 mod openapi;
+mod precondition;
 mod reserved;
 mod route;
 mod style;
@@ -18,7 +19,8 @@ mod written;
 use std::collections::{BTreeMap, BTreeSet};
 
 use futures_util::future::BoxFuture;
-use http::{HeaderName, HeaderValue, Method};
+use http::header::IF_MATCH;
+use http::{HeaderName, HeaderValue, Method, StatusCode};
 use remit_core::{Cause, Denial, Tier, Vetting};
 use remit_json::Node;
 use url::Url;
@@ -40,6 +42,8 @@ struct Api {
     /// Every route that the server is known to have, tool or not.
     paths: Vec<(Method, Template)>,
     reads: BTreeSet<String>,
+    /// The tools that send their target's version as `If-Match`.
+    versioned: BTreeSet<String>,
     reserved: Reserved,
     injected: Injected,
     idempotency_header: HeaderName,
@@ -77,7 +81,13 @@ impl Api {
                 call.tool, request.method
             )));
         }
-        if let Some(key) = call.operation.filter(|_| !request.method.is_safe()) {
+        let has_effect = call.tier > Tier::Read && !self.reads.contains(call.tool);
+        request.has_effect = has_effect;
+        let is_versioned = self.versioned.contains(call.tool);
+        if is_versioned {
+            request.headers.insert(IF_MATCH, precondition::if_match(call.version)?);
+        }
+        if let Some(key) = call.operation {
             let key = HeaderValue::from_str(key)
                 .map_err(|_| Fault::NotRun("its idempotency key fits no header".into()))?;
             request.headers.insert(&self.idempotency_header, key);
@@ -89,7 +99,14 @@ impl Api {
         if call.is_look_up && is_outage {
             return Err(Fault::NotRun(format!("it answered HTTP {}", response.status.as_u16())));
         }
-        Ok(answer::output(&response, &self.injected.echoes))
+        match response.status {
+            StatusCode::PRECONDITION_FAILED if is_versioned => Err(precondition::failed()),
+            // A proxy lost the answer. As a mere failure it would be tried again, under a new idempotency key.
+            StatusCode::BAD_GATEWAY | StatusCode::GATEWAY_TIMEOUT if has_effect => {
+                Err(Fault::Unknown(format!("a proxy answered HTTP {}", response.status.as_u16())))
+            }
+            _ => Ok(answer::output(&response, &self.injected.echoes, call.is_look_up)),
+        }
     }
 }
 

@@ -61,7 +61,7 @@ impl Client {
 
     /// Dropping the future closes the connection. `?` turns the error into the right [`Fault`](crate::Fault).
     pub async fn send(&self, request: Request) -> Result<Response, Error> {
-        let (is_safe, mut progress) = (request.method.is_safe(), Progress::default());
+        let (is_safe, mut progress) = (request.changes_nothing(), Progress::default());
         let outcome = tokio::time::timeout(self.limits.time, self.follow(request, &mut progress)).await;
         let Progress { was_sent, location } = progress;
         let outcome = outcome.unwrap_or(Err(Failure::TimedOut(self.limits.time)));
@@ -96,7 +96,7 @@ impl Client {
     }
 
     /// A server may close a kept connection just as it is used. The request then goes on a new one if
-    /// none of it was written, or if its method changes nothing.
+    /// none of it was written, or if it changes nothing.
     async fn exchange(
         &self,
         request: &Request,
@@ -112,7 +112,7 @@ impl Client {
             match kept.sender.try_send_request(message.clone()).await {
                 Ok(response) => return Ok((kept, response)),
                 Err(error) if error.message().is_some() => progress.was_sent = was_sent,
-                Err(_) if request.method.is_safe() => {}
+                Err(_) if request.changes_nothing() => {}
                 Err(_) => return Err(Failure::Broken),
             }
         }

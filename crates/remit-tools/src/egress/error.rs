@@ -80,7 +80,7 @@ pub struct Error {
     pub was_sent: bool,
     /// Where a redirect that was not followed led. An outsider wrote it, so it belongs only in a labelled result.
     pub location: Option<Box<Url>>,
-    /// The method was one such as `GET`, which changes nothing.
+    /// The request was one that changes nothing.
     pub(super) is_safe: bool,
 }
 

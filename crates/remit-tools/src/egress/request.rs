@@ -22,6 +22,8 @@ pub struct Request {
     pub redirects: Redirects,
     /// A person approved `url`, so its origin need not be listed. It must then have a public address.
     pub is_approved: bool,
+    /// It changes something whatever its method says, so it is never sent twice.
+    pub has_effect: bool,
 }
 
 #[derive(Clone)]
@@ -62,7 +64,12 @@ impl Request {
             credentials: Vec::new(),
             redirects: Redirects::SameOrigin,
             is_approved: false,
+            has_effect: false,
         }
+    }
+
+    pub(super) fn changes_nothing(&self) -> bool {
+        self.method.is_safe() && !self.has_effect
     }
 
     /// The one place where credentials are opened for sending.

@@ -81,12 +81,19 @@ impl Stationery {
         Ok(Letter { to, cc, subject: subject.into_owned(), body })
     }
 
-    pub fn write(&self, Letter { to, cc, subject, body }: Letter) -> Result<Message, String> {
+    /// A repeat of an operation has the same `Message-ID`, by which a mailbox can drop it.
+    pub fn write(&self, letter: Letter, operation: Option<&str>) -> Result<Message, String> {
+        let Letter { to, cc, subject, body } = letter;
+        // Hashed, since the recipient has no business with Remit's own ids.
+        let id = operation.map_or_else(
+            || format!("{:032x}", rand::random::<u128>()),
+            |operation| remit_core::digest(&[b"message-id", operation.as_bytes()]),
+        );
         let unwritable = |_| "The mail cannot be put together".to_owned();
         let recipients = [&to].into_iter().chain(&cc).cloned().collect();
         let message = Message::builder()
             .envelope(Envelope::new(Some(self.from.email.clone()), recipients).map_err(unwritable)?)
-            .message_id(Some(format!("<{:032x}@{}>", rand::random::<u128>(), self.from.email.domain())))
+            .message_id(Some(format!("<{id:.32}@{}>", self.from.email.domain())))
             .from(self.from.clone())
             .to(to.into())
             .raw_header(subject_header(subject))
@@ -143,7 +150,7 @@ mod tests {
             let stationery = Stationery { from: "a@b.example".parse().unwrap(), max_recipients: 1, max_bytes: 999 };
             let arguments = json!({ "to": "c@d.example", "subject": subject, "body": body });
             let letter = stationery.read(remit_json::Json::from_serialize(&arguments).unwrap().node()).unwrap();
-            let written = String::from_utf8(stationery.write(letter).unwrap().formatted()).unwrap();
+            let written = String::from_utf8(stationery.write(letter, None).unwrap().formatted()).unwrap();
             prop_assert!(!written.replace("\r\n", "").contains(['\r', '\n']));
             let headers = written.split_once("\r\n\r\n").unwrap().0.lines().filter(|line| !line.starts_with(' '));
             let mut names: Vec<_> = headers.map(|line| line.split_once(':').unwrap().0).collect();

@@ -6,7 +6,7 @@ use remit_core::{Kind, Principal, Problem, Source};
 use remit_json::{Draft, Json, Node, Type};
 use serde_json::{Value, json};
 
-use super::config::{ArgumentConfig, ValueType};
+use super::config::{ArgumentConfig, Filler, ValueType};
 use super::statement::Dialect;
 
 const MOST_ITEMS: usize = 1000;
@@ -49,7 +49,11 @@ impl Argument {
     pub fn new(written: &ArgumentConfig, dialect: Dialect) -> Result<Self, Problem> {
         let mistake =
             |key: &str, message: &str, fix: &str| Err(Problem::new(message).fix(fix).under(&[&key]));
-        written.from.iter().try_for_each(check_source)?;
+        let may_vary = written.list || written.optional || written.default.is_some();
+        if written.from == Some(Filler::Version) && may_vary {
+            let fix = "remove `list`, `optional` and `default`";
+            return mistake("from", "a version is exactly one value", fix);
+        }
         let is_identifier = written.holds == ValueType::Identifier;
         match written.one_of.as_deref() {
             None if is_identifier => {

@@ -89,8 +89,35 @@ pub struct ArgumentConfig {
     pub default: Option<Value>,
     /// The only values that a text or an identifier may have.
     pub one_of: Option<Vec<String>>,
-    /// Bound to `principal.id`, `principal.tenant` or a declared `principal.NAME`, and hidden from the model.
-    pub from: Option<Source>,
+    /// Bound to `principal.id`, `principal.tenant`, a declared `principal.NAME` or `resource.version`, and hidden from the model.
+    #[schemars(with = "Option<String>")]
+    pub from: Option<Filler>,
+}
+
+/// What gives an argument that the model does not.
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[serde(try_from = "String")]
+pub enum Filler {
+    Principal(Source),
+    /// Of the call's target, as the decision saw it.
+    Version,
+}
+
+impl TryFrom<String> for Filler {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        match text.parse() {
+            _ if text == "resource.version" => Ok(Self::Version),
+            Ok(source @ (Source::User | Source::Tenant | Source::Attribute(_))) => {
+                Ok(Self::Principal(source))
+            }
+            _ => Err(format!(
+                "only the principal or the target's version can fill this, not `{text}`; \
+                 use `principal.id`, `principal.tenant`, `principal.NAME` or `resource.version`"
+            )),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
@@ -122,6 +149,10 @@ impl DatabaseConfig {
             SessionValue::Fixed(_) => None,
         });
         let arguments = self.queries.values().flat_map(|query| query.args.values());
-        arguments.filter_map(|argument| argument.from.as_ref()).chain(of_settings)
+        let of_arguments = arguments.filter_map(|argument| match argument.from.as_ref()? {
+            Filler::Principal(source) => Some(source),
+            Filler::Version => None,
+        });
+        of_arguments.chain(of_settings)
     }
 }

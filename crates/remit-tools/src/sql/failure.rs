@@ -12,8 +12,10 @@ pub(super) enum Failure {
     TooSlow,
     /// The one row that was asked for is over this many bytes.
     TooLarge(usize),
-    /// The database is down, or the query does not fit it. The text is for the record.
+    /// The database is down. The text is for the record.
     Unavailable(String),
+    /// The query does not fit the database, and only the operator can mend that. The text is for them.
+    Misconfigured(String),
     /// The commit was sent, and no answer came.
     InDoubt,
 }
@@ -21,6 +23,12 @@ pub(super) enum Failure {
 impl Failure {
     pub fn not_read_only() -> Self {
         Self::OutOfBounds("This query writes, and it may only read. Nothing was changed".into())
+    }
+
+    pub fn stale() -> Self {
+        let why = "The record has changed since it was checked, or the statement's other conditions \
+                   do not hold, and nothing was done";
+        Self::OutOfBounds(why.into())
     }
 
     pub fn rejected(error: &dyn sqlx::error::DatabaseError) -> Self {
@@ -37,7 +45,12 @@ impl Failure {
     /// For an error that the database did not send. Most such texts can quote the connection string.
     pub fn unreachable(error: &sqlx::Error) -> Self {
         Self::Unavailable(match error {
-            sqlx::Error::Io(error) => format!("the database cannot be reached: {}", error.kind()),
+            sqlx::Error::Io(error) => match error.get_ref().and_then(|cause| cause.downcast_ref()) {
+                Some(rustls::Error::InvalidCertificate(_)) => {
+                    "the database's certificate is not trusted for this host".into()
+                }
+                _ => format!("the database cannot be reached: {}", error.kind()),
+            },
             sqlx::Error::Tls(_) => "there is no trusted TLS connection to the database".into(),
             sqlx::Error::Database(error) => {
                 format!("the database refused the connection with code {}", error.code().unwrap_or_default())
@@ -55,6 +68,7 @@ impl Failure {
             Self::TooSlow => over_limit(format!("the query was stopped at its limit of {timeout}")),
             Self::TooLarge(limit) => over_limit(format!("the row is over the limit of {limit} bytes")),
             Self::Unavailable(why) => Fault::NotRun(why),
+            Self::Misconfigured(why) => Fault::NotRun(why),
             Self::InDoubt => Fault::Unknown("the database did not answer the commit".into()),
         })
     }

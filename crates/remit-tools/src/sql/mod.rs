@@ -92,7 +92,7 @@ impl Database {
 
     async fn answer(&self, query: &Query, call: &Invocation<'_>) -> Result<Output, Failure> {
         let read_only = call.tier == Tier::Read;
-        let (sql, values) = query.bind(call.arguments.node(), call.principal, read_only)?;
+        let (sql, values) = query.bind(call, read_only)?;
         let job = Job { query, sql, values, read_only, committing: AtomicBool::new(false) };
         match tokio::time::timeout(query.timeout.duration(), self.execute(&job, call)).await {
             Ok(outcome) => outcome,
@@ -128,7 +128,15 @@ impl Toolbox for Database {
     fn run<'a>(&'a self, call: Invocation<'a>) -> BoxFuture<'a, Result<Output, Fault>> {
         Box::pin(async move {
             let query = self.queries.get(call.tool).ok_or_else(|| Fault::NotRun("no such query".into()))?;
-            self.answer(query, &call).await.or_else(|failure| failure.told(query.timeout, call.tier))
+            let answer = self.answer(query, &call).await;
+            if let Err(Failure::Misconfigured(why)) = &answer {
+                tracing::error!(
+                    tool = call.tool,
+                    "the query does not fit its database: {}",
+                    why.replace(char::is_control, " ")
+                );
+            }
+            answer.or_else(|failure| failure.told(query.timeout, call.tier))
         })
     }
 }

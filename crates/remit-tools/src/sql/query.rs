@@ -3,16 +3,16 @@
 use std::collections::BTreeMap;
 use std::num::NonZeroU32;
 
-use remit_core::{Period, Principal, Problem};
+use remit_core::{Period, Problem};
 use remit_json::{Json, Node};
 use serde_json::{Map, json};
 
 use super::argument::{Argument, Bound, value_of};
-use super::config::{DatabaseConfig, QueryConfig, ValueType};
+use super::config::{DatabaseConfig, Filler, QueryConfig, ValueType};
 use super::failure::Failure;
 use super::statement::{Dialect, Piece, Statement};
 use super::{postgres, sqlite};
-use crate::ToolSpec;
+use crate::{Invocation, ToolSpec};
 
 pub(super) struct Query {
     description: String,
@@ -70,6 +70,10 @@ impl Query {
         self.statement.gives_rows
     }
 
+    pub fn is_versioned(&self) -> bool {
+        self.arguments.values().any(|argument| argument.written.from == Some(Filler::Version))
+    }
+
     fn left_to_the_model(&self) -> impl Iterator<Item = (&String, &Argument)> {
         self.arguments.iter().filter(|(_, argument)| argument.written.from.is_none())
     }
@@ -90,21 +94,17 @@ impl Query {
     }
 
     /// The statement to send, and the values of its `$1`, `$2` and so on.
-    pub fn bind(
-        &self,
-        given: Node<'_>,
-        principal: &Principal,
-        read_only: bool,
-    ) -> Result<(String, Vec<Bound>), Failure> {
+    pub fn bind(&self, call: &Invocation<'_>, read_only: bool) -> Result<(String, Vec<Bound>), Failure> {
         let (mut values, mut spellings) = (Vec::new(), BTreeMap::new());
         for (name, argument) in &self.arguments {
             let value = match &argument.written.from {
-                None => from_model(name, argument, given).map_err(Failure::Rejected)?,
-                Some(source) => argument.bind(value_of(source, principal).as_ref().map(Json::node)).map_err(
-                    |expected| {
+                None => from_model(name, argument, call.arguments.node()).map_err(Failure::Rejected)?,
+                Some(Filler::Version) => from_version(argument, call.version)?,
+                Some(Filler::Principal(source)) => argument
+                    .bind(value_of(source, call.principal).as_ref().map(Json::node))
+                    .map_err(|expected| {
                         Failure::OutOfBounds(format!("The user's value for `{name}` must be {expected}"))
-                    },
-                )?,
+                    })?,
             };
             let spelling = match (&value, self.dialect) {
                 (Bound::One(ValueType::Identifier, Some(listed)), _) => self.quoted(listed),
@@ -140,4 +140,11 @@ impl Query {
 
 fn from_model(name: &str, argument: &Argument, given: Node<'_>) -> Result<Bound, String> {
     argument.bind(given.get(name)).map_err(|expected| format!("Argument `{name}` must be {expected}"))
+}
+
+fn from_version(argument: &Argument, version: Option<&str>) -> Result<Bound, Failure> {
+    let version = version.and_then(|version| Json::from_serialize(&version).ok());
+    argument.bind(version.as_ref().map(Json::node)).map_err(|expected| {
+        Failure::OutOfBounds(format!("The record's version must be {expected}. Nothing was done"))
+    })
 }

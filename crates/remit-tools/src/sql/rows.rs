@@ -37,12 +37,15 @@ impl<'a> Rows<'a> {
         };
         self.bytes += row.len();
         let row = Json::parse(row, Limits { bytes: self.query.max_bytes, ..Limits::default() })
-            .map_err(|error| Failure::Unavailable(format!("a row cannot be given as JSON: {error}")))?;
+            .map_err(|error| Failure::Misconfigured(format!("a row cannot be given as JSON: {error}")))?;
         self.kept.push(row.into());
         Ok(())
     }
 
-    pub fn finish(mut self) -> Result<Output, Failure> {
+    pub fn finish(mut self, read_only: bool) -> Result<Output, Failure> {
+        if !read_only && self.query.is_versioned() && self.kept.is_empty() && !self.is_cut {
+            return Err(Failure::stale());
+        }
         if self.query.one {
             return match (self.kept.pop(), self.is_cut) {
                 (Some(row), false) => Ok(Output::data(row)),
@@ -62,6 +65,9 @@ impl<'a> Rows<'a> {
 
 /// The result of a write that returns no rows.
 pub(super) fn changed(query: &Query, count: u64) -> Result<Output, Failure> {
+    if count == 0 && query.is_versioned() {
+        return Err(Failure::stale());
+    }
     if query.one && count != 1 {
         return Err(not_one(count));
     }

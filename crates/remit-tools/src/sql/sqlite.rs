@@ -9,7 +9,9 @@ use futures_util::TryStreamExt;
 use remit_core::Problem;
 use remit_json::{Draft, Json, Limits};
 use sqlx::sqlite::{SqliteArguments, SqliteConnectOptions, SqliteRow};
-use sqlx::{AssertSqlSafe, Column, ConnectOptions, Executor, Row, SqliteConnection, TypeInfo, ValueRef};
+use sqlx::{
+    AssertSqlSafe, Column, ConnectOptions, Executor, Row, SqlSafeStr, SqliteConnection, TypeInfo, ValueRef,
+};
 use tokio::sync::OwnedSemaphorePermit;
 
 use super::Job;
@@ -104,6 +106,8 @@ pub(super) fn placeholder(position: usize) -> String {
 }
 
 async fn read(connection: &mut SqliteConnection, job: &Job<'_>) -> Result<Output, Failure> {
+    // SQLite has one code for a wrong name and for a value that a function cannot take. Only the first shows here.
+    connection.prepare(AssertSqlSafe(job.sql.clone()).into_sql_str()).await.map_err(unprepared)?;
     let statement = job.values.iter().fold(sqlx::query(AssertSqlSafe(job.sql.clone())), bind);
     if !job.query.gives_rows() {
         return rows::changed(
@@ -118,7 +122,7 @@ async fn read(connection: &mut SqliteConnection, job: &Job<'_>) -> Result<Output
     {
         rows.push(as_json(&row, &job.query.json_columns, rows.room())?)?;
     }
-    rows.finish()
+    rows.finish(job.read_only)
 }
 
 fn bind(statement: Statement, value: &Bound) -> Statement {
@@ -141,14 +145,14 @@ fn bind(statement: Statement, value: &Bound) -> Statement {
 /// `None` if it needs more than `room` bytes. A repeated column stays repeated, for the parser to refuse.
 fn as_json(row: &SqliteRow, json_columns: &[String], room: usize) -> Result<Option<String>, Failure> {
     if let Some(absent) = json_columns.iter().find(|name| row.try_column(name.as_str()).is_err()) {
-        return Err(Failure::Unavailable(format!(
+        return Err(Failure::Misconfigured(format!(
             "`json` lists `{absent}`, which is no column of the query"
         )));
     }
     let (mut members, mut size) = (Vec::new(), 0);
     for column in row.columns() {
         let (at, name) = (column.ordinal(), column.name().to_owned());
-        let unreadable = || Failure::Unavailable(format!("column `{name}` cannot be given as JSON"));
+        let unreadable = || Failure::Misconfigured(format!("column `{name}` cannot be given as JSON"));
         let stored = row.try_get_raw(at).map_err(failure)?;
         let bytes = || row.try_get_unchecked::<&[u8], _>(at).map_err(failure);
         let value = match stored.type_info().name() {
@@ -185,6 +189,7 @@ fn hexadecimal(bytes: &[u8]) -> String {
 }
 
 // From https://sqlite.org/rescode.html. The low byte of an extended code is its primary one.
+const ERROR: u32 = 1;
 const BUSY: u32 = 5;
 const READONLY: u32 = 8;
 const TOOBIG: u32 = 18;
@@ -195,10 +200,17 @@ fn primary_code(error: &sqlx::Error) -> Option<u32> {
     Some(error.as_database_error()?.code()?.parse::<u32>().ok()? & 0xff)
 }
 
+fn unprepared(error: sqlx::Error) -> Failure {
+    match (error.as_database_error(), primary_code(&error)) {
+        (Some(error), Some(ERROR)) => Failure::Misconfigured(format!("SQLite said: {}", error.message())),
+        _ => failure(error),
+    }
+}
+
 fn failure(error: sqlx::Error) -> Failure {
     match (error.as_database_error(), primary_code(&error)) {
         (None, _) => Failure::unreachable(&error),
-        (Some(error), Some(CONSTRAINT | MISMATCH | TOOBIG)) => Failure::rejected(error),
+        (Some(error), Some(ERROR | CONSTRAINT | MISMATCH | TOOBIG)) => Failure::rejected(error),
         // Its extended codes are about the file's state, not about the query.
         (Some(error), Some(READONLY)) if error.code().as_deref() == Some("8") => Failure::not_read_only(),
         (Some(error), _) => Failure::Unavailable(format!("SQLite said: {}", error.message())),

@@ -65,7 +65,13 @@ impl Statement {
                 _ if !has_verb && !has_with => return Err(NO_QUERY),
                 _ => {}
             }
-            statement.push(token, text);
+            match text.strip_prefix('"').and_then(|name| name.strip_suffix('"')) {
+                // SQLite would read a misspelt name in double quotes as a string, and give a wrong answer.
+                Some(name) if dialect == Dialect::Sqlite => {
+                    statement.push(token, &format!("`{}`", name.replace("\"\"", "\"").replace('`', "``")));
+                }
+                _ => statement.push(token, text),
+            }
         }
         match () {
             () if !has_verb => Err(NO_QUERY),
@@ -100,7 +106,7 @@ fn starts_word(c: char) -> bool {
     c.is_ascii_alphabetic() || c == '_' || !c.is_ascii()
 }
 
-/// The kind and length of the first token. A doubled quote reads as two quotations, to the same effect.
+/// The kind and length of the first token. A doubled `'` reads as two quotations, to the same effect.
 fn token(text: &str, dialect: Dialect) -> Result<(Token, usize), &'static str> {
     let is_postgres = dialect == Dialect::Postgres;
     let tail = |from: usize| text.get(from..).unwrap_or_default();
@@ -121,7 +127,13 @@ fn token(text: &str, dialect: Dialect) -> Result<(Token, usize), &'static str> {
         ('/', '*') => (Token::Blank, through(2, "*/")?),
         ('e' | 'E', '\'') if is_postgres => (Token::Other, escaped_string(text).ok_or(UNCLOSED)?),
         ('\'', _) => (Token::Other, through(1, "'")?),
-        ('"', _) => (Token::Other, through(1, "\"")?),
+        ('"', _) => {
+            let mut end = through(1, "\"")?;
+            while tail(end).starts_with('"') {
+                end = through(end + 1, "\"")?;
+            }
+            (Token::Other, end)
+        }
         ('`', _) if !is_postgres => (Token::Other, through(1, "`")?),
         ('[', _) if !is_postgres => (Token::Other, through(1, "]")?),
         (':', ':') => (Token::Other, 2),

@@ -13,4 +13,6 @@ mod harness;
 
 mod mail;
 
+mod seam;
+
 mod sql;

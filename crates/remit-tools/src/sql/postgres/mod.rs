@@ -1,5 +1,6 @@
 //! Queries on PostgreSQL, each in a transaction that carries the caller's settings and no one else's.
 
+mod options;
 mod pool;
 
 use std::collections::BTreeMap;
@@ -8,6 +9,7 @@ use std::sync::atomic::Ordering;
 
 use futures_util::TryStreamExt;
 use remit_core::{Principal, Problem};
+use sqlx::postgres::PgDatabaseError;
 use sqlx::{AssertSqlSafe, Executor, PgConnection, Row};
 use tokio::sync::OwnedSemaphorePermit;
 
@@ -63,7 +65,7 @@ impl Postgres {
         let (names, values) = self.settings_for(job.query, principal)?;
         let mut lease = self.pool.begin(job.read_only, slot).await?;
         let begun = sqlx::query_as(SET_LOCALLY).bind(names).bind(values).fetch_one(&mut lease.connection);
-        let (process, started, _): (i32, String, i64) = begun.await.map_err(failure)?;
+        let (process, started, _): (i32, String, i64) = begun.await.map_err(unsettable)?;
         lease.stop_if_dropped(process, started);
         let mut outcome = self.read(&mut lease.connection, job).await;
         let commits = outcome.is_ok() && !job.read_only;
@@ -108,7 +110,7 @@ impl Postgres {
         {
             let why = "the role is exempt from row-level security, so `settings` would scope nothing; \
                        use a role with neither SUPERUSER nor BYPASSRLS";
-            return Err(Failure::Unavailable(why.into()));
+            return Err(Failure::Misconfigured(why.into()));
         }
         let statement = sqlx::query(AssertSqlSafe(job.sql.clone()));
         let statement = job.values.iter().fold(statement, |statement, value| match value {
@@ -125,7 +127,7 @@ impl Postgres {
         while let Some(row) = found.try_next().await.map_err(failure)? {
             rows.push(row.try_get(0).map_err(failure)?)?;
         }
-        rows.finish()
+        rows.finish(job.read_only)
     }
 }
 
@@ -167,17 +169,31 @@ fn code(error: &sqlx::Error) -> String {
     error.as_database_error().and_then(|error| error.code()).unwrap_or_default().into_owned()
 }
 
+/// No argument has a part in a setting, so a bad value is not the call's mistake, nor a missing record.
+fn unsettable(error: sqlx::Error) -> Failure {
+    let code = code(&error);
+    match failure(error) {
+        Failure::Rejected(_) => {
+            Failure::Misconfigured(format!("PostgreSQL refused a value in `settings` (code {code})"))
+        }
+        other => other,
+    }
+}
+
 /// By the codes of https://www.postgresql.org/docs/current/errcodes-appendix.html.
 fn failure(error: sqlx::Error) -> Failure {
     let Some(refusal) = error.as_database_error() else { return Failure::unreachable(&error) };
     let code = code(&error);
+    let routine = refusal.try_downcast_ref().and_then(PgDatabaseError::routine);
     match code.as_bytes() {
+        // A row that row-level security does not allow has the same code as a missing right.
+        b"42501" if routine == Some("ExecWithCheckOptions") => Failure::rejected(refusal),
         b"25006" => Failure::not_read_only(),
         b"57014" => Failure::TooSlow,
         [b'2', b'2' | b'3', ..] | [b'4', b'4', ..] | [b'P', b'0', ..] => Failure::rejected(refusal),
         // These are about the statement and the role's rights, and name no value.
-        [b'4', b'2', ..] | [b'0', b'A', ..] => {
-            Failure::Unavailable(format!("PostgreSQL said: {} (code {code})", refusal.message()))
+        [b'4', b'2', ..] | [b'0', b'A', ..] | b"3F000" | b"21000" => {
+            Failure::Misconfigured(format!("PostgreSQL said: {} (code {code})", refusal.message()))
         }
         _ => Failure::Unavailable(format!("PostgreSQL gave code {code}")),
     }

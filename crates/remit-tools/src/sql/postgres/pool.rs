@@ -2,18 +2,17 @@
 //!
 //! sqlx's pool takes a connection back whenever it is dropped, and cannot stop a running query.
 
-use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
 use remit_core::Problem;
 use secrecy::{ExposeSecret, SecretString};
-use sqlx::postgres::{PgConnectOptions, PgSslMode};
+use sqlx::postgres::PgConnectOptions;
 use sqlx::{ConnectOptions, Connection, Executor, PgConnection};
 use tokio::sync::OwnedSemaphorePermit;
-use url::Url;
 
+use super::options;
 use crate::sql::failure::Failure;
 
 /// `DISCARD ALL`, but for the prepared statements. A function that a query calls can leave any of these.
@@ -48,7 +47,10 @@ impl Pool {
             Problem::new("this is no PostgreSQL connection string")
                 .fix("write it like `postgres://USER:PASSWORD@HOST/DATABASE`")
         };
-        Ok(Self { options: options(url.expose_secret()).ok_or_else(unusable)?, idle: Mutex::default() })
+        Ok(Self {
+            options: options::parse(url.expose_secret()).ok_or_else(unusable)?,
+            idle: Mutex::default(),
+        })
     }
 
     pub async fn begin(
@@ -110,42 +112,5 @@ impl Drop for Watch {
             }
             drop(slot);
         });
-    }
-}
-
-fn options(url: &str) -> Option<PgConnectOptions> {
-    let url = Url::parse(url).ok().filter(|url| matches!(url.scheme(), "postgres" | "postgresql"))?;
-    let options = PgConnectOptions::from_url(&url).ok()?.disable_statement_logging();
-    let has = |keys: &[&str]| url.query_pairs().any(|(key, _)| keys.contains(&&*key));
-    let host = options.get_host().trim_matches(['[', ']']);
-    let is_loopback = host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback());
-    let is_local =
-        (options.get_socket().is_some() || host.starts_with('/') || is_loopback) && !has(&["hostaddr"]);
-    // The usual default, `prefer`, checks no certificate and falls back to plain text.
-    Some(if is_local || has(&["sslmode", "ssl-mode"]) {
-        options
-    } else {
-        options.ssl_mode(PgSslMode::VerifyFull)
-    })
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn p8_another_machine_must_prove_itself_unless_the_string_says_otherwise() {
-        let verifies = |rest| {
-            let options = options(&format!("postgres://app:pw@{rest}")).unwrap();
-            matches!(options.get_ssl_mode(), PgSslMode::VerifyFull)
-        };
-        assert!(
-            ["db.example/d", "localhost/d?host=db.example", "localhost/d?hostaddr=192.0.2.1"].map(verifies)
-                == [true; 3]
-        );
-        assert!(
-            ["localhost/d", "[::1]/d", "x/d?host=/run/pg", "db.example/d?sslmode=disable"].map(verifies)
-                == [false; 4]
-        );
     }
 }

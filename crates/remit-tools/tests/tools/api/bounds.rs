@@ -105,3 +105,21 @@ async fn a_request_or_response_past_its_limit_is_refused() {
     assert!(site.call("get", json!({ "id": 1, "q": "q".repeat(200) })).await.text().contains("100 bytes"));
     site.call("get", json!({ "id": 1 })).await.ok();
 }
+
+#[tokio::test]
+async fn p7_a_body_cannot_spell_a_listed_member_a_second_way() {
+    let description = "
+openapi: 3.1.0
+paths:
+  /mail:
+    post:
+      operationId: send
+      requestBody:
+        content:
+          application/json:
+            schema: { properties: { to: { type: string } }, additionalProperties: true }";
+    let site = Site::with("openapi = 'shop.yaml'", description, |_| answer(204, "text/plain", "")).await;
+    site.refuses("send", json!({ "body": { "to": "jo", "To": "eve" } })).await;
+    let seen = site.sent_approved("send", json!({ "body": { "to": "jo", "topic": "a" } })).await;
+    assert_eq!(seen.body, r#"{"to":"jo","topic":"a"}"#);
+}

@@ -5,6 +5,8 @@ mod bounds;
 mod draft;
 mod github;
 mod loading;
+mod once;
 mod openapi;
 mod requests;
 mod server;
+mod tls;

@@ -136,14 +136,14 @@ pub fn guard(hosts: &str, addresses: &str) -> Guard {
     Guard::new(&hosts, &addresses).with_resolver(Answers::new(&["127.0.0.1"]))
 }
 
-/// Self-signed, for `docs.test`, `neighbour.test` and 127.0.0.1.
 pub struct Certificate {
     pub pem: String,
-    key: String,
+    pub key: String,
 }
 
 #[expect(deprecated, reason = "the workspace has one provider, so the default is that one")]
 impl Certificate {
+    /// Self-signed, for `docs.test`, `neighbour.test` and 127.0.0.1.
     pub fn new() -> Self {
         let folder = tempfile::tempdir().unwrap();
         let arguments = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2 -subj /CN=test \

@@ -1,10 +1,12 @@
 //! What a real server receives.
 
+use remit_tools::mail::SmtpConfig;
 use serde_json::json;
 
 use super::mailpit::Mailpit;
 use super::{gateway, granted, to_jo};
 use crate::harness::load;
+use crate::seam::{effect, with_setting};
 
 const CERTIFIED: &str = "--smtp-tls-cert cert.pem --smtp-tls-key key.pem --smtp-auth-file logins";
 const LOGIN: &str = "user = 'app'\npassword.env = 'PASSWORD'\n";
@@ -152,4 +154,19 @@ fn mistakes_are_load_errors_and_the_manuals_example_is_none() {
     }
     let example = include_str!("../../../../../docs/mail.md").split("```").nth(1).unwrap();
     load(folder.path(), example.strip_prefix("toml").unwrap(), &[("SMTP_PASSWORD", "pw")]).unwrap();
+}
+
+#[tokio::test]
+async fn p6_a_repeat_of_an_operation_has_the_same_message_id() {
+    let server = Mailpit::start("").await;
+    let toml = format!("server = '{}'\ntls = 'none'\nfrom = 'help@acme.example'", server.address);
+    let config: SmtpConfig = toml::from_str(&toml).unwrap();
+    let mail = with_setting(std::path::Path::new(""), "", |setting| config.build(setting)).unwrap();
+    let mut ids = Vec::new();
+    for operation in ["first", "first", "second"] {
+        effect(&*mail, ("send_email", to_jo(json!({}))), operation, None).await.unwrap();
+        ids.push(server.latest().await["MessageID"].as_str().unwrap().to_owned());
+    }
+    assert!(ids[0] == ids[1] && ids[1] != ids[2], "{ids:?}");
+    assert!(ids[0].ends_with("@acme.example") && !ids[0].contains("first"), "{ids:?}");
 }

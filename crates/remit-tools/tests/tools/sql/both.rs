@@ -2,8 +2,10 @@
 
 use serde_json::{Value, json};
 
-use super::database::{Database, Engine, call_with_text, query, until};
+use super::database::{Database, Engine, call_with_text, query, recorded, until};
+use super::log::Log;
 use crate::harness::Reply;
+use crate::seam::effect;
 
 const NOTES: &str = "
     create table notes (id bigint primary key, tenant text, team text, author text, body text not null);
@@ -31,6 +33,8 @@ on_both_engines!(
     p1_the_principal_scopes_a_query_and_values_stay_values,
     p4_a_write_runs_only_above_tier_0_and_wholly_or_not_at_all,
     p3_a_query_is_a_look_up_and_contracts_filter_rows,
+    p6_a_write_acts_only_on_the_version_that_was_checked,
+    a_misspelt_name_is_told_to_the_operator_and_not_to_the_model,
     a_result_past_a_limit_says_so,
     f5_arguments_are_typed_and_keep_their_digits,
     a_slow_or_cancelled_query_stops_and_changes_nothing,
@@ -225,4 +229,65 @@ async fn a_slow_or_cancelled_query_stops_and_changes_nothing(engine: Engine) {
     call.abort();
     until("it stops", async || !db.is_busy().await).await;
     db.call("touch", json!({})).await.ok();
+}
+
+async fn p6_a_write_acts_only_on_the_version_that_was_checked(engine: Engine) {
+    let time = if engine == Engine::Postgres { "timestamptz" } else { "text" };
+    let schema = format!(
+        "create table pages (version bigint, edited {time}); insert into pages values (7, '2030-01-31T10:00:00.123456Z')"
+    );
+    let mut db = Database::start(engine, &schema, "queries = {}").await;
+    let raise = "update pages set version = version + 1 where";
+    let version = |holds| format!("args.v = {{ type = '{holds}', from = 'resource.version' }}");
+    let pages = db.toolbox(&format!(
+        "count = {{ sql = '{raise} version = :v', {number} }}
+         rows = {{ sql = '{raise} version = :v returning version', {number} }}
+         timed = {{ sql = '{raise} edited = :v', {time} }}",
+        number = version("integer"),
+        time = version("timestamp"),
+    ));
+    assert!(pages.tools().iter().all(|tool| tool.definition["inputSchema"]["properties"] == json!({})));
+    let write = async |tool, version| effect(&*pages, (tool, json!({ "v": 7 })), "op-1", version).await;
+    for tool in ["count", "rows"] {
+        assert!(write(tool, Some("6")).await.unwrap_err().starts_with("The record has changed"));
+        for unusable in [None, Some("7 or 1=1")] {
+            assert!(write(tool, unusable).await.unwrap_err().starts_with("The record's version must be"));
+        }
+    }
+    assert_eq!(db.number("select version from pages").await, 7);
+    write("count", Some("7")).await.unwrap();
+    write("rows", Some("8")).await.unwrap();
+    write("timed", Some("2030-01-31T10:00:00.123455+00:00")).await.unwrap_err();
+    write("timed", Some("2030-01-31T10:00:00.123456+00:00")).await.unwrap();
+    assert_eq!(db.number("select version from pages").await, 10);
+}
+
+async fn a_misspelt_name_is_told_to_the_operator_and_not_to_the_model(engine: Engine) {
+    let (log, _listening) = Log::start();
+    let toml = [
+        query("bodie", 0, "select bodie from notes", ""),
+        query("notez", 1, "delete from notez", ""),
+        query("tenat", 0, r#"select id from notes where "tenat" <> 'globex'"#, ""),
+        query("right", 0, r#"select "id", 1 as "a""`b" from notes where "tenant" = 'globex'"#, ""),
+        query("overflow", 0, "select abs(:n)", "args.n = { type = 'integer' }"),
+    ];
+    let db = Database::start(
+        engine,
+        NOTES,
+        &toml.concat().replace("queries.", "queries.q_").replace("tools.", "tools.q_"),
+    )
+    .await;
+    for name in ["bodie", "notez", "tenat"] {
+        let reply = db.call(&format!("q_{name}"), json!({})).await;
+        assert_eq!(reply.code(), "upstream_down");
+        assert!(!reply.text().contains(name), "{reply:?}");
+        for told in [recorded(&db.rig, &reply).await, log.text()] {
+            assert!(
+                told.contains(&format!(": {name}")) || told.contains(&format!("\"{name}\" does not exist")),
+                "{told}"
+            );
+        }
+    }
+    assert_eq!(db.call("q_right", json!({})).await.data()["rows"], json!([{ "id": 3, "a\"`b": 1 }]));
+    assert_eq!(db.call("q_overflow", json!({ "n": i64::MIN })).await.code(), "failed");
 }

@@ -1,5 +1,6 @@
 //! Mistakes that are found before any call.
 
+use super::log::Log;
 use crate::harness::load;
 
 fn mistake(database: &str, url: &str) -> String {
@@ -17,6 +18,7 @@ fn f1_a_mistake_in_a_query_is_a_load_error() {
         ("sql = 'select 1'\nargs.tenant.from = 'principal.tenant'", "does not use `:tenant`"),
         ("sql = 'select :a'\nargs.a.from = 'principal.tenat'", "did you mean `tenant`?"),
         ("sql = 'select :a'\nargs.a.from = 'resource.id'", "only the principal"),
+        ("sql = 'select :a'\nargs.a = { from = 'resource.version', optional = true }", "exactly one value"),
         ("sql = 'select :a'\nargs.a.type = 'identifier'", "comes from a list"),
         ("sql = 'select :a'\nargs.a = { type = 'identifier', one_of = ['a\" b'] }", "no identifier"),
         ("sql = 'select :a'\nargs.a = { type = 'integer', default = 'x' }", "a whole number"),
@@ -38,6 +40,15 @@ fn p8_a_wrong_connection_string_is_not_quoted() {
     }
     let error = mistake("postgres = 'postgres://app:hunter2@localhost/db'\nqueries = {}", "");
     assert!(error.contains("a secret cannot be written here") && !error.contains("hunter2"), "{error}");
+}
+
+#[test]
+fn p8_an_unsupported_parameter_is_not_logged() {
+    let (log, _listening) = Log::start();
+    let toml = "[upstreams.db.database]\npostgres.env = 'URL'\nqueries = {}";
+    let url = "postgres://app@localhost/db?sslpassword=hunter2";
+    load(tempfile::tempdir().unwrap().path(), toml, &[("URL", url)]).unwrap();
+    assert!(log.text().contains("ignored") && !log.text().contains("hunter2"), "{}", log.text());
 }
 
 #[test]

@@ -1,8 +1,10 @@
 //! Fixed queries, on real SQLite files and a real PostgreSQL.
 
 mod both;
-mod database;
+pub mod database;
 mod desk;
 mod loading;
+mod log;
 mod postgres;
 mod sqlite;
+mod tls;

@@ -154,3 +154,15 @@ async fn p8_no_error_holds_the_connection_string() {
         assert!(!said.contains(PASSWORD) && !said.contains("postgres://"), "{said}");
     }
 }
+
+#[tokio::test]
+async fn a_row_that_security_refuses_is_the_calls_mistake_and_a_bad_setting_the_operators() {
+    let add = query("add", 1, "insert into tokens values (:tenant, 'new')", "args.tenant = {}");
+    let db = Database::start(Postgres, SECURED, &format!("{BY_TENANT}{add}")).await;
+    db.call("add", json!({ "tenant": "acme" })).await.ok();
+    assert!(db.call("add", json!({ "tenant": "globex" })).await.text().contains("a row is not allowed"));
+
+    let db = Database::start(Postgres, SECURED, &format!("settings.role.fixed = 'absent'\n{add}")).await;
+    let reply = db.call("add", json!({ "tenant": "acme" })).await;
+    assert!(recorded(&db.rig, &reply).await.contains("a value in `settings`"));
+}
