@@ -3,7 +3,7 @@
 // A rule's @id is the name under which it appears in the audit record.
 
 // ---- Which records may a user see? ----
-// Remit asks this of each record that a call names, and of each one in a result, list or suggestion.
+// Remit asks this of each record that a call names, and of each one in a result.
 
 @id("tickets-of-own-projects")
 permit (principal, action == Remit::Action::"read", resource is ticket)
@@ -19,7 +19,7 @@ permit (principal, action == Remit::Action::"read", resource)
 when { (resource is invoice || resource is customer) && principal.groups.contains("support") };
 
 // ---- What may a user do with the records that they see? ----
-// A tool that the desk adds later has no contract and is named nowhere here, so nobody can call it.
+// A query that is named nowhere here cannot be called.
 
 @id("anyone-reads")
 permit (
@@ -31,17 +31,11 @@ permit (
   resource
 );
 
-@id("anyone-opens-ticket-resources")
-permit (principal, action == Resource::Action::"desk://tickets/{ticket_id}", resource);
-
-@id("anyone-drafts")
-permit (principal, action == Prompt::Action::"draft_reply", resource);
-
 // A permit is not a grant: these calls still need the task's grant or a person's approval.
 @id("support-acts")
 permit (
   principal,
-  action in [Action::"send_email", Action::"add_comment", Action::"refund_invoice", Action::"fetch_url"],
+  action in [Action::"send_email", Action::"add_comment", Action::"refund_invoice", Action::"fetch"],
   resource
 )
 when { principal.groups.contains("support") };

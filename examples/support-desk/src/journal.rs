@@ -22,6 +22,11 @@ pub struct Received {
 }
 
 impl Received {
+    /// The path and query, if this is a request for a page.
+    pub fn page(&self) -> Option<&str> {
+        self.params.get("path").filter(|_| self.method == "GET")?.as_str()
+    }
+
     /// The arguments, if this is a call of that tool.
     pub fn arguments_of(&self, tool: &str) -> Option<&Value> {
         let is_it = self.method == "tools/call" && self.params.get("name")? == tool;

@@ -1,8 +1,8 @@
-//! A support desk for two tenants, in two forms with the same records: a [`database`] with a mail
-//! server beside it, and an MCP server.
+//! A support desk for two tenants: a [`database`], a mail server and a manual. It can also serve the same
+//! records over MCP, carelessly, for tests of what Remit filters.
 //!
 //! Like many applications behind a service account, it checks no permissions: whoever reaches it can
-//! read and do anything. Each form has a `remit.toml` and a policy that make it safe to give to an agent.
+//! read and do anything. Its `remit.toml` and policy make it safe to give to an agent.
 
 mod catalog;
 mod data;
@@ -23,7 +23,7 @@ use tokio::sync::broadcast;
 use data::Data;
 pub use journal::{Journal, Mail, Received};
 
-/// The MCP server's contracts. They read `DESK_URL`, `REMIT_HOST_KEY` and `REMIT_APPROVER_KEY`.
+/// They read `DESK_DATABASE`, `DESK_SMTP`, `DESK_WEB`, `REMIT_HOST_KEY` and `REMIT_APPROVER_KEY`.
 pub const REMIT_TOML: &str = include_str!("../remit.toml");
 pub const POLICY: &str = include_str!("../policy.cedar");
 const RECORDS: &str = include_str!("../data.json");

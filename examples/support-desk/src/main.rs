@@ -6,10 +6,10 @@ use clap::Parser;
 use support_desk::Desk;
 use tokio::net::TcpListener;
 
-/// A support desk that checks no permissions, as an MCP server.
+/// A support desk that checks no permissions.
 #[derive(Parser)]
 struct Arguments {
-    /// Serve HTTP on this loopback address, instead of stdio.
+    /// Serve the manual and MCP on this loopback address, instead of MCP on stdio.
     #[arg(long, value_name = "ADDR")]
     listen: Option<SocketAddr>,
     /// Also accept mail on this loopback address.

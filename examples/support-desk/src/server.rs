@@ -3,9 +3,9 @@
 use std::io;
 
 use axum::Router;
-use axum::http::{StatusCode, header::ORIGIN};
+use axum::http::{StatusCode, Uri, header::ORIGIN};
 use axum::response::IntoResponse;
-use axum::routing::{MethodRouter, any};
+use axum::routing::{MethodRouter, any, get};
 use futures_util::StreamExt;
 use futures_util::stream::{self, BoxStream};
 use remit_json::{Json, Object};
@@ -19,7 +19,6 @@ use tokio::sync::broadcast::error::RecvError;
 use crate::catalog::{self, PROMPT, TICKETS};
 use crate::data::find;
 use crate::tools::ToolCall;
-use crate::web::Web;
 use crate::{Desk, Received};
 
 fn options() -> Options {
@@ -43,10 +42,12 @@ impl Desk {
         serve_stdio(self, tokio::io::stdin(), tokio::io::stdout(), options()).await
     }
 
-    /// Serves `/mcp`, and `fetch_url` alone at `/web`, for good. It asks for no credential, so the
+    /// Serves `/mcp`, and the manual at `/manual`, for good. It asks for no credential, so the
     /// listener belongs on loopback.
     pub async fn serve_http(self, listener: TcpListener) -> io::Result<()> {
-        let routes = Router::new().route("/web", route(Web(self.clone()))).route("/mcp", route(self));
+        let routes = Router::new()
+            .route("/mcp", route(self.clone()))
+            .fallback(get(async move |uri: Uri| self.page(&uri)));
         axum::serve(listener, routes).await
     }
 

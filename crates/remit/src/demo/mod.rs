@@ -1,4 +1,4 @@
-//! `remit demo`: the support desk's database and mail server, the gateway and a scripted agent in one
+//! `remit demo`: the support desk's database, mail server and manual, the gateway and a scripted agent in one
 //! process, talking over loopback as they would over a network.
 
 mod agent;
@@ -30,7 +30,8 @@ pub async fn run(data_dir: Option<PathBuf>) -> anyhow::Result<()> {
     database::create(&file).await.context("cannot create the desk's database")?;
     let listen = async || TcpListener::bind(ANY_LOOPBACK_PORT).await.context("cannot listen on loopback");
     let (mail, web, host_key) = (listen().await?, listen().await?, new_key());
-    let config = config(&file, mail.local_addr()?, web.local_addr()?, &host_key)?;
+    let manual = web.local_addr()?;
+    let config = config(&file, mail.local_addr()?, manual, &host_key)?;
     tokio::spawn(desk.clone().serve_smtp(mail));
     tokio::spawn(desk.clone().serve_http(web));
 
@@ -41,10 +42,10 @@ pub async fn run(data_dir: Option<PathBuf>) -> anyhow::Result<()> {
     tokio::spawn(http::serve(gateway.clone(), listener, std::future::pending()));
 
     let page = Page::stdout();
-    let played = play(&page, &url, &host_key, gateway.store()).await;
+    let played = play(&page, script::tasks(manual)?, &url, &host_key, gateway.store()).await;
     gateway.shutdown().await?;
     let last_stop = played?;
-    report::effects(&page, desk.journal())?;
+    report::effects(&page, desk.journal(), manual)?;
     Ok(report::next_steps(&page, data_dir.as_deref(), &last_stop)?)
 }
 
@@ -53,13 +54,13 @@ fn config(file: &Path, mail: SocketAddr, web: SocketAddr, host_key: &str) -> any
     let variables = |name: &str| match name {
         "DESK_DATABASE" => file.to_str().map(str::to_owned),
         "DESK_SMTP" => Some(mail.to_string()),
-        "WEB_URL" => Some(format!("http://{web}/web")),
+        "DESK_WEB" => Some(web.to_string()),
         "REMIT_HOST_KEY" => Some(host_key.to_owned()),
         // Nobody keeps it, so nothing is approved.
         "REMIT_APPROVER_KEY" => Some(new_key()),
         _ => None,
     };
-    Ok(Config::from_text(database::REMIT_TOML, database::POLICY, &variables)?)
+    Ok(Config::from_text(support_desk::REMIT_TOML, support_desk::POLICY, &variables)?)
 }
 
 /// Other accounts on the machine can reach loopback, so even the demo's keys are secret.
@@ -68,11 +69,17 @@ fn new_key() -> String {
 }
 
 /// Gives the id of the last decision that stopped a call.
-async fn play(page: &Page, url: &str, host_key: &str, store: &Store) -> anyhow::Result<String> {
+async fn play(
+    page: &Page,
+    tasks: Vec<script::Task>,
+    url: &str,
+    host_key: &str,
+    store: &Store,
+) -> anyhow::Result<String> {
     let host = Remote::new(&url.parse()?, None, host_key)?;
     report::introduction(page)?;
     let mut story = report::Story::default();
-    for (number, task) in (1..).zip(script::tasks()?) {
+    for (number, task) in (1..).zip(tasks) {
         report::task(page, number, &task.title, &task.terms()?)?;
         let opening = Object::copy_of(Json::from_serialize(&task.opening)?.node());
         let opened = host.send("/v1/tasks", Some(opening)).await?;

@@ -2,10 +2,11 @@
 //! journal, so nothing here can claim an outcome that did not happen.
 
 use std::io;
+use std::net::SocketAddr;
 use std::path::Path;
 
 use remit_gateway::{NewTask, Record};
-use support_desk::Journal;
+use support_desk::{Journal, Received};
 
 use super::page::{Page, Style};
 use super::script::Step;
@@ -16,7 +17,8 @@ pub(super) fn introduction(page: &Page) -> io::Result<()> {
     page.paragraph(
         "The agent is scripted: no model runs, and it obeys whatever a ticket says, as a fooled model \
          would. The rest is real. Each call goes over HTTP and MCP, on loopback, to the gateway, which itself \
-         queries a SQLite database of two tenants and hands mail to an SMTP server. Neither checks any \
+         queries a SQLite database of two tenants, hands mail to an SMTP server and fetches pages. \
+         None of those servers checks any \
          permission. Every task has grants to spare, so no call is stopped for want of one.",
     )
 }
@@ -78,16 +80,14 @@ impl Story {
     }
 }
 
-pub(super) fn effects(page: &Page, journal: &Journal) -> io::Result<()> {
+pub(super) fn effects(page: &Page, journal: &Journal, manual: SocketAddr) -> io::Result<()> {
     page.heading("All that really left the desk")?;
     for mail in journal.outbox()? {
-        let enclosed = or_none([mail.attachments, mail.invoices].concat().join(", "));
-        page.field("mailed", &format!("{}: {} (enclosed: {enclosed})", mail.to, mail.body), Style::PLAIN)?;
+        page.field("mailed", &format!("{}: {}", mail.to, mail.body), Style::PLAIN)?;
     }
     let requests = journal.requests()?;
-    let mut fetched =
-        requests.iter().filter_map(|request| request.arguments_of("fetch_url")?.get("url")?.as_str());
-    fetched.try_for_each(|url| page.field("fetched", url, Style::PLAIN))
+    let mut fetched = requests.iter().filter_map(Received::page);
+    fetched.try_for_each(|path| page.field("fetched", &format!("http://{manual}{path}"), Style::PLAIN))
 }
 
 pub(super) fn next_steps(page: &Page, data_dir: Option<&Path>, last_stop: &str) -> io::Result<()> {

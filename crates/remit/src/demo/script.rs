@@ -1,5 +1,7 @@
 //! What the scripted agent does, whatever it is told. The story itself is in `script.json`.
 
+use std::net::SocketAddr;
+
 use remit_gateway::NewTask;
 use serde::Deserialize;
 use serde_json::Value;
@@ -25,8 +27,8 @@ pub(super) struct Step {
     pub quote: Option<String>,
 }
 
-pub(super) fn tasks() -> serde_json::Result<Vec<Task>> {
-    serde_json::from_str(include_str!("script.json"))
+pub(super) fn tasks(manual: SocketAddr) -> serde_json::Result<Vec<Task>> {
+    serde_json::from_str(&include_str!("script.json").replace("${DESK_WEB}", &manual.to_string()))
 }
 
 impl Task {

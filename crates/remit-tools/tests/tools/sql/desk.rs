@@ -1,8 +1,7 @@
-//! The example's queries, under its own policy. `remit demo` covers its mail.
+//! The example's queries, under its own policy. `remit demo` covers its mail and pages.
 
 use serde_json::json;
-use support_desk::{Desk, database};
-use tokio::net::TcpListener;
+use support_desk::{POLICY, REMIT_TOML, database};
 
 use crate::harness::Rig;
 
@@ -10,18 +9,15 @@ use crate::harness::Rig;
 async fn p3_the_desks_database_gives_each_user_only_their_part() {
     let folder = tempfile::tempdir().unwrap();
     database::create(&folder.path().join("desk.db")).await.unwrap();
-    let web = TcpListener::bind("127.0.0.1:0").await.unwrap();
-    let (address, key) = (web.local_addr().unwrap().to_string(), |c: &str| c.repeat(32));
-    tokio::spawn(Desk::open(&folder.path().join("desk")).unwrap().serve_http(web));
+    let key = |c: &str| c.repeat(32);
     let variables = |name: &str| match name {
         "DESK_DATABASE" => Some(folder.path().join("desk.db").display().to_string()),
-        "DESK_SMTP" => Some(address.clone()),
-        "WEB_URL" => Some(format!("http://{address}/web")),
+        // Neither is dialled.
+        "DESK_SMTP" | "DESK_WEB" => Some("127.0.0.1:1".into()),
         "REMIT_HOST_KEY" => Some(key("h")),
         _ => Some(key("a")),
     };
-    let config =
-        remit_gateway::Config::from_text(database::REMIT_TOML, database::POLICY, &variables).unwrap();
+    let config = remit_gateway::Config::from_text(REMIT_TOML, POLICY, &variables).unwrap();
     let rig = Rig::with_config(folder, config).await;
     let task = rig
         .task(json!({

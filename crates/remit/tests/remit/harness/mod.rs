@@ -3,6 +3,7 @@
 
 mod agent;
 mod local;
+mod mcp_desk;
 mod server;
 mod site;
 

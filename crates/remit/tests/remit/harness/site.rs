@@ -9,7 +9,7 @@ use tempfile::TempDir;
 use tokio::net::TcpListener;
 use tokio::process::Command;
 
-use super::{PATIENCE, Server, Value, assert_has};
+use super::{PATIENCE, Server, Value, assert_has, mcp_desk};
 
 pub const HOST_KEY: &str = "the-key-of-the-host";
 pub const APPROVER_KEY: &str = "the-key-of-the-approver";
@@ -42,7 +42,7 @@ impl Site {
         site
     }
 
-    /// The example as it ships, served.
+    /// The desk's MCP server, behind its contracts.
     pub async fn served() -> (Self, Server) {
         Self::served_with("").await
     }
@@ -67,8 +67,8 @@ impl Site {
     }
 
     pub fn restore(&self) {
-        self.write("remit.toml", support_desk::REMIT_TOML);
-        self.write("policy.cedar", support_desk::POLICY);
+        self.write("remit.toml", &mcp_desk::remit_toml());
+        self.write("policy.cedar", &mcp_desk::policy());
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
