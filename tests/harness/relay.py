@@ -1,15 +1,16 @@
-"""Gives a task token to a client that cannot send one.
+"""Gives a task token to a client that cannot send one, or spreads its requests over replicas.
 
 The relay adds one header to each request. Every other byte passes as it comes, in both
 directions, and so does the end of a connection.
 """
 
 import contextlib
+import itertools
 import re
 import socket
 import socketserver
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from urllib.parse import urlsplit
 
 from .programs import Url
@@ -19,21 +20,34 @@ from .programs import Url
 def relay(target: Url) -> Iterator[Url]:
     parts = urlsplit(target.url)
     authorization = f"Authorization: Bearer {target.token}\r\n".encode()
+    with _listening(lambda: parts.port or 80, authorization) as address:
+        yield Url(address + parts.path)
 
+
+@contextlib.contextmanager
+def round_robin(task: Url, ports: list[int]) -> Iterator[Url]:
+    """Each request goes to the next of `ports`, which may be changed meanwhile."""
+    turns = itertools.count()
+    with _listening(lambda: ports[next(turns) % len(ports)], b"Connection: close\r\n") as address:
+        yield Url(address + urlsplit(task.url).path, task.token)
+
+
+@contextlib.contextmanager
+def _listening(next_port: Callable[[], int], header: bytes) -> Iterator[str]:
     class Connection(socketserver.BaseRequestHandler):
         def handle(self) -> None:
-            with socket.create_connection(("127.0.0.1", parts.port or 80)) as server:
+            with socket.create_connection(("127.0.0.1", next_port())) as server:
                 responses = threading.Thread(target=_copy, args=(server, self.request), daemon=True)
                 responses.start()
                 with _then_hanging_up(server):
-                    _copy_requests(self.request, server, authorization)
+                    _copy_requests(self.request, server, header)
                 responses.join()
 
     with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Connection) as listener:
         listener.daemon_threads = True
         threading.Thread(target=listener.serve_forever, args=(0.05,), daemon=True).start()
         try:
-            yield Url(f"http://127.0.0.1:{listener.server_address[1]}{parts.path}")
+            yield f"http://127.0.0.1:{listener.server_address[1]}"
         finally:
             listener.shutdown()
 

@@ -3,6 +3,7 @@
 use futures_util::future::BoxFuture;
 use remit_json::{Json, Node, Object, Type};
 
+use crate::server::Caller;
 use crate::{Abilities, Question, RpcError};
 
 /// Whoever waits for a request.
@@ -14,6 +15,11 @@ pub trait Peer: Send + Sync {
     fn notify(&self, note: Note) -> BoxFuture<'_, ()>;
     /// Gives the answers in the order of the questions.
     fn ask(&self, questions: Vec<Question>) -> BoxFuture<'_, Result<Vec<Json>, RpcError>>;
+
+    /// The MCP client itself. A peer that relays for an upstream must not give it away.
+    fn caller(&self) -> Option<&Caller> {
+        None
+    }
 }
 
 /// A peer that hears nothing and refuses questions.

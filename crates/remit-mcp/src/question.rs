@@ -142,6 +142,15 @@ impl Abilities {
         self.0 & ability.bit() != 0
     }
 
+    /// Clients hold these in session ids, so a bit never changes its meaning.
+    pub(crate) fn to_bits(&self) -> u8 {
+        self.0
+    }
+
+    pub(crate) fn from_bits(bits: u8) -> Self {
+        Self::matching(|ability| bits & ability.bit() != 0)
+    }
+
     pub(crate) fn read(capabilities: Node<'_>) -> Self {
         Self::matching(|ability| ability.is_declared_in(capabilities))
     }

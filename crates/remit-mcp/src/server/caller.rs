@@ -8,16 +8,19 @@ use std::time::Duration;
 use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
 use remit_json::{Json, Node, Object};
-use tokio::sync::oneshot;
+use tokio::sync::{Notify, oneshot};
 use tokio_util::sync::CancellationToken;
 
-use super::session::{Entry, Session};
+use super::dispatch::{Dispatcher, Incoming};
+use super::form::{self, Form};
+use super::outgoing::OnWritten;
+use super::session::Session;
 use super::table::random_token;
 use super::terms::Terms;
 use crate::question::Ability;
 use crate::wire::names::{self, meta};
 use crate::wire::write;
-use crate::{Abilities, LogLevel, Note, Peer, Question, RpcError};
+use crate::{Abilities, LogLevel, Note, Peer, Question, QuestionKind, RpcError};
 
 pub const ANSWER_LIMIT: Duration = Duration::from_secs(10 * 60);
 
@@ -29,6 +32,8 @@ pub enum Post {
     Message(Vec<u8>),
     /// For a modern client, which answers by repeating the request.
     Questions(Asking),
+    /// For a modern client too. It ends the call, and the repeat starts a new one.
+    Form(Form),
 }
 
 pub struct Asking {
@@ -36,10 +41,14 @@ pub struct Asking {
     pub answers: oneshot::Sender<Vec<Json>>,
 }
 
+/// The client of one call. What is relayed for an upstream gets only its [`Peer`] side.
 pub struct Caller {
     state: Mutex<State>,
     session: Option<Arc<Session>>,
+    idempotency_key: Option<String>,
     closing: Arc<CancellationToken>,
+    roaming_form_wait: Duration,
+    hung_up: Notify,
 }
 
 struct State {
@@ -50,30 +59,109 @@ struct State {
     queue: Option<VecDeque<Post>>,
     queued_bytes: usize,
     reader: Option<Waker>,
+    /// A request gets one form, so that a dismissed one does not come straight back.
+    has_seen_form: bool,
+    on_written: Option<OnWritten>,
 }
 
 impl Caller {
-    pub fn new(
-        terms: Terms,
-        early_answers: Option<Json>,
-        session: Option<Arc<Session>>,
-        closing: Arc<CancellationToken>,
-    ) -> Self {
-        let state =
-            State { terms, early_answers, queue: Some(VecDeque::new()), queued_bytes: 0, reader: None };
-        Self { state: Mutex::new(state), session, closing }
+    /// Has `callback` called once the last byte of this call's reply, be it a result or an error, is
+    /// handed to the connection. If the client leaves first it is dropped uncalled. It must not block.
+    pub fn when_written(&self, callback: impl FnOnce() + Send + 'static) {
+        let on_written = &mut self.state.lock().on_written;
+        let earlier = on_written.take();
+        *on_written = Some(Box::new(|| {
+            earlier.into_iter().for_each(|earlier| earlier());
+            callback();
+        }));
     }
 
-    pub fn change_terms(&self, change: impl FnOnce(Terms) -> Terms) {
+    /// The request's `Idempotency-Key` header.
+    pub fn idempotency_key(&self) -> Option<&str> {
+        self.idempotency_key.as_deref()
+    }
+
+    pub fn can_be_shown_a_form(&self) -> bool {
+        let state = self.state.lock();
+        state.terms.abilities.includes(Ability::Form) && !state.has_seen_form
+    }
+
+    /// Shows a form, and tells whether there is news: this process has taken the answer, or `settled`
+    /// has resolved. That is how the service says that the matter was settled somewhere else.
+    ///
+    /// With a modern client this never returns. The request ends, and is handled anew when the client
+    /// repeats it, once the service has taken the answer.
+    pub async fn show(&self, form: Form, settled: impl Future<Output = ()>) -> bool {
+        if !self.can_be_shown_a_form() {
+            return false;
+        }
+        self.note_form_seen();
+        if self.state.lock().terms.revision.is_modern() {
+            return self.post(Post::Form(form)) && std::future::pending().await;
+        }
+        let Some(session) = &self.session else { return false };
+        let wait = if session.roams() { self.roaming_form_wait } else { ANSWER_LIMIT };
+        let ((entry, answered), hung_up) = (session.expect_answer(), self.hung_up.notified());
+        let id = form::carrying(&entry.question_id(), &form.state);
+        let Some(open) = self.put(id, QuestionKind::Elicitation, &Object::copy_of(form.params.node())) else {
+            return false;
+        };
+        let has_news = tokio::select! {
+            biased;
+            () = hung_up => false,
+            answer = answered => answer.is_ok(),
+            () = settled => return true,
+            () = self.closing() => false,
+            () = tokio::time::sleep(wait) => false,
+        };
+        // The person may still be reading, and their answer needs no call to be waiting.
+        open.leave();
+        has_news
+    }
+
+    pub(super) fn new(
+        terms: Terms,
+        early_answers: Option<Json>,
+        incoming: &Incoming,
+        dispatcher: &Dispatcher,
+    ) -> Self {
+        let state = State {
+            terms,
+            early_answers,
+            queue: Some(VecDeque::new()),
+            queued_bytes: 0,
+            reader: None,
+            has_seen_form: false,
+            on_written: None,
+        };
+        Self {
+            state: Mutex::new(state),
+            session: incoming.session.clone(),
+            idempotency_key: incoming.idempotency_key.clone(),
+            closing: Arc::clone(&dispatcher.closing),
+            roaming_form_wait: dispatcher.options.roaming_form_wait,
+            hung_up: Notify::new(),
+        }
+    }
+
+    pub(super) fn note_form_seen(&self) {
+        self.state.lock().has_seen_form = true;
+    }
+
+    pub(super) fn take_on_written(&self) -> Option<OnWritten> {
+        self.state.lock().on_written.take()
+    }
+
+    pub(super) fn change_terms(&self, change: impl FnOnce(Terms) -> Terms) {
         let terms = &mut self.state.lock().terms;
         *terms = change(terms.clone());
     }
 
-    pub async fn closing(&self) {
+    pub(super) async fn closing(&self) {
         self.closing.cancelled().await;
     }
 
-    pub fn send_notification(&self, method: &'static str, params: &Object) {
+    pub(super) fn send_notification(&self, method: &'static str, params: &Object) {
         if self.state.lock().queued_bytes < MAX_QUEUED_BYTES {
             self.post(Post::Message(write::notification(method, params)));
         }
@@ -92,7 +180,7 @@ impl Caller {
     }
 
     /// If there is none, `cx` is woken by the next.
-    pub fn take_post(&self, cx: &Context<'_>) -> Option<Post> {
+    pub(super) fn take_post(&self, cx: &Context<'_>) -> Option<Post> {
         let mut state = self.state.lock();
         let post = state.queue.as_mut()?.pop_front();
         match &post {
@@ -102,8 +190,9 @@ impl Caller {
         post
     }
 
-    pub fn hang_up(&self) {
+    pub(super) fn hang_up(&self) {
         self.state.lock().queue = None;
+        self.hung_up.notify_waiters();
     }
 
     async fn ask_modern(&self, questions: Vec<Question>) -> Result<Vec<Json>, RpcError> {
@@ -121,20 +210,27 @@ impl Caller {
         let mut answers = Vec::new();
         for question in questions {
             let (entry, answered) = session.expect_answer();
-            let request = write::request(entry.serial, question.kind.method(), &legacy_params(&question));
-            if !self.post(Post::Message(request)) {
-                return Err(unanswered());
-            }
-            let mut open = OpenQuestion { caller: self, entry: Some(entry) };
+            let open = self.put(entry.question_id(), question.kind, &legacy_params(&question));
+            let open = open.ok_or_else(unanswered)?;
             let answer = answered.await;
-            open.entry = None;
+            open.leave();
             answers.push(answer.map_err(|_| unanswered())??);
         }
         Ok(answers)
     }
+
+    /// Sends a legacy client a request. `None` if it has left.
+    fn put(&self, id: String, kind: QuestionKind, params: &Object) -> Option<OpenQuestion<'_>> {
+        let request = write::request(id.clone(), kind.method(), params);
+        self.post(Post::Message(request)).then(|| OpenQuestion { caller: self, id: Some(id) })
+    }
 }
 
 impl Peer for Caller {
+    fn caller(&self) -> Option<&Caller> {
+        Some(self)
+    }
+
     fn abilities(&self) -> Abilities {
         self.state.lock().terms.abilities.clone()
     }
@@ -192,7 +288,7 @@ impl Post {
     fn size(&self) -> usize {
         match self {
             Self::Message(bytes) => bytes.len(),
-            Self::Questions(_) => 0,
+            Self::Questions(_) | Self::Form(_) => 0,
         }
     }
 }
@@ -200,13 +296,20 @@ impl Post {
 /// Withdraws a question that is given up, so that the client closes its dialog.
 struct OpenQuestion<'a> {
     caller: &'a Caller,
-    entry: Option<Entry>,
+    id: Option<String>,
+}
+
+impl OpenQuestion<'_> {
+    /// Does not withdraw it.
+    fn leave(mut self) {
+        self.id = None;
+    }
 }
 
 impl Drop for OpenQuestion<'_> {
     fn drop(&mut self) {
-        if let Some(entry) = &self.entry {
-            self.caller.post(Post::Message(write::cancellation(entry.serial)));
+        if let Some(id) = self.id.take() {
+            self.caller.post(Post::Message(write::cancellation(id)));
         }
     }
 }

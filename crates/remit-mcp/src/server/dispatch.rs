@@ -9,10 +9,11 @@ use tokio_util::sync::CancellationToken;
 use super::call::Call;
 use super::caller::{Caller, answers_to};
 use super::exchange::Exchange;
+use super::form;
 use super::listen::listen;
 use super::parked::Parking;
 use super::reply::{self, Reply};
-use super::session::Session;
+use super::session::{Answer, Session};
 use super::terms::{self, Terms};
 use super::{Options, Request, Service};
 use crate::wire::{Id, Revision, names};
@@ -31,6 +32,7 @@ pub struct Incoming {
     pub params: Json,
     pub terms: Terms,
     pub session: Option<Arc<Session>>,
+    pub idempotency_key: Option<String>,
 }
 
 pub enum Started {
@@ -102,6 +104,7 @@ impl Dispatcher {
             }
             (names::SUBSCRIBE, false) => {
                 let (uri, session) = (text(params, "uri")?, Arc::clone(need_session()?));
+                session.check_feed_is_here()?;
                 let subscribe = async move {
                     let updates = service.watch(&uri).await?;
                     session.watch(uri, updates).map(|()| Object::new())
@@ -109,6 +112,7 @@ impl Dispatcher {
                 Begun::Call(Call::start(caller(), |_| subscribe), None)
             }
             (names::UNSUBSCRIBE, false) => {
+                need_session()?.check_feed_is_here()?;
                 need_session()?.unwatch(&text(params, "uri")?);
                 Begun::Done(Object::new())
             }
@@ -138,7 +142,7 @@ impl Dispatcher {
         let mut terms = incoming.terms.clone();
         let params = &incoming.params;
         optional(params, "arguments", Type::Object)?;
-        let mut answers = None;
+        let (mut answers, mut filled_in) = (None, None);
         if let Some(key) = request.method.subject_key() {
             required(params, key, Type::String)?;
         } else {
@@ -150,12 +154,23 @@ impl Dispatcher {
                 return Err(RpcError::invalid_params("each of inputResponses must be an object"));
             }
             if let Some(token) = optional(params, "requestState", Type::String)?.and_then(Node::as_str) {
-                return self.resume(service.owner(), &token, request, terms, answers);
+                let Some(state) = form::state_in_retry(&token, service.owner(), &request)? else {
+                    return self.resume(service.owner(), &token, request, terms, answers);
+                };
+                // Taken, so that no upstream is given it as an early answer.
+                filled_in =
+                    answers.take().and_then(|all| all.get(form::KEY)).map(|answer| (state, answer.to_json()));
             }
         }
         let caller = self.caller(terms, answers.map(Node::to_json), incoming);
         let handed_on = request.clone();
-        let call = Call::start(caller, |caller| async move { service.handle(handed_on, &*caller).await });
+        let call = Call::start(caller, |caller| async move {
+            if let Some((state, answer)) = filled_in {
+                caller.note_form_seen();
+                Box::pin(service.take_answer(&state, &answer)).await;
+            }
+            service.handle(handed_on, &*caller).await
+        });
         Ok(Begun::Call(call, Some(request)))
     }
 
@@ -181,15 +196,32 @@ impl Dispatcher {
     }
 
     fn caller(&self, terms: Terms, early_answers: Option<Json>, incoming: &Incoming) -> Caller {
-        Caller::new(terms, early_answers, incoming.session.clone(), Arc::clone(&self.closing))
+        Caller::new(terms, early_answers, incoming, self)
     }
 }
 
-/// Acts on a client's notification. Only a cancellation asks for anything.
+/// Acts on a client's notification.
 pub fn notice(session: &Session, method: &str, params: &Json) {
     if let Some(id) = params.get("requestId").and_then(Id::read).filter(|_| method == names::CANCELLED) {
         session.cancel(&id);
+    } else if method == names::INITIALIZED {
+        session.complete_handshake();
     }
+}
+
+/// Acts on a legacy client's answer. Tells whether it has come to a process that can use it.
+pub async fn receive_answer(
+    service: &impl Service,
+    session: &Session,
+    id: Option<&Id>,
+    answer: Answer,
+) -> bool {
+    let state = id.and_then(form::state_in_id);
+    if let (Some(state), Ok(answer)) = (&state, &answer) {
+        Box::pin(service.take_answer(state, answer)).await;
+    }
+    session.answer(id, answer);
+    state.is_some() || id.is_none_or(|id| session.has_asked(id))
 }
 
 /// What the upstreams offer can change while a client is connected, so everything is advertised.

@@ -6,6 +6,7 @@ use super::Request;
 use super::call::{Call, Outcome, Step};
 use super::caller::Post;
 use super::dispatch::{Dispatcher, Incoming};
+use super::outgoing::Outgoing;
 use super::reply::{self, Reply};
 use super::session::{Entry, Session};
 use crate::RpcError;
@@ -28,6 +29,15 @@ pub enum Output {
     /// A notification or a question. More follows.
     Interim(Vec<u8>),
     Last(Reply),
+}
+
+impl From<Output> for Outgoing {
+    fn from(output: Output) -> Self {
+        match output {
+            Output::Interim(message) => message.into(),
+            Output::Last(reply) => reply.outgoing,
+        }
+    }
 }
 
 impl Exchange {
@@ -62,16 +72,23 @@ impl Exchange {
 
     /// Cancel safe. `None` after the last output, or in its place if the client cancelled.
     pub async fn next(&mut self) -> Option<Output> {
+        let mut on_written = None;
         let outcome = match self.call.as_mut()?.next().await {
             Step::Post(Post::Message(message)) => return Some(Output::Interim(message)),
             Step::Post(Post::Questions(asking)) => {
                 self.dispatcher.parking.park(&self.owner, self.request.as_ref()?, self.call.take()?, asking)
             }
-            Step::Done(outcome) => self.completed(outcome),
+            Step::Post(Post::Form(form)) => Ok(form.into_result(&self.owner, self.request.as_ref()?)),
+            Step::Done(outcome) => {
+                on_written = self.call.as_ref()?.caller.take_on_written();
+                self.completed(outcome)
+            }
             Step::Cancelled => return None,
         };
         (self.call, self.entry) = (None, None);
-        Some(Output::Last(Reply::new(self.id.clone(), self.revision, &self.dispatcher.options, outcome)))
+        let mut reply = Reply::new(self.id.clone(), self.revision, &self.dispatcher.options, outcome);
+        reply.outgoing.on_written = on_written;
+        Some(Output::Last(reply))
     }
 
     fn completed(&self, outcome: Outcome) -> Outcome {

@@ -6,22 +6,24 @@ use std::time::Duration;
 use bytes::Bytes;
 use futures_util::{StreamExt, stream};
 use http::header::{ACCEPT, ALLOW, CONTENT_LENGTH};
-use http::{HeaderMap, HeaderValue, Method, Request, Response, StatusCode};
+use http::{HeaderMap, HeaderName, HeaderValue, Method, Request, Response, StatusCode};
 use parking_lot::Mutex;
 use remit_json::Json;
 
 use super::dispatch::{self, Dispatcher, Incoming, Started};
 use super::exchange::{Exchange, Output};
+use super::outgoing::Outgoing;
 use super::reply::Reply;
 use super::response::{self, Body};
 use super::session::{Listed, Session};
 use super::table::Table;
 use super::terms::{self, Terms};
-use super::{Options, Service, header_check};
+use super::{Options, Service, header_check, session_id};
 use crate::RpcError;
 use crate::wire::body::{self, BodyError};
 use crate::wire::{Id, Likeness, Message, headers, names};
 
+const IDEMPOTENCY_KEY: HeaderName = HeaderName::from_static("idempotency-key");
 const BODY_DEADLINE: Duration = Duration::from_secs(30);
 const MAX_SESSIONS_PER_OWNER: usize = 256;
 const MAX_SESSIONS: usize = 65_536;
@@ -132,15 +134,19 @@ impl HttpServer {
             }
             Ok(Message::Response { id, outcome }) => {
                 let session = self.session(&service, all)?;
-                session
-                    .ok_or_else(|| RpcError::invalid_request("an answer needs a session"))?
-                    .answer(id, outcome);
+                let session =
+                    session.ok_or_else(|| RpcError::invalid_request("an answer needs a session"))?;
+                if !dispatch::receive_answer(&service, &session, id.as_ref(), outcome).await {
+                    let message = "the question came from another replica or before a restart, so this \
+                                   answer cannot reach its call";
+                    return Err(Refusal::new(StatusCode::CONFLICT, message));
+                }
             }
             Err(malformed) => {
                 if let (Likeness::Response, Ok(Some(session))) =
                     (malformed.likeness, self.session(&service, all))
                 {
-                    session.answer(malformed.id.clone(), Err(malformed.error.clone()));
+                    session.answer(malformed.id.as_ref(), Err(malformed.error.clone()));
                 }
                 return Ok(response::json(Reply::to_malformed(malformed)));
             }
@@ -157,8 +163,11 @@ impl HttpServer {
         params: Json,
     ) -> Result<Incoming, Refusal> {
         let version = header_check::single(all, &headers::VERSION)?;
-        let found =
-            if method == names::INITIALIZE { Ok(Some(Session::new())) } else { self.session(service, all) };
+        let found = if method == names::INITIALIZE {
+            Ok(Some(Session::begin_handshake()))
+        } else {
+            self.session(service, all)
+        };
         let agreed = found.as_ref().ok().and_then(|session| session.as_ref()?.terms());
         let terms = Terms::read(&method, &params, version, agreed)?;
         let modern = terms.revision.is_modern();
@@ -169,7 +178,8 @@ impl HttpServer {
             return Err(needs_events());
         }
         let terms = if accepts_events(all) { terms } else { terms.without_stream() };
-        Ok(Incoming { id, method, params, terms, session })
+        let idempotency_key = header_check::single(all, &IDEMPOTENCY_KEY)?.map(str::to_owned);
+        Ok(Incoming { id, method, params, terms, session, idempotency_key })
     }
 
     async fn serve(&self, service: impl Service, incoming: Incoming) -> Response<Body> {
@@ -185,11 +195,13 @@ impl HttpServer {
             }
             Started::Replied(reply) => {
                 let mut response = response::json(reply);
-                // With the table full the client gets no id, and is served without a session.
-                let agreed = new_session.filter(|(_, session)| session.terms().is_some());
-                let token =
-                    agreed.and_then(|(owner, session)| self.sessions.lock().insert(&owner, Listed(session)));
-                if let Some(token) = token.and_then(|token| HeaderValue::try_from(token).ok()) {
+                let token = new_session.and_then(|(owner, session)| {
+                    let terms = session.terms()?;
+                    let token = session_id::write(&owner, terms.revision, &terms.abilities);
+                    self.sessions.lock().insert(&owner, &token, Listed(session));
+                    HeaderValue::try_from(token).ok()
+                });
+                if let Some(token) = token {
                     response.headers_mut().insert(headers::SESSION, token);
                 }
                 response
@@ -211,25 +223,38 @@ impl HttpServer {
         header_check::single(all, &headers::VERSION)?.map(terms::supported).transpose()?;
         let session = self.session(service, all)?.ok_or_else(not_allowed)?;
         if method == Method::DELETE {
-            let token = header_check::single(all, &headers::SESSION)?.unwrap_or_default();
-            self.sessions.lock().remove(service.owner(), token);
+            // It stays in the table, or its id would bring it straight back.
+            session.end();
             return Ok(response::empty(StatusCode::OK));
         }
         if !accepts_events(all) {
             return Err(needs_events());
         }
         let closing = (*self.dispatcher.closing).clone().cancelled_owned();
-        Ok(response::events(session.open_feed(service.changes()).take_until(closing)))
+        Ok(response::events(session.open_feed(service.changes()).take_until(closing).map(Outgoing::from)))
     }
 
-    /// Another owner's session looks the same as one that has expired.
+    /// Another owner's session looks the same as one that has ended.
     fn session(&self, service: &impl Service, all: &HeaderMap) -> Result<Option<Arc<Session>>, Refusal> {
         let Some(token) = header_check::single(all, &headers::SESSION)? else { return Ok(None) };
-        let session = self.sessions.lock().get(service.owner(), token).map(|listed| Arc::clone(&listed.0));
+        let session = self.find_or_adopt(service.owner(), token).filter(|session| !session.has_ended());
         let session = session
             .ok_or_else(|| Refusal::new(StatusCode::NOT_FOUND, "unknown session; initialize again"))?;
         session.touch();
         Ok(Some(session))
+    }
+
+    fn find_or_adopt(&self, owner: &str, token: &str) -> Option<Arc<Session>> {
+        let mut sessions = self.sessions.lock();
+        if let Some(listed) = sessions.get(owner, token) {
+            return Some(Arc::clone(&listed.0));
+        }
+        let (revision, abilities) = session_id::read(owner, token)?;
+        let terms = Terms::legacy(revision, abilities);
+        let session = Session::adopt(terms.clone());
+        let is_listed = sessions.insert(owner, token, Listed(Arc::clone(&session)));
+        // With the table full, the request is served on the agreed terms and nothing is remembered.
+        Some(if is_listed { session } else { Session::adopt(terms) })
     }
 }
 
@@ -239,11 +264,9 @@ async fn respond(mut exchange: Exchange) -> Response<Body> {
         Some(Output::Last(reply)) => response::json(reply),
         Some(Output::Interim(first)) => {
             let rest = stream::unfold(exchange, |mut exchange| async {
-                let (Output::Interim(message) | Output::Last(Reply { message, .. })) =
-                    exchange.next().await?;
-                Some((message, exchange))
+                Some((Outgoing::from(exchange.next().await?), exchange))
             });
-            response::events(stream::iter([first]).chain(rest))
+            response::events(stream::iter([first.into()]).chain(rest))
         }
         // A cancelled request gets no response, and only a stream can end without one.
         None => response::events(stream::empty()),

@@ -7,21 +7,29 @@ mod call;
 mod caller;
 mod dispatch;
 mod exchange;
+mod form;
 mod header_check;
 mod http;
 mod listen;
+mod outgoing;
 mod parked;
 mod reply;
 mod response;
 mod session;
+pub mod session_id;
 mod stdio;
 mod table;
 mod terms;
 
+use std::time::Duration;
+
 use futures_util::stream::BoxStream;
 use remit_json::{Json, Limits, Object};
 
+pub use self::caller::Caller;
+pub use self::form::Form;
 pub use self::http::HttpServer;
+pub use self::outgoing::Chunk;
 pub use self::response::Body;
 pub use self::stdio::serve_stdio;
 use crate::{ListKind, Method, Peer, RpcError};
@@ -39,12 +47,18 @@ pub trait Service: Clone + Send + Sync + 'static {
     /// Sessions, parked calls and cancellations belong to this owner, and no other can use them.
     fn owner(&self) -> &str;
 
-    /// Dropping the future cancels the request. It runs once, however many questions it asks.
+    /// Dropping the future cancels the request. It runs once, however many questions it asks
+    /// through [`Peer::ask`]. [`Peer::caller`] gives what only the service itself may use.
     fn handle(
         &self,
         request: Request,
         peer: &dyn Peer,
     ) -> impl Future<Output = Result<Object, RpcError>> + Send;
+
+    /// The client's answer to a [`Form`], which another process may have shown. It may come late, or twice.
+    fn take_answer(&self, _state: &str, _answer: &Json) -> impl Future<Output = ()> + Send {
+        async {}
+    }
 
     /// For checking `Mcp-Param-*` headers.
     fn input_schema(&self, tool: &str) -> Option<Json>;
@@ -63,6 +77,9 @@ pub struct Options {
     pub limits: Limits,
     /// Requests in flight on one stdio connection or in one HTTP session.
     pub max_in_flight: usize,
+    /// How long a legacy call waits on a form when the answer may well reach another process, where a
+    /// form that is dismissed leaves no trace.
+    pub roaming_form_wait: Duration,
 }
 
 impl Default for Options {
@@ -72,6 +89,8 @@ impl Default for Options {
             version: env!("CARGO_PKG_VERSION"),
             limits: Limits::default(),
             max_in_flight: 256,
+            // Under the minute after which the official SDKs give a request up.
+            roaming_form_wait: Duration::from_secs(50),
         }
     }
 }

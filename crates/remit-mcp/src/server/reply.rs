@@ -5,6 +5,7 @@ use remit_json::{Draft, Json, Object, Type};
 
 use super::Options;
 use super::call::Outcome;
+use super::outgoing::Outgoing;
 use crate::wire::names::meta;
 use crate::wire::{Id, Malformed, Revision, write};
 use crate::{Method, RpcError};
@@ -12,13 +13,13 @@ use crate::{Method, RpcError};
 /// A finished response. Only HTTP uses the status.
 pub struct Reply {
     pub status: StatusCode,
-    pub message: Vec<u8>,
+    pub outgoing: Outgoing,
 }
 
 impl Reply {
     /// For a request that was not accepted.
     pub fn refusal(status: StatusCode, id: Option<Id>, error: RpcError) -> Self {
-        Self { status, message: write::response(id, Err(error)) }
+        Self { status, outgoing: write::response(id, Err(error)).into() }
     }
 
     pub fn to_malformed(malformed: Malformed) -> Self {
@@ -42,7 +43,7 @@ impl Reply {
             Err(error) if modern && error.code == RpcError::MISSING_CAPABILITY => StatusCode::BAD_REQUEST,
             _ => StatusCode::OK,
         };
-        Self { status, message: write::response(Some(id), outcome) }
+        Self { status, outgoing: write::response(Some(id), outcome).into() }
     }
 }
 

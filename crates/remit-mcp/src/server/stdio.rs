@@ -12,7 +12,8 @@ use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
 use tokio::sync::mpsc;
 
 use super::dispatch::{self, Dispatcher, Incoming, Started};
-use super::exchange::{Exchange, Output};
+use super::exchange::Exchange;
+use super::outgoing::Outgoing;
 use super::reply::Reply;
 use super::session::Session;
 use super::terms::Terms;
@@ -55,14 +56,17 @@ fn run_all(mut queued: mpsc::UnboundedReceiver<Job>) -> Job {
 }
 
 async fn write_all(
-    mut outgoing: mpsc::Receiver<Vec<u8>>,
+    mut outgoing: mpsc::Receiver<Outgoing>,
     mut output: impl AsyncWrite + Unpin,
 ) -> io::Result<()> {
-    while let Some(mut message) = outgoing.recv().await {
+    while let Some(Outgoing { mut message, on_written }) = outgoing.recv().await {
         message.push(b'\n');
         output.write_all(&message).await?;
-        if outgoing.is_empty() {
+        if outgoing.is_empty() || on_written.is_some() {
             output.flush().await?;
+        }
+        if let Some(on_written) = on_written {
+            on_written();
         }
     }
     Ok(())
@@ -72,7 +76,7 @@ struct Connection<S> {
     service: S,
     dispatcher: Arc<Dispatcher>,
     session: Arc<Session>,
-    outbox: mpsc::Sender<Vec<u8>>,
+    outbox: mpsc::Sender<Outgoing>,
     jobs: mpsc::UnboundedSender<Job>,
 }
 
@@ -83,8 +87,8 @@ impl<S: Service> Connection<S> {
         while let Some(line) = lines.next().await? {
             // A client that does not read its replies is not read from either.
             let Ok(room) = self.outbox.reserve().await else { break };
-            if let Some(reply) = self.receive(line) {
-                room.send(reply.message);
+            if let Some(reply) = self.receive(line).await {
+                room.send(reply.outgoing);
             }
             if !feeding && self.session.terms().is_some() {
                 feeding = true;
@@ -94,15 +98,21 @@ impl<S: Service> Connection<S> {
         Ok(())
     }
 
-    fn receive(&self, line: Frame) -> Option<Reply> {
+    async fn receive(&self, line: Frame) -> Option<Reply> {
         match line.parse(self.dispatcher.options.limits) {
             Ok(Message::Request { id, method, params }) => {
                 let terms = match Terms::read(&method, &params, None, self.session.terms()) {
                     Ok(terms) => terms,
                     Err(error) => return Some(Reply::refusal(StatusCode::BAD_REQUEST, Some(id), error)),
                 };
-                let incoming =
-                    Incoming { id, method, params, terms, session: Some(Arc::clone(&self.session)) };
+                let incoming = Incoming {
+                    id,
+                    method,
+                    params,
+                    terms,
+                    session: Some(Arc::clone(&self.session)),
+                    idempotency_key: None,
+                };
                 match self.dispatcher.start(self.service.clone(), incoming) {
                     Started::Replied(reply) => return Some(reply),
                     Started::Running(exchange) => {
@@ -111,11 +121,13 @@ impl<S: Service> Connection<S> {
                 }
             }
             Ok(Message::Notification { method, params }) => dispatch::notice(&self.session, &method, &params),
-            Ok(Message::Response { id, outcome }) => _ = self.session.answer(id, outcome),
+            Ok(Message::Response { id, outcome }) => {
+                dispatch::receive_answer(&self.service, &self.session, id.as_ref(), outcome).await;
+            }
             Err(mut malformed) => {
                 // The id of a broken answer is one of ours, and may also be one of the client's.
                 if malformed.likeness == Likeness::Response
-                    && self.session.answer(malformed.id.clone(), Err(malformed.error.clone()))
+                    && self.session.answer(malformed.id.as_ref(), Err(malformed.error.clone()))
                 {
                     malformed.id = None;
                 }
@@ -132,15 +144,15 @@ impl<S: Service> Connection<S> {
         let forward = async move {
             let mut feed = pin!(feed);
             while let Some(message) = feed.next().await {
-                _ = outbox.send(message).await;
+                _ = outbox.send(message.into()).await;
             }
         };
         _ = self.jobs.send(forward.boxed());
     }
 }
 
-async fn relay(mut exchange: Exchange, outbox: mpsc::Sender<Vec<u8>>) {
-    while let Some(Output::Interim(message) | Output::Last(Reply { message, .. })) = exchange.next().await {
-        _ = outbox.send(message).await;
+async fn relay(mut exchange: Exchange, outbox: mpsc::Sender<Outgoing>) {
+    while let Some(output) = exchange.next().await {
+        _ = outbox.send(output.into()).await;
     }
 }

@@ -1,4 +1,4 @@
-//! State kept between requests under a random token, which only its owner can reach.
+//! State kept between requests under a token, which only its owner can reach.
 
 use std::collections::HashMap;
 use std::time::Duration;
@@ -30,20 +30,20 @@ impl<T: Expires> Table<T> {
 
     /// An owner at its cap loses the entry nearest to expiry. A full table refuses instead, so that
     /// no owner can push out another's.
-    pub fn insert(&mut self, owner: &str, value: T) -> Option<String> {
+    pub fn insert(&mut self, owner: &str, token: &str, value: T) -> bool {
         self.sweep();
+        self.remove(owner, token);
         let full = self.owners.get(owner).filter(|entries| entries.len() >= self.max_per_owner);
         if let Some((oldest, _)) = full.and_then(|entries| entries.iter().min_by_key(|(_, old)| old.expiry()))
         {
             self.remove(owner, &oldest.clone());
         }
         if self.len >= self.max_overall {
-            return None;
+            return false;
         }
-        let token = random_token();
-        self.owners.entry(owner.to_owned()).or_default().insert(token.clone(), value);
+        self.owners.entry(owner.to_owned()).or_default().insert(token.to_owned(), value);
         self.len += 1;
-        Some(token)
+        true
     }
 
     pub fn get(&self, owner: &str, token: &str) -> Option<&T> {

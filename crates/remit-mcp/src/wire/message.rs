@@ -1,5 +1,7 @@
 //! Reading one JSON-RPC message.
 
+use std::borrow::Cow;
+
 use remit_json::{Draft, Error, Json, Limits, Node, Type};
 
 use super::{Edges, Likeness};
@@ -20,6 +22,10 @@ impl Id {
 
     pub fn raw(&self) -> &str {
         self.0.raw()
+    }
+
+    pub(crate) fn text(&self) -> Option<Cow<'_, str>> {
+        self.0.node().as_str()
     }
 
     /// The number that Remit chose, if this can be one of its own ids.

@@ -5,16 +5,16 @@ use remit_json::{Draft, Object};
 use super::{Id, names};
 use crate::RpcError;
 
-pub fn request(serial: i64, method: &'static str, params: &Object) -> Vec<u8> {
-    envelope([("id", serial.into()), ("method", method.into())], "params", params)
+pub fn request(id: impl Into<Draft>, method: &'static str, params: &Object) -> Vec<u8> {
+    envelope([("id", id.into()), ("method", method.into())], "params", params)
 }
 
 pub fn notification(method: &'static str, params: &Object) -> Vec<u8> {
     envelope([("method", method.into())], "params", params)
 }
 
-pub fn cancellation(serial: i64) -> Vec<u8> {
-    notification(names::CANCELLED, &Object::new().with("requestId", serial))
+pub fn cancellation(id: impl Into<Draft>) -> Vec<u8> {
+    notification(names::CANCELLED, &Object::new().with("requestId", id))
 }
 
 pub fn response(id: Option<Id>, outcome: Result<Object, RpcError>) -> Vec<u8> {

@@ -1,6 +1,7 @@
 //! A client of either era and transport, which gathers all that it is sent in one queue.
 
 use std::collections::HashMap;
+use std::time::Duration;
 
 use bytes::Bytes;
 use http::{Request, Response};
@@ -15,7 +16,8 @@ use crate::relay::Relay;
 use crate::{LEGACY, LIMITS, MODERN, Side, soon, value};
 
 pub fn options() -> Options {
-    Options { name: "gateway", limits: LIMITS, max_in_flight: 4, ..Options::default() }
+    let roaming_form_wait = Duration::from_secs(3600);
+    Options { name: "gateway", limits: LIMITS, max_in_flight: 4, roaming_form_wait, ..Options::default() }
 }
 
 pub struct Client {
@@ -64,8 +66,19 @@ impl Client {
                 client.next().await
             };
             assert_eq!(reply["result"]["protocolVersion"], legacy_revision);
+            let done = json!({"jsonrpc": "2.0", "method": "notifications/initialized"});
+            if side.is_http() {
+                assert_eq!(client.http("POST", &[], done.to_string()).await.status(), 202);
+            } else {
+                client.send(done).await;
+            }
         }
         client
+    }
+
+    /// Sends what follows to a server that has seen nothing of this client, and gives the one before.
+    pub fn move_on(&mut self) -> HttpServer {
+        std::mem::replace(&mut self.server, HttpServer::new(options()))
     }
 
     pub fn message(&self, id: Value, method: &str, mut params: Value) -> Value {

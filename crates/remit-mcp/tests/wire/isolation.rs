@@ -47,18 +47,27 @@ async fn a_session_is_of_no_use_to_another_owner() {
 }
 
 #[tokio::test]
-async fn an_owner_with_too_many_sessions_loses_only_its_own_oldest() {
-    let (_fake, ann, mut bob) = two_owners(Side::LegacyHttp, Side::LegacyHttp).await;
+async fn an_owner_with_too_many_sessions_loses_only_the_streams_of_its_own() {
+    let (_fake, mut ann, mut bob) = two_owners(Side::LegacyHttp, Side::LegacyHttp).await;
     let hello = ann.message(json!(0), "initialize", json!({"protocolVersion": crate::LEGACY})).to_string();
     let ping = ann.message(json!(1), "ping", json!({})).to_string();
     bob.server = ann.server.clone();
     bob.session =
         Some(bob.http("POST", &[], hello.clone()).await.headers()["mcp-session-id"].to_str().unwrap().into());
+    let bobs = bob.get().await;
+    let mut streams = vec![ann.get().await];
+    let oldest = ann.session.clone();
     for _ in 0..256 {
-        ann.http("POST", &[], hello.clone()).await;
+        let opened = ann.http("POST", &[], hello.clone()).await;
+        ann.session = Some(opened.headers()["mcp-session-id"].to_str().unwrap().into());
+        streams.push(ann.get().await);
     }
-    assert_eq!(ann.http("POST", &[], ping.clone()).await.status(), 404);
-    assert_eq!(json_of(bob.http("POST", &[], ping).await).await["result"], json!({}));
+    soon(futures_util::future::select_all(streams)).await.0.unwrap();
+    assert!(!bobs.is_finished());
+    ann.session = oldest;
+    for client in [ann, bob] {
+        assert_eq!(json_of(client.http("POST", &[], ping.clone()).await).await["result"], json!({}));
+    }
 }
 
 #[tokio::test]

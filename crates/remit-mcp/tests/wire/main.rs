@@ -5,12 +5,15 @@ mod canned;
 mod children;
 mod client;
 mod fake;
+mod forms;
 mod framing;
 mod http_upstreams;
 mod isolation;
 mod pairings;
 mod refusals;
 mod relay;
+mod replicas;
+mod written;
 
 use std::time::Duration;
 

@@ -4,7 +4,6 @@ use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
-use bytes::Bytes;
 use http_body_util::{Either, Full};
 use hyper::body::Incoming;
 use hyper::header::{
@@ -16,13 +15,13 @@ use remit_gateway::{
 };
 use remit_json::{Json, Limits, Object};
 use remit_mcp::BodyError;
-use remit_mcp::server::HttpServer;
+use remit_mcp::server::{Body, Chunk, HttpServer};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use super::guard;
 
-type Response = hyper::Response<Either<Full<Bytes>, remit_mcp::server::Body>>;
+type Response = hyper::Response<Either<Full<Chunk>, Body<Chunk>>>;
 
 const BODY_DEADLINE: Duration = Duration::from_secs(30);
 
@@ -108,7 +107,7 @@ impl Routes {
             .session(bearer(request.headers()))
             .await?
             .ok_or_else(|| unauthorized("a task token that has not expired"))?;
-        Ok(self.mcp.handle(session, request).await.map(Either::Right))
+        Ok(self.mcp.handle(session, request).await.map(|body| Either::Right(body.watching_writes())))
     }
 
     async fn api(&self, request: Request<Incoming>) -> Result<Response, Refusal> {
