@@ -8,6 +8,7 @@ mod quota;
 mod read;
 mod rules;
 mod specs;
+mod version;
 mod walk;
 mod write;
 
@@ -44,6 +45,8 @@ struct Visit<'a> {
     bounds: Bounds<'a>,
     /// Whether a person approved it, so that it may change what later runs.
     is_approved: bool,
+    /// The version that they approved it for.
+    version: Option<&'a str>,
     cancelled: &'a AtomicBool,
 }
 
@@ -73,7 +76,13 @@ impl Folder {
         is_approved: bool,
         cancelled: &'a AtomicBool,
     ) -> Result<Visit<'a>, Trouble> {
-        Ok(Visit { folder: self, bounds: Bounds::open(&self.rules, own)?, is_approved, cancelled })
+        Ok(Visit {
+            folder: self,
+            bounds: Bounds::open(&self.rules, own)?,
+            is_approved,
+            version: None,
+            cancelled,
+        })
     }
 }
 
@@ -99,7 +108,8 @@ impl Toolbox for Files {
             _ => None,
         };
         Ok(Vetting {
-            version: None,
+            version: (tool.changes() && !paths.is_empty())
+                .then(|| bounds.version(&paths, self.folder.quotas.file_bytes)),
             grave: protected.map(|place| format!("`{place}` is a file that later runs or instructs")),
             keys,
         })
@@ -114,7 +124,13 @@ impl Toolbox for Files {
             let (folder, own, arguments) = (Arc::clone(&self.folder), call.own.clone(), call.arguments);
             let (is_approved, cancel) = (call.tier == remit_core::Tier::Grave, CancelOnDrop::default());
             let cancelled = Arc::clone(&cancel.0);
-            let work = move || folder.visit(&own, is_approved, &cancelled)?.carry_out(tool, arguments.node());
+            // Below tier 3 nobody was shown the file, and two edits of it that run at once should both hold.
+            let version = call.version.filter(|_| is_approved).map(str::to_owned);
+            let work = move || {
+                let visit =
+                    Visit { version: version.as_deref(), ..folder.visit(&own, is_approved, &cancelled)? };
+                visit.carry_out(tool, arguments.node())
+            };
             match tokio::task::spawn_blocking(work)
                 .await
                 .map_err(|_| Fault::Unknown("the file tool stopped".into()))?

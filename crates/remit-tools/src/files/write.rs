@@ -13,7 +13,7 @@ use super::change::{Change, Recorded, digest, hunks, reverted};
 use super::path::{DOWNLOADS, Place};
 use super::quota::Budget;
 use super::read::{at_most, text_of};
-use super::{Class, Trouble, Visit, beneath};
+use super::{Class, Trouble, Visit, beneath, version};
 use crate::Output;
 
 /// A file that is about to be replaced.
@@ -41,6 +41,25 @@ impl Visit<'_> {
             ))),
             None => Ok(self.folder.budget.lock()),
         }
+    }
+
+    fn check_version(&self, place: &Place, now: impl FnOnce() -> String) -> Result<(), Trouble> {
+        if self.version.is_some_and(|approved| approved != now()) {
+            return Err(Trouble::Refused(format!(
+                "`{place}` is not as it was when the call was approved; propose the call again"
+            )));
+        }
+        Ok(())
+    }
+
+    /// Judges the very text that will be replaced.
+    fn old_as_approved(&self, place: &Place) -> Result<Option<Old>, Trouble> {
+        let old = self.old(place)?;
+        self.check_version(place, || match &old {
+            Some(old) => version::of_file(&old.found, old.text.as_bytes()),
+            None => version::ABSENT.into(),
+        })?;
+        Ok(old)
     }
 
     fn done(&self, said: String, change: Change) -> Output {
@@ -73,13 +92,13 @@ impl Visit<'_> {
 
     pub fn write(&self, place: &Place, text: &str) -> Result<Output, Trouble> {
         let mut budget = self.begin(&[place])?;
-        let change = self.replace(&mut budget, place, self.old(place)?, text)?;
+        let change = self.replace(&mut budget, place, self.old_as_approved(place)?, text)?;
         Ok(self.done(format!("Wrote {} bytes.", text.len()), change))
     }
 
     pub fn edit(&self, place: &Place, old: &str, new: &str, all: bool) -> Result<Output, Trouble> {
         let mut budget = self.begin(&[place])?;
-        let file = self.old(place)?.ok_or_else(|| place.trouble(Errno::NOENT))?;
+        let file = self.old_as_approved(place)?.ok_or_else(|| place.trouble(Errno::NOENT))?;
         // Models write bare line feeds, whatever the file has.
         let is_crlf = file.text.split_once('\n').is_some_and(|(first, _)| first.ends_with('\r'));
         let as_in_file = |text: &str| text.replace("\r\n", "\n").replace('\n', "\r\n");
@@ -173,7 +192,9 @@ impl Visit<'_> {
     }
 
     pub fn rename(&self, from: &Place, to: &Place) -> Result<Output, Trouble> {
-        self.begin(&[from, to])?.spend(&self.folder.quotas, 0)?;
+        let mut budget = self.begin(&[from, to])?;
+        self.check_version(from, || self.bounds.version([from, to], self.folder.quotas.file_bytes))?;
+        budget.spend(&self.folder.quotas, 0)?;
         self.shift(from, to)?;
         Ok(self.done("Moved.".into(), Change::Moved { from: from.name.clone(), to: to.name.clone() }))
     }
@@ -196,6 +217,7 @@ impl Visit<'_> {
     pub fn delete(&self, place: &Place) -> Result<Output, Trouble> {
         let mut budget = self.begin(&[place])?;
         let old = self.old(place).ok().flatten();
+        self.check_version(place, || self.bounds.version([place], self.folder.quotas.file_bytes))?;
         budget.spend(&self.folder.quotas, old.as_ref().map_or(0, |old| old.text.len()))?;
         self.remove(place)?;
         let mode = old.as_ref().map_or(0, |old| old.found.mode() & 0o777);

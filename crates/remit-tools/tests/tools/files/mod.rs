@@ -4,6 +4,7 @@ mod bounds;
 mod labels;
 mod races;
 mod undo;
+mod versions;
 mod work;
 
 use std::fs;
