@@ -1,0 +1,7 @@
+mod held;
+mod json;
+mod ordinary;
+mod personal;
+mod restore;
+mod support;
+mod tokens;
