@@ -31,7 +31,12 @@ impl Bell {
     pub(crate) fn open(data_dir: &Path, create: bool) -> Self {
         let mut options = File::options();
         let file = options.read(true).write(true).create(create).mode(0o600).open(data_dir.join(FILE_NAME));
-        Self { file: file.ok(), heard: Mutex::default(), started: Instant::now() }
+        Self { file: file.ok(), ..Self::absent() }
+    }
+
+    /// For replicas, which share no file. Its generation never repeats.
+    pub(crate) fn absent() -> Self {
+        Self { file: None, heard: Mutex::default(), started: Instant::now() }
     }
 
     /// It also rises each second, for a writer that died between its commit and the bell.

@@ -1,8 +1,11 @@
 //! The ways to change the store, each with its condition and its one statement.
 
-use sqlx::{Any, AnyConnection, Executor, any::AnyArguments, query, query::Query};
-
-use crate::{Entry, Mark, Operation, OperationState, Pin, Record, Result, Task, Token};
+use crate::{
+    Entry, Error, Mark, Operation, OperationState, Pin, Record, Result, Task, Token,
+    connection::{Connection, Mishap},
+    database::Engine,
+    statement::{Statement, query},
+};
 
 /// One step of a commit. Where its condition fails, the whole commit is a conflict.
 #[derive(Clone, Debug)]
@@ -65,8 +68,6 @@ impl Move {
     }
 }
 
-type Statement = Query<'static, Any, AnyArguments>;
-
 /// What a change asks of the tables.
 enum Step {
     /// The condition holds if the statement touches a row.
@@ -74,25 +75,33 @@ enum Step {
     Unconditional(Vec<Statement>),
 }
 
-/// Applies all of the changes, or none and returns false. Records are left to the audit chain.
-pub(crate) async fn apply(connection: &mut AnyConnection, changes: &[Change]) -> Result<bool> {
-    // A lone statement whose condition fails has changed nothing.
-    if changes.len() <= 1 {
-        return apply_until_conflict(connection, changes).await;
+/// Whether one commit's changes were applied, or why not. The others in its batch are not affected.
+pub(crate) type Outcome = Result<()>;
+
+/// Applies all of the changes or none. Records are left to the audit chain.
+pub(crate) async fn apply(connection: &mut Connection, changes: &[Change]) -> Result<Outcome> {
+    let outcome_of = |held: bool| if held { Ok(()) } else { Err(Error::Conflict) };
+    // A lone statement whose condition fails has changed nothing. In PostgreSQL, one whose values are
+    // refused would take the whole transaction with it.
+    if changes.is_empty() || (changes.len() == 1 && connection.engine == Engine::Sqlite) {
+        return apply_until_conflict(connection, changes).await.map(outcome_of);
     }
-    connection.execute("SAVEPOINT changes").await?;
-    let held = apply_until_conflict(connection, changes).await?;
-    if !held {
-        connection.execute("ROLLBACK TO SAVEPOINT changes").await?;
+    connection.run("SAVEPOINT changes").await?;
+    let outcome = match apply_until_conflict(connection, changes).await {
+        Err(error) if connection.mishap == Some(Mishap::Unfit) => Err(error),
+        held => outcome_of(held?),
+    };
+    if outcome.is_err() {
+        connection.run("ROLLBACK TO SAVEPOINT changes").await?;
     }
-    connection.execute("RELEASE SAVEPOINT changes").await?;
-    Ok(held)
+    connection.run("RELEASE SAVEPOINT changes").await?;
+    Ok(outcome)
 }
 
-async fn apply_until_conflict(connection: &mut AnyConnection, changes: &[Change]) -> Result<bool> {
+async fn apply_until_conflict(connection: &mut Connection, changes: &[Change]) -> Result<bool> {
     for change in changes {
         let held = match change.step() {
-            Some(Step::Conditional(statement)) => connection.execute(statement).await?.rows_affected() == 1,
+            Some(Step::Conditional(statement)) => connection.execute(statement).await? == 1,
             Some(Step::Unconditional(statements)) => {
                 for statement in statements {
                     connection.execute(statement).await?;

@@ -16,9 +16,11 @@ pub enum Error {
     Missing(PathBuf),
     #[error("cannot open the store at {path:?}: {cause}")]
     CannotOpen { path: PathBuf, cause: String },
+    #[error("cannot open the store in PostgreSQL: {0}")]
+    CannotConnect(String),
     #[error(
         "the store was written by a newer version of Remit (format {found}; this version reads up to \
-         format {supported}): upgrade Remit, or use another data folder"
+         format {supported}): upgrade Remit, or use another store"
     )]
     Newer { found: i64, supported: i64 },
     #[error("the store is damaged: {0}")]
@@ -40,7 +42,6 @@ impl From<sqlx::Error> for Error {
         match error {
             sqlx::Error::Database(error) => Self::unavailable(error.message()),
             sqlx::Error::ColumnDecode { .. } | sqlx::Error::Decode(_) => Self::damaged(error),
-            sqlx::Error::RowNotFound => Self::damaged("a row that every store has is missing"),
             _ => Self::unavailable(error),
         }
     }

@@ -4,68 +4,110 @@
 //! with [`Error::Conflict`] if another writer came first. Each [`Store`] has one writer, which puts
 //! whatever is waiting into one transaction and pays for one sync.
 //!
-//! The SQL is portable. What only SQLite needs is in the `sqlite` module.
+//! The SQL is portable. What only one database needs is in the `sqlite` or the `postgres` module.
 
 mod audit;
 mod bell;
 mod change;
+mod connection;
+mod database;
 mod error;
 mod model;
+mod postgres;
 mod queue;
 mod read;
+mod readers;
 mod schema;
 mod sqlite;
+mod statement;
 mod writer;
 
 use std::{path::Path, sync::Arc};
 
-use sqlx::AnyPool;
+use secrecy::SecretString;
 
 pub use audit::{Break, Fault, Record, Verdict};
 use bell::Bell;
 pub use change::{Change, Move};
+use database::Database;
 pub use error::{Error, Result};
 pub use model::{Entry, Mark, Operation, OperationState, Pin, Task, Token};
 use queue::Queue;
-use sqlite::Database;
+use readers::Readers;
 
 /// A handle on a store. Clones share one writer and one audit chain.
 #[derive(Clone, Debug)]
 pub struct Store {
-    readers: AnyPool,
+    database: Arc<Database>,
+    readers: Arc<Readers>,
     queue: Arc<Queue>,
     bell: Arc<Bell>,
+}
+
+/// Who opens a store.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Opener {
+    /// Creates it if need be, and keeps watch on a server.
+    Gateway,
+    /// Does neither, so it needs no right to write.
+    Command,
 }
 
 impl Store {
     /// Opens the store in `data_dir`, creating or migrating it as needed.
     pub async fn open(data_dir: &Path) -> Result<Self> {
-        let database = Database::create(data_dir)?;
-        schema::migrate(&database).await.map_err(|error| database.cannot_open(error))?;
-        Self::start(database, Bell::open(data_dir, true))
+        let database = Database::Sqlite(sqlite::File::create(data_dir)?);
+        Self::start(database, Opener::Gateway, || Bell::open(data_dir, true)).await
     }
 
     /// Opens the store in `data_dir` only if there is one. It writes nothing, unless to migrate.
     pub async fn open_existing(data_dir: &Path) -> Result<Self> {
-        let database = Database::find(data_dir)?;
-        schema::migrate_existing(&database).await.map_err(|error| database.cannot_open(error))?;
-        Self::start(database, Bell::open(data_dir, false))
+        let database = Database::Sqlite(sqlite::File::find(data_dir)?);
+        Self::start(database, Opener::Command, || Bell::open(data_dir, false)).await
     }
 
-    fn start(database: Database, bell: Bell) -> Result<Self> {
-        let readers = database.readers();
-        let (queue, inbox) = queue::new();
-        let bell = Arc::new(bell);
-        writer::spawn(database, inbox, Arc::clone(&bell))?;
-        Ok(Self { readers, queue: Arc::new(queue), bell })
+    /// Opens the store in the PostgreSQL database at `url`, creating or migrating its tables as needed.
+    ///
+    /// A server on another machine must show a valid certificate, unless the URL has an `sslmode`.
+    pub async fn connect(url: &SecretString) -> Result<Self> {
+        Self::start(Database::Postgres(postgres::Server::at(url)?), Opener::Gateway, Bell::absent).await
+    }
+
+    /// Like [`Store::connect`], but only if the database holds a store. It writes nothing, unless to migrate.
+    pub async fn connect_existing(url: &SecretString) -> Result<Self> {
+        Self::start(Database::Postgres(postgres::Server::at(url)?), Opener::Command, Bell::absent).await
+    }
+
+    async fn start(database: Database, opener: Opener, bell: impl FnOnce() -> Bell) -> Result<Self> {
+        let database = Arc::new(database);
+        let started = async {
+            match opener {
+                Opener::Gateway => schema::migrate(&database).await?,
+                Opener::Command => schema::migrate_existing(&database).await?,
+            }
+            let readers = Arc::new(Readers::new(Arc::clone(&database), database.reader().await?));
+            let (queue, inbox) = queue::new();
+            let store = Self {
+                database: Arc::clone(&database),
+                readers,
+                queue: Arc::new(queue),
+                bell: Arc::new(bell()),
+            };
+            writer::spawn(&store, inbox, opener == Opener::Gateway && database.is_server()).await?;
+            Ok(store)
+        };
+        // Boxed, so that callers' futures stay small and their types shallow.
+        Box::pin(started).await.map_err(|error| database.cannot_open(error))
     }
 
     /// While this stays the same, no other opening of the store has changed a task, a mark or an entry.
+    /// On PostgreSQL it is never the same twice.
     pub fn generation(&self) -> u64 {
         self.bell.generation()
     }
 
     /// False from a failed write until the writer, which keeps trying, succeeds. False once closed.
+    /// A server that stops answering counts as a failed write, even if nobody writes.
     pub fn healthy(&self) -> bool {
         self.queue.check_health().is_ok()
     }
@@ -90,7 +132,8 @@ impl Store {
     /// Records noted earlier are synced too. A commit that returns an error is never tried again, and
     /// one whose future is dropped is still applied whole or not at all. One case is beyond any
     /// database: if the disk reports a failed sync yet keeps the bytes, and the process dies before its
-    /// next write, a commit that was reported as failed is found whole after the restart.
+    /// next write, a commit that was reported as failed is found whole after the restart. The same goes for
+    /// a commit whose answer from a server was lost. So after an error, read before assuming either way.
     pub async fn commit(&self, changes: Vec<Change>) -> Result<()> {
         self.queue.commit(changes).await
     }
@@ -104,13 +147,15 @@ impl Store {
     /// rewrite. Only a signed checkpoint that is kept elsewhere can show those.
     pub async fn verify(&self) -> Result<Verdict> {
         self.queue.settle().await;
-        let mut snapshot = self.readers.begin().await?;
+        self.readers.check_open()?;
+        let mut snapshot = self.database.reader().await?;
+        snapshot.begin_snapshot().await?;
         let verdict = audit::verify(&mut snapshot).await?;
         if let Verdict::Whole { .. } = verdict {
             // Queries go through indexes, so a damaged index can hide a record from a whole chain.
-            sqlite::check_integrity(&mut snapshot).await?;
+            snapshot.check_integrity().await?;
         }
-        snapshot.rollback().await?;
+        snapshot.close().await;
         Ok(verdict)
     }
 }

@@ -63,7 +63,7 @@ pub(crate) fn new() -> (Queue, Inbox) {
     (queue, Inbox { jobs: receiver, hurry, status: report })
 }
 
-fn closed() -> Error {
+pub(crate) fn closed() -> Error {
     Error::unavailable("it is closed")
 }
 
@@ -73,6 +73,14 @@ impl Queue {
             Status::Healthy if !self.jobs.is_closed() => Ok(()),
             Status::Failing(error) => Err(error.clone()),
             Status::Healthy | Status::Stopped(_) => Err(closed()),
+        }
+    }
+
+    /// Waits until the store is not healthy, which may be at once.
+    pub(crate) async fn failure(&self) -> Error {
+        match self.status.clone().wait_for(|status| !matches!(status, Status::Healthy)).await.as_deref() {
+            Ok(Status::Failing(error)) => error.clone(),
+            _ => closed(),
         }
     }
 
@@ -135,8 +143,9 @@ impl Queue {
 impl Inbox {
     /// Waits for a job, and then for company unless a caller is waiting. The channel is not watched
     /// meanwhile, so the writer wakes for each batch rather than for each record.
-    pub(crate) async fn gather(&mut self, batch: &mut Vec<Job>) {
-        let first = self.jobs.recv().await.flatten();
+    /// Leaves the batch empty if no job comes within `longest`.
+    pub(crate) async fn gather(&mut self, batch: &mut Vec<Job>, longest: Duration) {
+        let Ok(first) = timeout(longest, self.jobs.recv()).await.map(Option::flatten) else { return };
         if first.is_some() {
             timeout(LINGER, self.hurry.notified()).await.ok();
         }

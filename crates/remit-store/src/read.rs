@@ -1,11 +1,11 @@
 //! Queries. They run beside the writer and see every commit that has returned, in any process.
 
-use sqlx::{
-    Any, Arguments, AssertSqlSafe, Encode, Row, Type,
-    any::{AnyArguments, AnyRow},
-};
+use sqlx::AssertSqlSafe;
 
-use crate::{Entry, Error, Mark, Operation, OperationState, Pin, Record, Result, Store, Task, Token};
+use crate::{
+    Entry, Error, Mark, Operation, OperationState, Pin, Record, Result, Store, Task, Token,
+    statement::{Row, Value, query_with},
+};
 
 /// Well below any database's limit on the parameters of one statement.
 const KEYS_PER_QUERY: usize = 256;
@@ -25,7 +25,7 @@ impl Store {
 
     pub async fn task_version(&self, id: &str) -> Result<Option<i64>> {
         let select = Select::new("version FROM tasks WHERE id =").value(id);
-        Ok(self.fetch(select, |row| Ok(row.try_get("version")?)).await?.pop())
+        Ok(self.fetch(select, |row| row.get("version")).await?.pop())
     }
 
     /// The newest tasks first, of these tenants or, with `None`, of all.
@@ -57,12 +57,12 @@ impl Store {
 
     /// How many of a task's operations are in `state` and expire after `now`.
     pub async fn count_operations(&self, task: &str, state: OperationState, now: i64) -> Result<i64> {
-        let select = Select::new("COUNT(*) FROM operations WHERE task =").value(task);
+        let select = Select::new("COUNT(*) AS found FROM operations WHERE task =").value(task);
         let select = select.sql("AND state =").value(state.as_str()).sql("AND expires_at >").value(now);
         // The index by task holds only those that are not closed.
         let select =
             if state == OperationState::Closed { select } else { select.sql("AND state <> 'closed'") };
-        Ok(self.fetch(select, |row| Ok(row.try_get(0)?)).await?.pop().unwrap_or_default())
+        Ok(self.fetch(select, |row| row.get("found")).await?.pop().unwrap_or_default())
     }
 
     /// The operations that are unknown, or running on a lease that has lapsed, oldest first.
@@ -138,21 +138,27 @@ impl Store {
         Ok(records)
     }
 
-    async fn fetch<T>(&self, select: Select, read: fn(&AnyRow) -> Result<T>) -> Result<Vec<T>> {
-        let query = sqlx::query_with(AssertSqlSafe(select.sql), select.arguments?);
-        query.fetch_all(&self.readers).await?.iter().map(read).collect()
+    async fn fetch<T>(&self, select: Select, read: fn(&Row) -> Result<T>) -> Result<Vec<T>> {
+        let statement = query_with(AssertSqlSafe(select.sql), select.values);
+        let rows = tokio::select! {
+            biased;
+            // A call makes several queries, some behind others' locks, and must not wait for each to time out.
+            error = self.queue.failure(), if self.database.is_server() => Err(error),
+            rows = self.readers.fetch(statement) => rows,
+        };
+        rows?.iter().map(read).collect()
     }
 }
 
 /// A query whose text can only come from literals in this file. Values always travel as parameters.
 struct Select {
     sql: String,
-    arguments: Result<AnyArguments>,
+    values: Vec<Value>,
 }
 
 impl Select {
     fn new(sql: &'static str) -> Self {
-        Self { sql: "SELECT".into(), arguments: Ok(AnyArguments::default()) }.sql(sql)
+        Self { sql: "SELECT".into(), values: Vec::new() }.sql(sql)
     }
 
     fn sql(mut self, sql: &'static str) -> Self {
@@ -160,12 +166,9 @@ impl Select {
         self
     }
 
-    fn value<'v>(mut self, value: impl Encode<'v, Any> + Type<Any>) -> Self {
-        self.arguments = self.arguments.and_then(|mut arguments| {
-            arguments.add(value).map_err(Error::unavailable)?;
-            self.sql += &format!(" ${}", arguments.len());
-            Ok(arguments)
-        });
+    fn value(mut self, value: impl Into<Value>) -> Self {
+        self.values.push(value.into());
+        self.sql += &format!(" ${}", self.values.len());
         self
     }
 
@@ -176,7 +179,12 @@ impl Select {
             Some([]) => self.sql("FALSE"),
             Some([first, rest @ ..]) => {
                 let list = self.sql(column).sql("IN (").value(first);
-                rest.iter().fold(list, |list, value| list.sql(",").value(value)).sql(")")
+                // Few lengths make few statements, which stay prepared.
+                let padded = rest.iter().chain(std::iter::repeat(first));
+                padded
+                    .take((rest.len() + 1).next_power_of_two() - 1)
+                    .fold(list, |list, value| list.sql(",").value(value))
+                    .sql(")")
             }
         }
     }
@@ -186,75 +194,71 @@ impl Select {
     }
 }
 
-fn task(row: &AnyRow) -> Result<Task> {
+fn task(row: &Row) -> Result<Task> {
     Ok(Task {
-        id: row.try_get("id")?,
-        tenant: row.try_get("tenant")?,
-        user: row.try_get("user_name")?,
-        identity: row.try_get("identity")?,
-        state: row.try_get("state")?,
-        version: row.try_get("version")?,
-        created_at: row.try_get("created_at")?,
+        id: row.get("id")?,
+        tenant: row.get("tenant")?,
+        user: row.get("user_name")?,
+        identity: row.get("identity")?,
+        state: row.get("state")?,
+        version: row.get("version")?,
+        created_at: row.get("created_at")?,
     })
 }
 
-fn token(row: &AnyRow) -> Result<Token> {
-    Ok(Token {
-        hash: row.try_get("hash")?,
-        task: row.try_get("task")?,
-        expires_at: row.try_get("expires_at")?,
-    })
+fn token(row: &Row) -> Result<Token> {
+    Ok(Token { hash: row.get("hash")?, task: row.get("task")?, expires_at: row.get("expires_at")? })
 }
 
-fn operation(row: &AnyRow) -> Result<Operation> {
-    let state: String = row.try_get("state")?;
+fn operation(row: &Row) -> Result<Operation> {
+    let state: String = row.get("state")?;
     let state = OperationState::ALL.into_iter().find(|known| known.as_str() == state);
     Ok(Operation {
-        id: row.try_get("id")?,
-        task: row.try_get("task")?,
-        tenant: row.try_get("tenant")?,
-        digest: row.try_get("digest")?,
-        call: row.try_get("call")?,
+        id: row.get("id")?,
+        task: row.get("task")?,
+        tenant: row.get("tenant")?,
+        digest: row.get("digest")?,
+        call: row.get("call")?,
         state: state.ok_or_else(|| Error::damaged("an operation is in no known state"))?,
-        note: row.try_get("note")?,
-        answer: row.try_get("answer")?,
-        result: row.try_get("result")?,
-        created_at: row.try_get("created_at")?,
-        expires_at: row.try_get("expires_at")?,
+        note: row.get("note")?,
+        answer: row.get("answer")?,
+        result: row.get("result")?,
+        created_at: row.get("created_at")?,
+        expires_at: row.get("expires_at")?,
     })
 }
 
-fn pin(row: &AnyRow) -> Result<Pin> {
+fn pin(row: &Row) -> Result<Pin> {
     Ok(Pin {
-        upstream: row.try_get("upstream")?,
-        name: row.try_get("name")?,
-        accepted: row.try_get("accepted")?,
-        offered: row.try_get("offered")?,
+        upstream: row.get("upstream")?,
+        name: row.get("name")?,
+        accepted: row.get("accepted")?,
+        offered: row.get("offered")?,
     })
 }
 
-fn mark(row: &AnyRow) -> Result<Mark> {
+fn mark(row: &Row) -> Result<Mark> {
     Ok(Mark {
-        store: row.try_get("store")?,
-        tenant: row.try_get("tenant")?,
-        key: row.try_get("key")?,
-        labels: row.try_get("labels")?,
-        version: row.try_get("version")?,
+        store: row.get("store")?,
+        tenant: row.get("tenant")?,
+        key: row.get("key")?,
+        labels: row.get("labels")?,
+        version: row.get("version")?,
     })
 }
 
-fn entry(row: &AnyRow) -> Result<Entry> {
+fn entry(row: &Row) -> Result<Entry> {
     Ok(Entry {
-        kind: row.try_get("kind")?,
-        tenant: row.try_get("tenant")?,
-        name: row.try_get("name")?,
-        version: row.try_get("version")?,
-        due_at: row.try_get("due_at")?,
-        value: row.try_get("value")?,
+        kind: row.get("kind")?,
+        tenant: row.get("tenant")?,
+        name: row.get("name")?,
+        version: row.get("version")?,
+        due_at: row.get("due_at")?,
+        value: row.get("value")?,
     })
 }
 
-fn record(row: &AnyRow) -> Result<Record> {
-    let json: String = row.try_get("record")?;
+fn record(row: &Row) -> Result<Record> {
+    let json: String = row.get("record")?;
     serde_json::from_str(&json).map_err(|_| Error::damaged("an audit record cannot be read"))
 }

@@ -2,11 +2,14 @@
 
 use std::time::{Duration, Instant};
 
-use sqlx::{AnyConnection, Connection, Executor};
+use sqlx::AssertSqlSafe;
 
 use crate::{
     Error, Result,
-    sqlite::{self, Database},
+    connection::Connection,
+    database::{Database, Engine, Turn},
+    postgres,
+    statement::query,
 };
 
 /// Entry `n` turns format `n` into format `n + 1`. A released entry is never edited.
@@ -15,30 +18,44 @@ const CURRENT: i64 = MIGRATIONS.len() as i64;
 
 /// How long to wait for another process that is migrating.
 const PATIENCE: Duration = Duration::from_secs(30);
+/// A migration may index a long history.
+const STEP_PATIENCE: Duration = Duration::from_secs(3600);
 
 /// Brings the store to the current format in one transaction, so a crash leaves the old one.
 pub(crate) async fn migrate(database: &Database) -> Result<()> {
     let deadline = Instant::now() + PATIENCE;
-    let mut connection = database.writer(deadline).await?;
-    sqlite::begin_write(&mut connection, deadline).await?;
-    connection.execute("CREATE TABLE IF NOT EXISTS migrations (version BIGINT NOT NULL PRIMARY KEY)").await?;
+    let mut connection = database.writer(deadline, database.own_patience()).await?;
+    if connection.engine == Engine::Postgres {
+        postgres::check_encoding(&mut connection).await?;
+        // A replica that joins others has no reason to make them wait.
+        if supported_version(&mut connection).await == Ok(CURRENT) {
+            connection.close().await;
+            return Ok(());
+        }
+    }
+    connection.patience = STEP_PATIENCE;
+    connection.begin_write(Turn::Alone, deadline).await?;
+    connection.run("CREATE TABLE IF NOT EXISTS migrations (version BIGINT NOT NULL PRIMARY KEY)").await?;
     let found = supported_version(&mut connection).await?;
     for (version, &sql) in (1_i64..).zip(MIGRATIONS) {
         if version > found {
-            connection.execute(sql).await?;
-            let applied = sqlx::query("INSERT INTO migrations (version) VALUES ($1)").bind(version);
-            connection.execute(applied).await?;
+            match connection.engine {
+                Engine::Sqlite => connection.run(sql).await?,
+                Engine::Postgres => connection.run(AssertSqlSafe(postgres::with_byte_order(sql))).await?,
+            }
+            connection.execute(query("INSERT INTO migrations (version) VALUES ($1)").bind(version)).await?;
         }
     }
-    connection.execute("COMMIT").await?;
-    Ok(connection.close().await?)
+    connection.run("COMMIT").await?;
+    connection.close().await;
+    Ok(())
 }
 
-/// Like [`migrate`], but an emptied file is an error, where a new store would verify as whole.
+/// Like [`migrate`], but an empty database is an error, where a new store would verify as whole.
 pub(crate) async fn migrate_existing(database: &Database) -> Result<()> {
-    let mut connection = database.connect().await?;
+    let mut connection = database.reader().await?;
     let found = supported_version(&mut connection).await;
-    connection.close().await?;
+    connection.close().await;
     match found? {
         CURRENT => Ok(()),
         ..=0 => Err(Error::damaged("it does not say which format it has")),
@@ -47,9 +64,9 @@ pub(crate) async fn migrate_existing(database: &Database) -> Result<()> {
 }
 
 /// The store's format, unless it is newer than this code.
-pub(crate) async fn supported_version(connection: &mut AnyConnection) -> Result<i64> {
-    let newest = sqlx::query_scalar("SELECT COALESCE(MAX(version), 0) FROM migrations");
-    match newest.fetch_one(connection).await? {
+pub(crate) async fn supported_version(connection: &mut Connection) -> Result<i64> {
+    let newest = query("SELECT COALESCE(MAX(version), 0) AS newest FROM migrations");
+    match connection.row(newest).await?.get("newest")? {
         found if found > CURRENT => Err(Error::Newer { found, supported: CURRENT }),
         found => Ok(found),
     }

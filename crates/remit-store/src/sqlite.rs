@@ -1,7 +1,7 @@
 //! All that is particular to SQLite: the file, its settings and its one write lock.
 
 use std::{
-    fs::{self, DirBuilder, File},
+    fs::{self, DirBuilder},
     io,
     os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt},
     path::{Path, PathBuf},
@@ -10,19 +10,16 @@ use std::{
 };
 
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
-use sqlx::{
-    AnyConnection, AnyPool, ConnectOptions, Executor,
-    any::{AnyConnectOptions, AnyPoolOptions},
+use sqlx::{ConnectOptions, any::AnyConnectOptions};
+
+use crate::{
+    Error, Result,
+    connection::{Connection, Mishap},
+    database::Engine,
+    statement::query,
 };
 
-use crate::{Error, Result};
-
 const FILE_NAME: &str = "remit.db";
-const READERS: u32 = 4;
-const READER_PATIENCE: Duration = Duration::from_secs(5);
-
-/// A parameter of a long statement. The portable `$n` costs SQLite a search of all the others.
-pub(crate) const NEXT_PARAMETER: &str = "?";
 
 /// `temp_store` keeps stored text out of the system's temporary folder.
 const READER_SETTINGS: &str = "PRAGMA query_only = ON; PRAGMA temp_store = MEMORY";
@@ -40,7 +37,7 @@ const WRITER_SETTINGS: &str = "
 
 /// A database file that exists.
 #[derive(Debug)]
-pub(crate) struct Database {
+pub(crate) struct File {
     path: PathBuf,
     file: FileId,
     options: AnyConnectOptions,
@@ -58,7 +55,7 @@ impl FileId {
     }
 }
 
-impl Database {
+impl File {
     pub(crate) fn create(data_dir: &Path) -> Result<Self> {
         create_privately(data_dir).map_err(|cause| cannot_open(&data_dir.join(FILE_NAME), cause))?;
         Self::find(data_dir)
@@ -80,12 +77,8 @@ impl Database {
         Ok(Self { path, file, options })
     }
 
-    /// Adds the path to an error met while opening.
-    pub(crate) fn cannot_open(&self, error: Error) -> Error {
-        match error {
-            Error::Unavailable(cause) => cannot_open(&self.path, cause),
-            other => other,
-        }
+    pub(crate) fn cannot_open(&self, cause: String) -> Error {
+        cannot_open(&self.path, cause)
     }
 
     /// SQLite goes on writing to a file that was deleted, where nobody will find the record.
@@ -97,24 +90,15 @@ impl Database {
         }
     }
 
-    pub(crate) fn readers(&self) -> AnyPool {
-        AnyPoolOptions::new()
-            .max_connections(READERS)
-            .acquire_timeout(READER_PATIENCE)
-            .test_before_acquire(false)
-            .idle_timeout(None)
-            .max_lifetime(None)
-            .after_connect(|reader, _| Box::pin(async { reader.execute(READER_SETTINGS).await.map(drop) }))
-            .connect_lazy_with(self.options.clone())
+    /// A connection that changes no setting of the file.
+    pub(crate) async fn reader(&self) -> Result<Connection> {
+        let mut connection = Connection::open(&self.options, Engine::Sqlite, Duration::MAX).await?;
+        connection.run(READER_SETTINGS).await?;
+        Ok(connection)
     }
 
-    /// A connection that has changed no setting of the file.
-    pub(crate) async fn connect(&self) -> Result<AnyConnection> {
-        Ok(self.options.connect().await?)
-    }
-
-    pub(crate) async fn writer(&self, deadline: Instant) -> Result<AnyConnection> {
-        let mut connection = self.connect().await?;
+    pub(crate) async fn writer(&self, deadline: Instant) -> Result<Connection> {
+        let mut connection = Connection::open(&self.options, Engine::Sqlite, Duration::MAX).await?;
         retry_while_locked(&mut connection, WRITER_SETTINGS, deadline).await?;
         Ok(connection)
     }
@@ -131,43 +115,38 @@ fn create_privately(data_dir: &Path) -> io::Result<()> {
     static CREATING: Mutex<()> = Mutex::new(());
     let _creating = CREATING.lock();
     DirBuilder::new().recursive(true).mode(0o700).create(data_dir)?;
-    match File::options().write(true).create_new(true).mode(0o600).open(data_dir.join(FILE_NAME)) {
+    match fs::File::options().write(true).create_new(true).mode(0o600).open(data_dir.join(FILE_NAME)) {
         Err(error) if error.kind() != io::ErrorKind::AlreadyExists => Err(error),
         _ => Ok(()),
     }
 }
 
 /// Starts a transaction that holds the write lock from its first statement.
-pub(crate) async fn begin_write(connection: &mut AnyConnection, deadline: Instant) -> Result<()> {
+pub(crate) async fn begin_write(connection: &mut Connection, deadline: Instant) -> Result<()> {
     retry_while_locked(connection, "BEGIN IMMEDIATE", deadline).await
 }
 
 /// SQLite's own waiting backs off to one try in 100 ms, which a busy neighbour can starve, and it does
 /// not wait at all when two processes switch a new file to WAL together.
-async fn retry_while_locked(
-    connection: &mut AnyConnection,
-    sql: &'static str,
-    deadline: Instant,
-) -> Result<()> {
+async fn retry_while_locked(connection: &mut Connection, sql: &'static str, deadline: Instant) -> Result<()> {
     loop {
-        match connection.execute(sql).await {
-            Ok(_) => return Ok(()),
-            Err(error) if is_busy(&error) && Instant::now() < deadline => {
+        match connection.run(sql).await {
+            Err(_) if connection.mishap == Some(Mishap::Contended) && Instant::now() < deadline => {
                 tokio::time::sleep(Duration::from_millis(1)).await;
             }
-            Err(error) => return Err(error.into()),
+            outcome => return outcome,
         }
     }
 }
 
-fn is_busy(error: &sqlx::Error) -> bool {
+pub(crate) fn mishap(error: &sqlx::Error) -> Option<Mishap> {
     const SQLITE_BUSY: u32 = 5;
     let extended_code = error.as_database_error().and_then(|error| error.code()?.parse::<u32>().ok());
-    extended_code.is_some_and(|code| code & 0xff == SQLITE_BUSY)
+    extended_code.is_some_and(|code| code & 0xff == SQLITE_BUSY).then_some(Mishap::Contended)
 }
 
 /// Checks every page, and every index against its table.
-pub(crate) async fn check_integrity(connection: &mut AnyConnection) -> Result<()> {
-    let finding: String = sqlx::query_scalar("PRAGMA integrity_check(1)").fetch_one(connection).await?;
+pub(crate) async fn check_integrity(connection: &mut Connection) -> Result<()> {
+    let finding: String = connection.row(query("PRAGMA integrity_check(1)")).await?.get("integrity_check")?;
     if finding == "ok" { Ok(()) } else { Err(Error::damaged(finding)) }
 }

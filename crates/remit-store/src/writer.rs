@@ -1,49 +1,92 @@
 //! The one writer of a store handle: group commit, and recovery after a failure.
 
 use std::{
-    sync::Arc,
+    sync::{Arc, LazyLock},
     thread,
     time::{Duration, Instant},
 };
 
-use sqlx::{AnyConnection, Connection, Executor};
+use tokio::sync::oneshot;
 
 use crate::{
-    Error, Result,
+    Error, Result, Store,
     audit::Chain,
     bell::Bell,
-    change::{self, Change},
-    queue::{Inbox, Job, Status, Work},
+    change::{self, Change, Outcome},
+    connection::{Connection, Mishap},
+    database::{Database, Turn},
+    queue::{Inbox, Job, Status, Work, closed},
+    readers::Readers,
     schema,
-    sqlite::{self, Database},
+    statement::query,
 };
 
-/// How long to wait for another process's write before callers are refused.
-const LOCK_PATIENCE: Duration = Duration::from_millis(900);
+/// How long to wait for other processes' writes before callers are refused.
+const LOCK_PATIENCE: Duration = Duration::from_millis(800);
 const RETRY_INTERVAL: Duration = Duration::from_millis(100);
+/// How often an idle writer makes sure that its server is there.
+const HEARTBEAT: Duration = Duration::from_millis(100);
+
+/// 256 KiB that do not compress. A small write can succeed on a full disk, in room that is left over.
+static BALLAST: LazyLock<String> = LazyLock::new(|| {
+    (1..=16_384_u64).map(|n| format!("{:016x}", n.wrapping_mul(0x9e37_79b9_7f4a_7c15))).collect()
+});
 
 /// The writer has a thread of its own, so that a busy runtime can neither hold records back nor leave
-/// the write lock held against other processes.
-pub(crate) fn spawn(database: Database, inbox: Inbox, bell: Arc<Bell>) -> Result<()> {
-    let run = move || match tokio::runtime::Builder::new_current_thread().enable_time().build() {
-        Ok(runtime) => {
-            runtime.block_on(Writer { database, inbox, bell, connection: None, chain: None }.run())
-        }
-        Err(error) => drop(inbox.status.send_replace(Status::Failing(Error::unavailable(error)))),
+/// the write lock held against other processes. One that `keeps_watch` is connected when this returns.
+pub(crate) async fn spawn(store: &Store, inbox: Inbox, keeps_watch: bool) -> Result<()> {
+    let mut writer = Writer {
+        database: Arc::clone(&store.database),
+        readers: Arc::clone(&store.readers),
+        bell: Arc::clone(&store.bell),
+        inbox,
+        keeps_watch,
+        connection: None,
+        chain: None,
+        unanswered: None,
     };
-    thread::Builder::new().name("remit-store".into()).spawn(run).map(drop).map_err(Error::unavailable)
+    let (report, started) = oneshot::channel();
+    let run = move || match tokio::runtime::Builder::new_current_thread().enable_all().build() {
+        Ok(runtime) => runtime.block_on(async {
+            // If this fails, the store is dropped, which ends the writer.
+            report.send(writer.prepare().await).ok();
+            writer.run().await;
+        }),
+        Err(error) => drop(report.send(Err(Error::unavailable(error)))),
+    };
+    thread::Builder::new().name("remit-store".into()).spawn(run).map_err(Error::unavailable)?;
+    started.await.map_err(|_| closed())?
 }
 
 struct Writer {
-    database: Database,
-    inbox: Inbox,
+    database: Arc<Database>,
+    readers: Arc<Readers>,
     bell: Arc<Bell>,
-    connection: Option<AnyConnection>,
+    inbox: Inbox,
+    keeps_watch: bool,
+    connection: Option<Connection>,
     /// The chain as last committed. It starts with the first record.
     chain: Option<Chain>,
+    unanswered: Option<Unanswered>,
+}
+
+/// A transaction whose `COMMIT` was sent, and may or may not have been carried out.
+struct Unanswered {
+    /// The chain as it is if so.
+    chain: Option<Chain>,
+    /// How many noted records it held. They are the first jobs of the next batch.
+    notes: usize,
 }
 
 impl Writer {
+    async fn prepare(&mut self) -> Result<()> {
+        if self.keeps_watch {
+            let deadline = Instant::now() + LOCK_PATIENCE;
+            self.connection = Some(self.database.writer(deadline, self.database.own_patience()).await?);
+        }
+        Ok(())
+    }
+
     async fn run(mut self) {
         let mut batch = Vec::new();
         let mut open = true;
@@ -51,19 +94,18 @@ impl Writer {
             if self.failing() {
                 tokio::time::sleep(RETRY_INTERVAL).await;
             } else {
-                self.inbox.gather(&mut batch).await;
+                self.inbox.gather(&mut batch, if self.keeps_watch { HEARTBEAT } else { Duration::MAX }).await;
             }
             open = self.inbox.drain(&mut batch);
-            if !batch.is_empty() || self.failing() {
-                match self.write(&batch).await {
+            if !batch.is_empty() || self.failing() || (open && self.keeps_watch) {
+                match self.write(&mut batch).await {
                     Ok(outcomes) => self.succeed(&mut batch, outcomes),
                     Err(error) => self.fail(&mut batch, error),
                 }
             }
         }
         if let Some(connection) = self.connection.take() {
-            // Everything is synced already. Closing only tidies the log away.
-            connection.close().await.ok();
+            connection.close().await;
         }
         self.stop(batch.len());
     }
@@ -72,63 +114,95 @@ impl Writer {
         matches!(*self.inbox.status.borrow(), Status::Failing(_))
     }
 
-    /// Writes the batch in one transaction, and says for each job whether its conditions held.
-    async fn write(&mut self, batch: &[Job]) -> Result<Vec<bool>> {
+    /// Writes the batch in one transaction, and gives each job's outcome.
+    async fn write(&mut self, batch: &mut Vec<Job>) -> Result<Vec<Outcome>> {
         self.database.check_in_place()?;
         let deadline = Instant::now() + LOCK_PATIENCE;
-        let mut connection = match self.connection.take() {
-            Some(connection) => connection,
-            None => self.database.writer(deadline).await?,
-        };
-        match self.transact(&mut connection, batch, deadline).await {
-            Ok((outcomes, chain)) => {
-                self.connection = Some(connection);
-                self.chain = chain;
-                Ok(outcomes)
-            }
-            Err(error) => {
-                // Closing rolls back, whatever state the failure has left the connection in.
-                connection.close().await.ok();
-                Err(error)
+        let patience =
+            if self.failing() { self.database.own_patience() } else { self.database.callers_patience() };
+        // Only when an unanswered transaction has ended can anyone tell how.
+        let mut turn = if self.unanswered.is_some() { Turn::Alone } else { Turn::Shared };
+        loop {
+            let may_be_stale = self.connection.is_some();
+            let mut connection = match self.connection.take() {
+                Some(connection) => connection,
+                None => self.database.writer(deadline, patience).await?,
+            };
+            connection.patience = patience;
+            let error = match self.transact(&mut connection, batch, turn, deadline).await {
+                Ok(outcomes) => {
+                    self.connection = Some(connection);
+                    return Ok(outcomes);
+                }
+                Err(error) => error,
+            };
+            let may_repeat = self.unanswered.is_none() && self.database.is_server();
+            match connection.mishap {
+                Some(Mishap::Contended) if may_repeat && turn == Turn::Shared => {
+                    connection.run("ROLLBACK").await?;
+                    self.connection = Some(connection);
+                    turn = Turn::Alone;
+                }
+                Some(Mishap::Lost) if may_repeat && may_be_stale => {}
+                _ => {
+                    connection.close().await;
+                    return Err(error);
+                }
             }
         }
     }
 
     async fn transact(
-        &self,
-        connection: &mut AnyConnection,
-        batch: &[Job],
+        &mut self,
+        connection: &mut Connection,
+        batch: &mut Vec<Job>,
+        turn: Turn,
         deadline: Instant,
-    ) -> Result<(Vec<bool>, Option<Chain>)> {
-        sqlite::begin_write(connection, deadline).await?;
+    ) -> Result<Vec<Outcome>> {
+        connection.begin_write(turn, deadline).await?;
         // A newer version may have migrated the store since this process opened it.
         schema::supported_version(connection).await?;
+        self.resolve_unanswered(connection, batch).await?;
         if self.failing() {
-            // A transaction that writes nothing would succeed on a full disk.
-            connection.execute("UPDATE counters SET recoveries = recoveries + 1").await?;
+            prove_room(connection).await?;
         }
         let mut outcomes = Vec::with_capacity(batch.len());
         let mut accepted = Vec::with_capacity(batch.len());
-        for job in batch {
-            let (held, lines) = match &job.work {
-                Work::Note(line) => (true, std::slice::from_ref(line)),
+        for job in batch.iter() {
+            let (outcome, lines) = match &job.work {
+                Work::Note(line) => (Ok(()), std::slice::from_ref(line)),
                 Work::Commit { changes, lines, .. } => (change::apply(connection, changes).await?, &**lines),
             };
-            outcomes.push(held);
-            if held {
+            if outcome.is_ok() {
                 accepted.extend(lines);
             }
+            outcomes.push(outcome);
         }
         let chain = match self.chain.clone() {
             unchanged if accepted.is_empty() => unchanged,
             Some(chain) => Some(chain.append(connection, &accepted).await?),
             None => Some(Chain::start(connection).await?.append(connection, &accepted).await?),
         };
-        connection.execute("COMMIT").await?;
-        Ok((outcomes, chain))
+        let notes = batch.iter().filter(|job| matches!(job.work, Work::Note(_))).count();
+        self.unanswered = Some(Unanswered { chain: chain.clone(), notes });
+        connection.run("COMMIT").await?;
+        (self.chain, self.unanswered) = (chain, None);
+        Ok(outcomes)
     }
 
-    fn succeed(&self, batch: &mut Vec<Job>, outcomes: Vec<bool>) {
+    /// If the last transaction was committed after all, goes on from it and does not repeat its records.
+    async fn resolve_unanswered(&mut self, connection: &mut Connection, batch: &mut Vec<Job>) -> Result<()> {
+        if let Some(Unanswered { chain: Some(chain), notes }) = &self.unanswered
+            && chain.is_stored(connection).await?
+        {
+            self.chain = Some(chain.clone());
+            batch.drain(..batch.len().min(*notes));
+        }
+        self.unanswered = None;
+        Ok(())
+    }
+
+    fn succeed(&self, batch: &mut Vec<Job>, outcomes: Vec<Outcome>) {
         if self.failing() {
             tracing::info!("the store can be written again");
             self.inbox.status.send_replace(Status::Healthy);
@@ -139,8 +213,8 @@ impl Writer {
         {
             tracing::warn!(%error, "other processes will see this change up to a second late");
         }
-        for (job, held) in batch.drain(..).zip(outcomes) {
-            answer(job, if held { Ok(()) } else { Err(Error::Conflict) });
+        for (job, outcome) in batch.drain(..).zip(outcomes) {
+            answer(job, outcome);
         }
     }
 
@@ -152,6 +226,9 @@ impl Writer {
         };
         if !self.failing() {
             tracing::error!(%error, "calls are refused until the store can be written again");
+        }
+        if self.database.is_server() {
+            self.readers.forget_idle();
         }
         self.inbox.status.send_replace(Status::Failing(error.clone()));
         self.inbox.drain(batch);
@@ -170,6 +247,16 @@ impl Writer {
         };
         self.inbox.status.send_replace(Status::Stopped(outcome));
     }
+}
+
+/// A transaction that writes nothing would succeed on a full disk.
+async fn prove_room(connection: &mut Connection) -> Result<()> {
+    connection.run("UPDATE counters SET recoveries = recoveries + 1").await?;
+    let ballast = query(
+        "INSERT INTO entries (kind, tenant, name, version, due_at, value) VALUES ('.ballast', '', '', 0, 0, $1)",
+    );
+    connection.execute(ballast.bind(&*BALLAST)).await?;
+    connection.run("DELETE FROM entries WHERE kind = '.ballast'").await
 }
 
 fn answer(job: Job, outcome: Result<()>) {

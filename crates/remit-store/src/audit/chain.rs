@@ -3,10 +3,15 @@
 use std::sync::{Arc, LazyLock};
 
 use sha2::{Digest, Sha256};
-use sqlx::{AnyConnection, AssertSqlSafe, Executor, query, query_as, query_scalar};
+use sqlx::AssertSqlSafe;
 
 use super::Line;
-use crate::{Result, sqlite::NEXT_PARAMETER};
+use crate::{
+    Result,
+    connection::Connection,
+    database::Engine,
+    statement::{Row, query},
+};
 
 /// A place in a chain, and the link that covers everything up to it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -21,6 +26,20 @@ impl Point {
         hex::decode_to_slice(hex_link, &mut point.link).ok()?;
         // Another spelling of the same bytes is still an edit.
         (!hex_link.bytes().any(|digit| digit.is_ascii_uppercase())).then_some(point)
+    }
+
+    /// The point that two columns hold, unless they are spoilt.
+    pub(super) fn read(row: &Row, position: &str, link: &str) -> Result<Option<Self>> {
+        Ok(Self::parse(row.get(position)?, &row.get::<String>(link)?))
+    }
+
+    /// Whether the record at this place of `chain` has this link.
+    pub(super) async fn is_stored(self, connection: &mut Connection, chain: i64) -> Result<bool> {
+        let find = query("SELECT 1 FROM audit_records WHERE chain = $1 AND position = $2 AND link = $3");
+        Ok(connection
+            .optional_row(find.bind(chain).bind(self.position).bind(self.hex_link()))
+            .await?
+            .is_some())
     }
 
     /// Where a chain stands before its first record.
@@ -45,18 +64,26 @@ impl Point {
     }
 }
 
-/// Each statement costs a trip to the connection's thread, so rows go many at a time. A few fixed
+/// Each statement costs a trip to the database, so rows go many at a time. A few fixed
 /// sizes, largest first, keep the statements prepared.
-static INSERTS: LazyLock<[(usize, Arc<str>); 4]> = LazyLock::new(|| {
-    let row = format!("({})", [NEXT_PARAMETER; 7].join(", "));
+type Inserts = [(usize, Arc<str>); 4];
+/// The portable `$n` costs SQLite a search of all the other parameters.
+static SQLITE_INSERTS: LazyLock<Inserts> = LazyLock::new(|| inserts(|_| "?".into()));
+static POSTGRES_INSERTS: LazyLock<Inserts> = LazyLock::new(|| inserts(|number| format!("${number}")));
+
+fn inserts(parameter: fn(usize) -> String) -> Inserts {
+    const COLUMNS: usize = 7;
+    let row = |row: usize| {
+        (1..=COLUMNS).map(|column| parameter(row * COLUMNS + column)).collect::<Vec<_>>().join(", ")
+    };
     [128, 32, 4, 1].map(|rows| {
-        let values = vec![row.as_str(); rows].join(", ");
+        let values = (0..rows).map(row).collect::<Vec<_>>().join("), (");
         let sql = format!(
-            "INSERT INTO audit_records (chain, position, id, at, tenant, link, record) VALUES {values}"
+            "INSERT INTO audit_records (chain, position, id, at, tenant, link, record) VALUES ({values})"
         );
         (rows, sql.into())
     })
-});
+}
 
 /// The chain that this process writes. Its head is never read back from the store, so a tail that is
 /// cut under a running process leaves a gap, which the next record does not close.
@@ -68,27 +95,31 @@ pub(crate) struct Chain {
 }
 
 impl Chain {
-    pub(crate) async fn start(connection: &mut AnyConnection) -> Result<Self> {
-        let number: i64 = query_scalar("UPDATE counters SET chains = chains + 1 RETURNING chains")
-            .fetch_one(&mut *connection)
-            .await?;
-        let previous: Option<(i64, String)> =
-            query_as("SELECT head_position, head_link FROM audit_chains WHERE chain = $1 - 1")
-                .bind(number)
-                .fetch_optional(connection)
-                .await?;
+    pub(crate) async fn start(connection: &mut Connection) -> Result<Self> {
+        // The row stays locked until the commit, so whoever counts next finds this chain's head.
+        let count = query("UPDATE counters SET chains = chains + 1 RETURNING chains");
+        let number: i64 = connection.row(count).await?.get("chains")?;
+        let previous = query("SELECT head_position, head_link FROM audit_chains WHERE chain = $1");
+        let previous = connection.optional_row(previous.bind(number - 1)).await?;
         // If the previous head is gone or spoilt, `verify` says so. Recording goes on regardless.
-        let tie = previous.and_then(|(position, link)| Point::parse(position, &link)).unwrap_or_default();
+        let tie = previous
+            .and_then(|row| Point::read(&row, "head_position", "head_link").ok()?)
+            .unwrap_or_default();
         Ok(Self { number, tie, head: Point::origin(number, tie) })
     }
 
+    /// Whether the transaction that led to this head was committed.
+    pub(crate) async fn is_stored(&self, connection: &mut Connection) -> Result<bool> {
+        self.head.is_stored(connection, self.number).await
+    }
+
     /// Returns the chain as it will be if the transaction commits.
-    pub(crate) async fn append(
-        mut self,
-        connection: &mut AnyConnection,
-        mut lines: &[&Line],
-    ) -> Result<Self> {
-        for (rows, sql) in INSERTS.iter() {
+    pub(crate) async fn append(mut self, connection: &mut Connection, mut lines: &[&Line]) -> Result<Self> {
+        let inserts: &Inserts = match connection.engine {
+            Engine::Sqlite => &SQLITE_INSERTS,
+            Engine::Postgres => &POSTGRES_INSERTS,
+        };
+        for (rows, sql) in inserts {
             while let Some((now, later)) = lines.split_at_checked(*rows) {
                 let mut insert = query(AssertSqlSafe(sql.clone()));
                 for line in now {

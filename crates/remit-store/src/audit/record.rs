@@ -57,6 +57,11 @@ pub(crate) struct Line {
 impl Line {
     pub(crate) fn new(record: Record) -> Result<Self> {
         const USUAL_SIZE: usize = 512;
+        // The id is indexed, and a record that the database refused would hold up all those after it.
+        const LONGEST_ID: usize = 1024;
+        if record.id.len() > LONGEST_ID {
+            return Err(Error::unavailable(format!("a record's id can have at most {LONGEST_ID} bytes")));
+        }
         let mut json = Vec::with_capacity(USUAL_SIZE);
         serde_json::to_writer(&mut json, &record).map_err(Error::unavailable)?;
         let json = String::from_utf8(json).map_err(Error::unavailable)?;

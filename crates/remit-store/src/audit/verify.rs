@@ -1,10 +1,11 @@
 //! Checking every chain against its links, its head and the chain after it.
 
-use futures_util::TryStreamExt;
-use sqlx::{AnyConnection, FromRow, any::AnyRow, query, query_as, query_scalar};
-
 use super::{Record, chain::Point};
-use crate::{Error, Result};
+use crate::{
+    Error, Result,
+    connection::Connection,
+    statement::{Row, query},
+};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[must_use]
@@ -53,9 +54,9 @@ enum Halt {
     Failed(Error),
 }
 
-impl From<sqlx::Error> for Halt {
-    fn from(error: sqlx::Error) -> Self {
-        Self::Failed(error.into())
+impl From<Error> for Halt {
+    fn from(error: Error) -> Self {
+        Self::Failed(error)
     }
 }
 
@@ -65,7 +66,7 @@ impl Fault {
     }
 }
 
-pub(crate) async fn verify(snapshot: &mut AnyConnection) -> Result<Verdict> {
+pub(crate) async fn verify(snapshot: &mut Connection) -> Result<Verdict> {
     match walk(snapshot).await {
         Ok(whole) => Ok(whole),
         Err(Halt::Broken(place)) => Ok(Verdict::Broken(place)),
@@ -73,8 +74,8 @@ pub(crate) async fn verify(snapshot: &mut AnyConnection) -> Result<Verdict> {
     }
 }
 
-async fn walk(snapshot: &mut AnyConnection) -> Result<Verdict, Halt> {
-    let chains: i64 = query_scalar("SELECT chains FROM counters").fetch_one(&mut *snapshot).await?;
+async fn walk(snapshot: &mut Connection) -> Result<Verdict, Halt> {
+    let chains: i64 = snapshot.row(query("SELECT chains FROM counters")).await?.get("chains")?;
     let mut records = 0;
     for chain in 1..=chains {
         let (tie, head) = ends(snapshot, chain).await?;
@@ -89,47 +90,37 @@ async fn walk(snapshot: &mut AnyConnection) -> Result<Verdict, Halt> {
 }
 
 /// A chain's tie and head.
-async fn ends(snapshot: &mut AnyConnection, chain: i64) -> Result<(Point, Point), Halt> {
-    let row: Option<(i64, String, i64, String)> = query_as(
-        "SELECT tie_position, tie_link, head_position, head_link FROM audit_chains WHERE chain = $1",
-    )
-    .bind(chain)
-    .fetch_optional(snapshot)
-    .await?;
-    let (tie_position, tie_link, head_position, head_link) = row.ok_or(Fault::ChainRemoved.at(chain, 1))?;
-    match (Point::parse(tie_position, &tie_link), Point::parse(head_position, &head_link)) {
+async fn ends(snapshot: &mut Connection, chain: i64) -> Result<(Point, Point), Halt> {
+    let ends =
+        query("SELECT tie_position, tie_link, head_position, head_link FROM audit_chains WHERE chain = $1");
+    let row = snapshot.optional_row(ends.bind(chain)).await?.ok_or(Fault::ChainRemoved.at(chain, 1))?;
+    match (Point::read(&row, "tie_position", "tie_link")?, Point::read(&row, "head_position", "head_link")?) {
         // A chain starts with its first record, so none is empty.
         (Some(tie), Some(head)) if head.position >= 1 => Ok((tie, head)),
-        _ => Err(Fault::HeadAltered.at(chain, head_position)),
+        _ => Err(Fault::HeadAltered.at(chain, row.get("head_position")?)),
     }
 }
 
-async fn check_tie(snapshot: &mut AnyConnection, previous_chain: i64, tie: Point) -> Result<(), Halt> {
-    let link: Option<String> =
-        query_scalar("SELECT link FROM audit_records WHERE chain = $1 AND position = $2")
-            .bind(previous_chain)
-            .bind(tie.position)
-            .fetch_optional(snapshot)
-            .await?;
-    let found = link.and_then(|link| Point::parse(tie.position, &link));
-    if found == Some(tie) { Ok(()) } else { Err(Fault::Untied.at(previous_chain, tie.position)) }
+async fn check_tie(snapshot: &mut Connection, previous_chain: i64, tie: Point) -> Result<(), Halt> {
+    if tie.is_stored(snapshot, previous_chain).await? {
+        Ok(())
+    } else {
+        Err(Fault::Untied.at(previous_chain, tie.position))
+    }
 }
 
 async fn check_records(
-    snapshot: &mut AnyConnection,
+    snapshot: &mut Connection,
     chain: i64,
     origin: Point,
     head: Point,
 ) -> Result<(), Halt> {
-    let mut rows = query(
+    let rows = query(
         "SELECT position, id, at, tenant, link, record FROM audit_records WHERE chain = $1 ORDER BY position",
     )
-    .bind(chain)
-    .fetch(snapshot);
+    .bind(chain);
     let mut reached = origin;
-    while let Some(row) = rows.try_next().await? {
-        reached = check_row(&row, chain, reached, head)?;
-    }
+    snapshot.each(rows, |row| check_row(&row, chain, reached, head).map(|point| reached = point)).await?;
     if reached.position < head.position {
         Err(Fault::Cut.at(chain, reached.position + 1))
     } else if reached != head {
@@ -139,10 +130,20 @@ async fn check_records(
     }
 }
 
-fn check_row(row: &AnyRow, chain: i64, previous: Point, head: Point) -> Result<Point, Halt> {
+fn check_row(row: &Row, chain: i64, previous: Point, head: Point) -> Result<Point, Halt> {
     let expected = previous.position + 1;
-    let (position, id, at, tenant, link, json): (i64, String, i64, String, String, String) =
-        FromRow::from_row(row).map_err(|_| Fault::Unreadable.at(chain, expected))?;
+    let columns = || -> Result<(i64, String, i64, String, String, String)> {
+        Ok((
+            row.get("position")?,
+            row.get("id")?,
+            row.get("at")?,
+            row.get("tenant")?,
+            row.get("link")?,
+            row.get("record")?,
+        ))
+    };
+    let (position, id, at, tenant, link, json) =
+        columns().map_err(|_| Fault::Unreadable.at(chain, expected))?;
     if position < expected || expected > head.position {
         return Err(Fault::Inserted.at(chain, position));
     }
@@ -162,15 +163,16 @@ fn check_row(row: &AnyRow, chain: i64, previous: Point, head: Point) -> Result<P
 
 /// Queries would return the rows of a chain that the walk never visited. SQLite lets a fraction into
 /// an integer column, hence the cast.
-async fn check_no_other_chain(snapshot: &mut AnyConnection, chains: i64) -> Result<(), Halt> {
-    let other: Option<i64> = query_scalar(
-        "SELECT CAST(chain AS BIGINT)
+async fn check_no_other_chain(snapshot: &mut Connection, chains: i64) -> Result<(), Halt> {
+    let other = query(
+        "SELECT CAST(chain AS BIGINT) AS number
          FROM (SELECT chain FROM audit_chains UNION ALL SELECT chain FROM audit_records) AS mentioned
          WHERE chain < 1 OR chain > $1 OR chain <> CAST(chain AS BIGINT)
          LIMIT 1",
     )
-    .bind(chains)
-    .fetch_optional(snapshot)
-    .await?;
-    other.map_or(Ok(()), |chain| Err(Fault::ChainInserted.at(chain, 1)))
+    .bind(chains);
+    match snapshot.optional_row(other).await? {
+        Some(row) => Err(Fault::ChainInserted.at(row.get("number")?, 1)),
+        None => Ok(()),
+    }
 }

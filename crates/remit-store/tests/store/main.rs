@@ -1,78 +1,15 @@
-//! The store, tested on real database files.
+//! The store, tested on real SQLite files and on a real PostgreSQL.
 #![cfg(test)]
 
-mod audit;
-mod conditions;
-mod failure;
-mod generation;
-mod opening;
-mod queries;
-mod sharing;
-mod tampering;
+mod postgres;
+mod sqlite;
 
-use std::{path::PathBuf, time::Duration};
+use std::time::Duration;
 
 use remit_store::{
     Change, Entry, Mark, Move, Operation, OperationState, Pin, Record, Store, Task, Token, Verdict,
 };
-use sqlx::{AssertSqlSafe, Connection, Executor, SqliteConnection, sqlite::SqliteConnectOptions};
-use tempfile::TempDir;
-
-/// A data folder, with a way into its database that bypasses the store.
-struct Folder(TempDir);
-
-impl Folder {
-    fn new() -> Self {
-        Self(tempfile::tempdir().unwrap())
-    }
-
-    async fn with_store() -> (Self, Store) {
-        let folder = Self::new();
-        let store = folder.open().await;
-        (folder, store)
-    }
-
-    async fn open(&self) -> Store {
-        Store::open(self.0.path()).await.unwrap()
-    }
-
-    fn file(&self) -> PathBuf {
-        self.0.path().join("remit.db")
-    }
-
-    async fn connect(&self) -> SqliteConnection {
-        SqliteConnection::connect_with(&SqliteConnectOptions::new().filename(self.file())).await.unwrap()
-    }
-
-    async fn run(&self, sql: &str) {
-        let mut connection = self.connect().await;
-        connection.execute(AssertSqlSafe(sql)).await.unwrap();
-        connection.close().await.unwrap();
-    }
-
-    async fn count(&self, table: &str) -> i64 {
-        let mut connection = self.connect().await;
-        let count = sqlx::query_scalar(AssertSqlSafe(format!("SELECT COUNT(*) FROM {table}")));
-        let count = count.fetch_one(&mut connection).await.unwrap();
-        connection.close().await.unwrap();
-        count
-    }
-
-    /// Holds the write lock until the connection is closed.
-    async fn lock(&self) -> SqliteConnection {
-        let mut connection = self.connect().await;
-        connection.execute("BEGIN IMMEDIATE").await.unwrap();
-        connection
-    }
-
-    /// What `remit audit verify` does.
-    async fn verify(&self) -> remit_store::Result<Verdict> {
-        let store = Store::open_existing(self.0.path()).await?;
-        let verdict = store.verify().await;
-        store.close().await.unwrap();
-        verdict
-    }
-}
+use sqlx::{AnyConnection, AssertSqlSafe, Connection, Executor};
 
 async fn eventually(condition: impl AsyncFn() -> bool) {
     let wait = async {

@@ -1,6 +1,5 @@
 //! Queries on PostgreSQL, each in a transaction that carries the caller's settings and no one else's.
 
-mod options;
 mod pool;
 
 use std::collections::BTreeMap;

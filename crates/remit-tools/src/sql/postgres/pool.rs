@@ -12,7 +12,6 @@ use sqlx::postgres::PgConnectOptions;
 use sqlx::{ConnectOptions, Connection, Executor, PgConnection};
 use tokio::sync::OwnedSemaphorePermit;
 
-use super::options;
 use crate::sql::failure::Failure;
 
 /// `DISCARD ALL`, but for the prepared statements. A function that a query calls can leave any of these.
@@ -48,7 +47,7 @@ impl Pool {
                 .fix("write it like `postgres://USER:PASSWORD@HOST/DATABASE`")
         };
         Ok(Self {
-            options: options::parse(url.expose_secret()).ok_or_else(unusable)?,
+            options: remit_postgres_url::options(url.expose_secret()).ok_or_else(unusable)?,
             idle: Mutex::default(),
         })
     }

@@ -1,99 +1,24 @@
 //! A database of a test's own, with a gateway in front of it.
 
-use std::os::unix::fs::{PermissionsExt, chown};
-use std::os::unix::process::CommandExt;
-use std::path::Path;
-use std::process::{Child, Command, Stdio};
 use std::sync::Arc;
 use std::time::Duration;
 
 use remit_gateway::{Json, Outcome};
+pub use remit_test_postgres::Cluster;
 use remit_tools::Toolbox;
 use remit_tools::sql::DatabaseConfig;
-use rustix::process::{Pid, Signal, geteuid, kill_process};
 use serde_json::{Value, json};
 use sqlx::{AnyConnection, AssertSqlSafe, Connection};
-use tempfile::TempDir;
-use tokio::net::TcpSocket;
 
-use crate::egress::site::Certificate;
 use crate::harness::{Reply, Rig, Task};
 use crate::seam::with_setting;
 
 pub const PASSWORD: &str = "correct-horse-battery";
-const NOBODY: u32 = 65534;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Engine {
     Postgres,
     Sqlite,
-}
-
-/// A PostgreSQL that listens on a socket in its own folder.
-pub struct Cluster {
-    server: Child,
-    folder: TempDir,
-    pub port: u16,
-    /// Keeps the port from being handed to another test. The server can still listen on it.
-    _reserved: TcpSocket,
-}
-
-impl Cluster {
-    pub async fn start() -> Self {
-        Self::start_with(None).await
-    }
-
-    /// With a certificate it also takes TLS on loopback.
-    pub async fn start_with(certificate: Option<&Certificate>) -> Self {
-        let initdb = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../target/test-tools/bin/initdb");
-        let initdb = initdb.canonicalize().expect("run scripts/setup, which provides PostgreSQL");
-        let folder = tempfile::tempdir().unwrap();
-        let command = |program: &str, arguments: &str| {
-            let mut command = Command::new(initdb.with_file_name(program));
-            command.args(arguments.split(' ')).env_clear().env("HOME", folder.path()).current_dir(&folder);
-            // PostgreSQL will not run as root.
-            if geteuid().is_root() {
-                chown(&folder, Some(NOBODY), Some(NOBODY)).unwrap();
-                command.uid(NOBODY).gid(NOBODY);
-            }
-            command
-        };
-        let made = command("initdb", "-D data -U admin -E UTF8 --no-locale --no-sync").output();
-        let made = made.expect("PostgreSQL must be where the user `nobody` can run it");
-        assert!(made.status.success(), "{}", String::from_utf8_lossy(&made.stderr));
-        let logins =
-            "local all admin trust\nlocal all app scram-sha-256\nhostssl all admin 127.0.0.1/32 trust\n";
-        std::fs::write(folder.path().join("data/pg_hba.conf"), logins).unwrap();
-        let reserved = TcpSocket::new_v4().unwrap();
-        reserved.set_reuseaddr(true).unwrap();
-        reserved.bind("127.0.0.1:0".parse().unwrap()).unwrap();
-        let port = reserved.local_addr().unwrap().port();
-        for (name, text) in certificate.iter().flat_map(|it| [("crt", &it.pem), ("key", &it.key)]) {
-            let file = folder.path().join(format!("data/server.{name}"));
-            std::fs::write(&file, text).unwrap();
-            std::fs::set_permissions(&file, PermissionsExt::from_mode(0o600)).unwrap();
-            chown(&file, geteuid().is_root().then_some(NOBODY), None).unwrap();
-        }
-        let tcp = if certificate.is_some() { "127.0.0.1 -c ssl=on" } else { "" };
-        let mut server = command("postgres", &format!("-D data -F -p {port} -c listen_addresses={tcp} -k"));
-        let server = server.arg(folder.path()).stderr(Stdio::null()).spawn().unwrap();
-        let cluster = Self { server, folder, port, _reserved: reserved };
-        sqlx::any::install_default_drivers();
-        until("PostgreSQL starts", async || AnyConnection::connect(&cluster.url("admin")).await.is_ok())
-            .await;
-        cluster
-    }
-
-    pub fn url(&self, login: &str) -> String {
-        format!("postgres://{login}@localhost:{}/postgres?host={}", self.port, self.folder.path().display())
-    }
-}
-
-impl Drop for Cluster {
-    fn drop(&mut self) {
-        let _ = kill_process(Pid::from_child(&self.server), Signal::QUIT);
-        let _ = self.server.wait();
-    }
 }
 
 pub async fn until(what: &str, mut holds: impl AsyncFnMut() -> bool) {

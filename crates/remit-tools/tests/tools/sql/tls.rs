@@ -9,7 +9,8 @@ use crate::harness::Rig;
 #[tokio::test]
 async fn p8_a_server_must_have_a_certificate_from_the_named_authority() {
     let (ours, theirs) = (Authority::new(), Authority::new());
-    let cluster = Cluster::start_with(Some(&ours.issue("IP:127.0.0.1"))).await;
+    let certificate = ours.issue("IP:127.0.0.1");
+    let cluster = Cluster::start_with_tls(&certificate.pem, &certificate.key).await;
     let (ours, theirs) = (ours.path(), theirs.path());
     let ssl = query("ssl", 0, "select ssl from pg_stat_ssl where pid = pg_backend_pid()", "one = true");
     let toml = format!("[upstreams.db.database]\npostgres.env = 'URL'\n{ssl}");

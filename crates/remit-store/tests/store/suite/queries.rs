@@ -10,7 +10,7 @@ fn names(names: &[&str]) -> Vec<String> {
 
 #[tokio::test]
 async fn tasks_are_listed_newest_first_within_the_given_tenants() {
-    let (_folder, store) = Folder::with_store().await;
+    let (_place, store) = Place::with_store().await;
     let tasks = [("a", "acme", 3), ("b", "globex", 2), ("c", "acme", 1), ("d", "initech", 4)].map(
         |(id, tenant, created_at)| Change::InsertTask(Task { tenant: tenant.into(), created_at, ..task(id) }),
     );
@@ -28,7 +28,7 @@ async fn tasks_are_listed_newest_first_within_the_given_tenants() {
 
 #[tokio::test]
 async fn operations_are_listed_by_task_or_by_state() {
-    let (_folder, store) = Folder::with_store().await;
+    let (_place, store) = Place::with_store().await;
     let operations = [
         Operation { created_at: 2, ..operation("a") },
         Operation { created_at: 1, task: "u".into(), tenant: "globex".into(), ..operation("b") },
@@ -60,7 +60,7 @@ async fn operations_are_listed_by_task_or_by_state() {
 
 #[tokio::test]
 async fn entries_are_listed_by_when_they_are_due_and_then_by_their_bytes() {
-    let (_folder, store) = Folder::with_store().await;
+    let (_place, store) = Place::with_store().await;
     let entries = [
         Entry { due_at: 51, ..entry("A", 1) },
         entry("a", 1),
@@ -79,7 +79,7 @@ async fn entries_are_listed_by_when_they_are_due_and_then_by_their_bytes() {
 
 #[tokio::test]
 async fn every_operation_state_reads_back() {
-    let (_folder, store) = Folder::with_store().await;
+    let (_place, store) = Place::with_store().await;
     for state in [Pending, Approved, Declined, Running, Finished, Unknown, Closed] {
         let stored = Operation { state, ..operation(state.as_str()) };
         store.commit(vec![Change::InsertOperation(stored.clone())]).await.unwrap();
@@ -89,7 +89,7 @@ async fn every_operation_state_reads_back() {
 
 #[tokio::test]
 async fn marks_are_found_by_store_tenant_and_any_number_of_keys() {
-    let (_folder, store) = Folder::with_store().await;
+    let (_place, store) = Place::with_store().await;
     let marks = [
         mark("7", 1),
         mark("39999", 1),

@@ -27,15 +27,15 @@ fn full_record() -> Record {
 /// this crate, from the formula in its documentation.
 #[tokio::test]
 async fn the_stored_text_and_links_never_change() {
-    let folder = Folder::new();
+    let place = Place::new().await;
     for record in [record("r1", 1), full_record()] {
-        let store = folder.open().await;
+        let store = place.open().await;
         store.note(record.clone()).await.unwrap();
         assert_eq!(store.records(&record.id).await, Ok(vec![record]));
         store.close().await.unwrap();
     }
     let rows = sqlx::query_as("SELECT record, link FROM audit_records ORDER BY chain");
-    let rows: Vec<(String, String)> = rows.fetch_all(&mut folder.connect().await).await.unwrap();
+    let rows: Vec<(String, String)> = rows.fetch_all(&mut place.connect().await).await.unwrap();
     let bare = concat!(
         r#"{"id":"r1","at":1,"principal":"","tenant":"acme","action":"","origin":"","outcome":"denied","#,
         r#""reason":"","policy_version":""}"#
@@ -58,22 +58,22 @@ async fn the_stored_text_and_links_never_change() {
 
 #[tokio::test]
 async fn a_noted_record_reaches_the_disk_unprompted() {
-    let (folder, store) = Folder::with_store().await;
+    let (place, store) = Place::with_store().await;
     store.note(record("r", 1)).await.unwrap();
-    eventually(async || folder.count("audit_records").await == 1).await;
+    eventually(async || place.count("audit_records").await == 1).await;
 }
 
 #[tokio::test]
 async fn dropping_the_last_handle_writes_what_is_queued() {
-    let (folder, store) = Folder::with_store().await;
+    let (place, store) = Place::with_store().await;
     store.note(record("r", 1)).await.unwrap();
     drop(store);
-    eventually(async || folder.count("audit_records").await == 1).await;
+    eventually(async || place.count("audit_records").await == 1).await;
 }
 
 #[tokio::test]
 async fn batches_of_any_size_keep_their_order() {
-    let (_folder, store) = Folder::with_store().await;
+    let (_place, store) = Place::with_store().await;
     let mut written = Vec::new();
     for size in [1, 3, 4, 31, 37, 128, 421] {
         for n in 0..size {
@@ -89,7 +89,7 @@ async fn batches_of_any_size_keep_their_order() {
 
 #[tokio::test]
 async fn a_record_larger_than_the_queue_is_written() {
-    let (_folder, store) = Folder::with_store().await;
+    let (_place, store) = Place::with_store().await;
     let large = Record { detail: Some("x".repeat(5 << 20)), ..record("r", 1) };
     store.note(large.clone()).await.unwrap();
     eventually(async || store.records("r").await.unwrap().first() == Some(&large)).await;
@@ -97,22 +97,20 @@ async fn a_record_larger_than_the_queue_is_written() {
 
 #[tokio::test]
 async fn records_of_several_chains_are_read_in_order_of_time() {
-    let (folder, gateway) = Folder::with_store().await;
-    let approver = folder.open().await;
+    let (place, gateway) = Place::with_store().await;
+    let approver = place.open().await;
     for (store, id, at) in [(&gateway, "a", 1), (&approver, "a", 2), (&gateway, "b", 3), (&gateway, "a", 4)] {
         store.commit(vec![Change::Record(record(id, at))]).await.unwrap();
     }
     assert_eq!(gateway.records("a").await, Ok(vec![record("a", 1), record("a", 2), record("a", 4)]));
     assert_eq!(approver.latest_records(3).await, Ok(vec![record("a", 2), record("b", 3), record("a", 4)]));
-    assert_eq!(folder.verify().await, whole(2, 4));
+    assert_eq!(place.verify().await, whole(2, 4));
 }
 
 #[tokio::test]
 async fn only_a_record_starts_a_chain() {
-    let (folder, store) = Folder::with_store().await;
+    let (place, store) = Place::with_store().await;
     store.commit(vec![Change::InsertTask(task("t"))]).await.unwrap();
     store.close().await.unwrap();
-    let before = std::fs::read(folder.file()).unwrap();
-    assert_eq!(folder.verify().await, whole(0, 0));
-    assert!(std::fs::read(folder.file()).unwrap() == before);
+    assert_eq!(place.verify().await, whole(0, 0));
 }

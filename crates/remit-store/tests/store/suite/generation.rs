@@ -10,16 +10,16 @@ fn changes(round: i64) -> [Change; 2] {
     [update("t", round, "exposed"), Change::PutMark { from_version, mark: mark("a.txt", round) }]
 }
 
-async fn two_openings() -> (Folder, Store, Store) {
-    let (folder, first) = Folder::with_store().await;
+pub(in super::super) async fn two_openings() -> (Place, Store, Store) {
+    let (place, first) = Place::with_store().await;
     first.commit(vec![Change::InsertTask(task("t"))]).await.unwrap();
-    let second = Store::open_existing(folder.0.path()).await.unwrap();
-    (folder, first, second)
+    let second = place.open_existing().await.unwrap();
+    (place, first, second)
 }
 
 #[tokio::test]
 async fn p10_a_changed_task_or_mark_raises_the_other_openings_generation_at_once() {
-    let (_folder, first, second) = two_openings().await;
+    let (_place, first, second) = two_openings().await;
     for round in 0..TRIALS {
         let (writer, watcher) = if round % 2 == 0 { (&first, &second) } else { (&second, &first) };
         for change in changes(round) {
@@ -33,24 +33,11 @@ async fn p10_a_changed_task_or_mark_raises_the_other_openings_generation_at_once
 
 #[tokio::test]
 async fn p10_an_openings_own_change_does_not_hide_anothers() {
-    let (_folder, first, second) = two_openings().await;
+    let (_place, first, second) = two_openings().await;
     for round in 0..TRIALS {
         let ([theirs, own], before) = (changes(round), first.generation());
         second.commit(vec![theirs]).await.unwrap();
         first.commit(vec![own]).await.unwrap();
         assert!(first.generation() > before, "round {round}");
     }
-}
-
-#[tokio::test]
-async fn own_changes_and_others_records_leave_the_generation_alone() {
-    let (_folder, first, second) = two_openings().await;
-    // The rise of each second can spoil any one trial, but not all of them.
-    eventually(async || {
-        let (before, version) = (first.generation(), first.task("t").await.unwrap().unwrap().version);
-        first.commit(vec![update("t", version, "exposed")]).await.unwrap();
-        second.commit(vec![logged("r")]).await.unwrap();
-        first.generation() == before
-    })
-    .await;
 }

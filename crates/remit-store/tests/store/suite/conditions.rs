@@ -17,7 +17,7 @@ async fn conflicts(store: &Store, change: Change) {
 
 #[tokio::test]
 async fn a_task_is_inserted_once_and_updated_only_from_its_version() {
-    let (_folder, store) = Folder::with_store().await;
+    let (_place, store) = Place::with_store().await;
     conflicts(&store, update("t", 0, "early")).await;
     applies(&store, Change::InsertTask(task("t"))).await;
     conflicts(&store, Change::InsertTask(Task { user: "other".into(), ..task("t") })).await;
@@ -30,7 +30,7 @@ async fn a_task_is_inserted_once_and_updated_only_from_its_version() {
 
 #[tokio::test]
 async fn requiring_a_version_changes_nothing() {
-    let (_folder, store) = Folder::with_store().await;
+    let (_place, store) = Place::with_store().await;
     applies(&store, Change::InsertTask(Task { version: 4, ..task("t") })).await;
     applies(&store, Change::RequireTask { id: "t".into(), version: 4 }).await;
     conflicts(&store, Change::RequireTask { id: "t".into(), version: 3 }).await;
@@ -41,7 +41,7 @@ async fn requiring_a_version_changes_nothing() {
 
 #[tokio::test]
 async fn tokens_keep_their_task_until_deleted_or_swept() {
-    let (folder, store) = Folder::with_store().await;
+    let (place, store) = Place::with_store().await;
     for token in [token("a", "t", 50), token("b", "t", 51), token("c", "t", 60), token("d", "u", 60)] {
         applies(&store, Change::InsertToken(token)).await;
     }
@@ -52,12 +52,12 @@ async fn tokens_keep_their_task_until_deleted_or_swept() {
     applies(&store, Change::DeleteTokens { task: "t".into() }).await;
     applies(&store, Change::DeleteTokens { task: "none".into() }).await;
     assert_eq!(store.token("d").await, Ok(Some(token("d", "u", 60))));
-    assert_eq!(folder.count("tokens").await, 1);
+    assert_eq!(place.count("tokens").await, 1);
 }
 
 #[tokio::test]
 async fn an_operation_moves_only_from_its_state() {
-    let (_folder, store) = Folder::with_store().await;
+    let (_place, store) = Place::with_store().await;
     conflicts(&store, moved("o", Pending, Approved)).await;
     applies(&store, Change::InsertOperation(operation("o"))).await;
     conflicts(&store, Change::InsertOperation(Operation { digest: "d2".into(), ..operation("o") })).await;
@@ -89,7 +89,7 @@ async fn an_operation_moves_only_from_its_state() {
 
 #[tokio::test]
 async fn a_sweep_erases_the_expired_results_of_ended_operations() {
-    let (_folder, store) = Folder::with_store().await;
+    let (_place, store) = Place::with_store().await;
     let cases = [(Closed, 50, false), (Finished, 50, false), (Closed, 51, true), (Unknown, 50, true)];
     for (id, (state, expires_at, kept)) in cases.into_iter().enumerate() {
         let stored =
@@ -102,7 +102,7 @@ async fn a_sweep_erases_the_expired_results_of_ended_operations() {
 
 #[tokio::test]
 async fn an_entry_is_put_and_deleted_only_from_its_version() {
-    let (_folder, store) = Folder::with_store().await;
+    let (_place, store) = Place::with_store().await;
     let put = |from_version, version| Change::PutEntry { from_version, entry: entry("e", version) };
     let delete = |version| Change::DeleteEntry {
         kind: "grant".into(),
@@ -124,7 +124,7 @@ async fn an_entry_is_put_and_deleted_only_from_its_version() {
 
 #[tokio::test]
 async fn a_pin_is_swapped_only_from_an_equal_row() {
-    let (_folder, store) = Folder::with_store().await;
+    let (_place, store) = Place::with_store().await;
     let swap = |from: Option<&Pin>, to: &Pin| Change::SwapPin { from: from.cloned(), to: to.clone() };
     let (first, changed) = (pin("send", Some("v1"), None), pin("send", Some("v1"), Some("v2")));
     conflicts(&store, swap(Some(&first), &changed)).await;
@@ -143,7 +143,7 @@ async fn a_pin_is_swapped_only_from_an_equal_row() {
 
 #[tokio::test]
 async fn a_mark_is_put_only_from_its_version() {
-    let (_folder, store) = Folder::with_store().await;
+    let (_place, store) = Place::with_store().await;
     let put = |from_version, version| Change::PutMark { from_version, mark: mark("notes", version) };
     conflicts(&store, put(Some(0), 1)).await;
     applies(&store, put(None, 1)).await;
@@ -155,10 +155,10 @@ async fn a_mark_is_put_only_from_its_version() {
 
 #[tokio::test]
 async fn a_conflict_undoes_its_own_commit_and_no_other_in_the_group() {
-    let (folder, store) = Folder::with_store().await;
+    let (place, store) = Place::with_store().await;
     let insert = |id| Change::InsertTask(task(id));
     // While the lock is held the commits pile up, to share one transaction.
-    let lock = folder.lock().await;
+    let lock = place.lock().await;
     let group = join_all([
         store.commit(vec![insert("a"), update("a", 0, "first"), logged("a")]),
         store.commit(vec![logged("b"), insert("b"), update("a", 1, "lost"), update("absent", 0, "")]),
@@ -174,10 +174,10 @@ async fn a_conflict_undoes_its_own_commit_and_no_other_in_the_group() {
 
 #[tokio::test]
 async fn a_commit_whose_caller_left_is_applied_whole() {
-    let (folder, store) = Folder::with_store().await;
-    let lock = folder.lock().await;
+    let (place, store) = Place::with_store().await;
+    let lock = place.lock().await;
     assert_eq!(store.commit(vec![Change::InsertTask(task("t")), logged("r")]).now_or_never(), None);
     lock.close().await.unwrap();
     eventually(async || store.task("t").await.unwrap().is_some()).await;
-    assert_eq!(folder.count("audit_records").await, 1);
+    assert_eq!(place.count("audit_records").await, 1);
 }

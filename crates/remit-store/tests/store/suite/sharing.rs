@@ -1,4 +1,4 @@
-//! Several handles and several processes on one data folder.
+//! Several handles and several processes on one store.
 
 use std::{
     env,
@@ -11,7 +11,7 @@ use remit_store::{Error, OperationState::*};
 
 use super::*;
 
-const CHILD_FOLDER: &str = "REMIT_STORE_TEST_FOLDER";
+const CHILD_PLACE: &str = "REMIT_STORE_TEST_PLACE";
 
 /// Counts up in a task's state, with a record for each step.
 async fn increment(store: &Store) {
@@ -27,22 +27,23 @@ async fn increment(store: &Store) {
     }
 }
 
-async fn steps(folder: &Folder) -> u64 {
-    folder.open().await.task("t").await.unwrap().unwrap().state.parse().unwrap()
+async fn steps(place: &Place) -> u64 {
+    place.open().await.task("t").await.unwrap().unwrap().state.parse().unwrap()
 }
 
-/// Runs one test of this binary again, in a process that finds the folder in its environment.
-fn rerun(test: &str, folder: &Folder) -> Child {
+/// Runs one test of this binary again, in a process that finds the store in its environment.
+fn rerun(test: &str, place: &Place) -> Child {
+    let (_crate, module) = module_path!().split_once("::").unwrap();
     Command::new(env::current_exe().unwrap())
-        .args(["--exact", "--nocapture", &format!("sharing::{test}")])
-        .env(CHILD_FOLDER, folder.0.path())
+        .args(["--exact", "--nocapture", &format!("{module}::{test}")])
+        .env(CHILD_PLACE, place.address())
         .stdout(Stdio::piped())
         .spawn()
         .unwrap()
 }
 
 async fn store_if_child() -> Option<Store> {
-    Some(Store::open(env::var_os(CHILD_FOLDER)?.as_ref()).await.unwrap())
+    Some(Place::open_at(&env::var(CHILD_PLACE).ok()?).await.unwrap())
 }
 
 #[tokio::test]
@@ -53,12 +54,12 @@ async fn processes_create_one_store_together_and_lose_no_update() {
         }
         return store.close().await.unwrap();
     }
-    let folder = Folder::new();
-    for child in [(); 4].map(|()| rerun("processes_create_one_store_together_and_lose_no_update", &folder)) {
+    let place = Place::new().await;
+    for child in [(); 4].map(|()| rerun("processes_create_one_store_together_and_lose_no_update", &place)) {
         assert!(child.wait_with_output().unwrap().status.success());
     }
-    assert_eq!(steps(&folder).await, 40);
-    assert_eq!(folder.verify().await, whole(4, 40));
+    assert_eq!(steps(&place).await, 40);
+    assert_eq!(place.verify().await, whole(4, 40));
 }
 
 #[tokio::test]
@@ -69,21 +70,21 @@ async fn a_killed_process_leaves_whole_commits_and_a_whole_chain() {
             println!("committed");
         }
     }
-    let folder = Folder::new();
-    let mut child = rerun("a_killed_process_leaves_whole_commits_and_a_whole_chain", &folder);
+    let place = Place::new().await;
+    let mut child = rerun("a_killed_process_leaves_whole_commits_and_a_whole_chain", &place);
     let output = BufReader::new(child.stdout.as_mut().unwrap()).lines();
     let reported = output.filter(|line| line.as_ref().unwrap().ends_with("committed")).take(20).count();
     child.kill().unwrap();
     child.wait().unwrap();
-    let steps = steps(&folder).await;
+    let steps = steps(&place).await;
     assert!(reported == 20 && steps >= 20);
-    assert_eq!(folder.verify().await, whole(1, steps));
+    assert_eq!(place.verify().await, whole(1, steps));
 }
 
 #[tokio::test(flavor = "multi_thread")]
 async fn one_of_many_claims_an_approved_operation() {
-    let folder = Folder::new();
-    let stores = join_all([(); 4].map(|()| folder.open())).await;
+    let place = Place::new().await;
+    let stores = join_all([(); 4].map(|()| place.open())).await;
     for id in (0..10).map(|n| n.to_string()) {
         let approved = Operation { state: Approved, ..operation(&id) };
         stores[0].commit(vec![Change::InsertOperation(approved)]).await.unwrap();
@@ -101,20 +102,20 @@ async fn one_of_many_claims_an_approved_operation() {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn verifying_sees_one_snapshot_while_others_write_and_start_chains() {
-    let (folder, auditor) = Folder::with_store().await;
+    let (place, auditor) = Place::with_store().await;
     let writing = tokio::spawn(async move {
-        let steady = folder.open().await;
+        let steady = place.open().await;
         for _ in 0..15 {
-            let brief = folder.open().await;
+            let brief = place.open().await;
             tokio::join!(increment(&steady), increment(&brief));
             brief.close().await.unwrap();
         }
-        folder
+        place
     });
     while !writing.is_finished() {
         let verdict = auditor.verify().await;
         assert!(matches!(verdict, Ok(Verdict::Whole { .. })), "{verdict:?}");
     }
-    let folder = writing.await.unwrap();
-    assert_eq!(folder.verify().await, whole(16, 30));
+    let place = writing.await.unwrap();
+    assert_eq!(place.verify().await, whole(16, 30));
 }

@@ -1,17 +1,11 @@
 //! A store that cannot be written refuses, loses nothing that it accepted, and recovers by itself.
 
-use std::fs;
-
 use remit_store::Error;
 
 use super::*;
 
-/// Fails the last statement of a batch, when its other changes have been made.
-const FAIL_WRITES: &str =
-    "CREATE TRIGGER full BEFORE INSERT ON audit_chains BEGIN SELECT RAISE(ABORT, 'no room'); END";
-
 /// Notes a record, and sees a commit and then another record refused for `cause`.
-async fn suffer(store: &Store, cause: &str) {
+pub(in super::super) async fn suffer(store: &Store, cause: &str) {
     store.note(record("accepted", 1)).await.unwrap();
     let error = store.commit(vec![Change::InsertTask(task("refused")), logged("refused")]).await.unwrap_err();
     assert!(matches!(&error, Error::Unavailable(text) if text.contains(cause)), "{error}");
@@ -19,7 +13,7 @@ async fn suffer(store: &Store, cause: &str) {
     assert_eq!(store.note(record("refused", 1)).await, Err(error));
 }
 
-async fn assert_recovers(store: &Store) {
+pub(in super::super) async fn assert_recovers(store: &Store) {
     eventually(async || store.healthy()).await;
     store.commit(vec![logged("later")]).await.unwrap();
     assert_eq!(logged_ids(store).await, ["accepted", "later"]);
@@ -29,47 +23,36 @@ async fn assert_recovers(store: &Store) {
 
 #[tokio::test]
 async fn a_write_that_fails_midway() {
-    let (folder, store) = Folder::with_store().await;
-    folder.run(FAIL_WRITES).await;
+    let (place, store) = Place::with_store().await;
+    place.run(FAIL_WRITES).await;
     suffer(&store, "no room").await;
     assert_eq!(store.verify().await, whole(0, 0));
-    folder.run("DROP TRIGGER full").await;
+    place.run(ALLOW_WRITES).await;
     assert_recovers(&store).await;
 }
 
 #[tokio::test]
 async fn a_lock_that_is_not_released() {
-    let (folder, store) = Folder::with_store().await;
-    let lock = folder.lock().await;
-    suffer(&store, "locked").await;
+    let (place, store) = Place::with_store().await;
+    let lock = place.lock().await;
+    suffer(&store, "lock").await;
     lock.close().await.unwrap();
     assert_recovers(&store).await;
 }
 
 #[tokio::test]
-async fn a_file_that_is_taken_away() {
-    let (folder, store) = Folder::with_store().await;
-    store.commit(vec![]).await.unwrap();
-    let elsewhere = folder.0.path().join("elsewhere");
-    fs::rename(folder.file(), &elsewhere).unwrap();
-    suffer(&store, "remit.db").await;
-    fs::rename(&elsewhere, folder.file()).unwrap();
-    assert_recovers(&store).await;
-}
-
-#[tokio::test]
 async fn with_nothing_queued_only_a_real_write_restores_health() {
-    let (folder, store) = Folder::with_store().await;
-    folder.run(FAIL_WRITES).await;
+    let (place, store) = Place::with_store().await;
+    place.run(FAIL_WRITES).await;
     assert!(matches!(store.commit(vec![logged("refused")]).await, Err(Error::Unavailable(_))));
     eventually(async || store.healthy()).await;
-    assert_eq!(folder.count("counters WHERE recoveries = 1").await, 1);
+    assert_eq!(place.count("counters WHERE recoveries = 1").await, 1);
 }
 
 #[tokio::test]
 async fn a_full_queue_refuses_and_keeps_what_it_took() {
-    let (folder, store) = Folder::with_store().await;
-    let lock = folder.lock().await;
+    let (place, store) = Place::with_store().await;
+    let lock = place.lock().await;
     let large = Record { detail: Some("x".repeat(256 << 10)), ..record("r", 1) };
     let mut accepted = 0;
     while store.note(large.clone()).await.is_ok() {
@@ -78,13 +61,13 @@ async fn a_full_queue_refuses_and_keeps_what_it_took() {
     }
     lock.close().await.unwrap();
     store.close().await.unwrap();
-    assert_eq!(folder.verify().await, whole(1, accepted));
+    assert_eq!(place.verify().await, whole(1, accepted));
 }
 
 #[tokio::test]
 async fn closing_counts_the_records_that_could_not_be_written() {
-    let (folder, store) = Folder::with_store().await;
-    folder.run(FAIL_WRITES).await;
+    let (place, store) = Place::with_store().await;
+    place.run(FAIL_WRITES).await;
     suffer(&store, "no room").await;
     assert_eq!(
         store.close().await,

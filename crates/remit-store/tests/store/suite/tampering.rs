@@ -1,40 +1,38 @@
-//! Each edit of the real file is found, and its place named.
+//! Each edit of the real database is found, and its place named.
 
-use std::fs;
-
-use remit_store::{Break, Error, Fault, Fault::*};
+use remit_store::{Break, Fault, Fault::*};
 
 use super::*;
 
 /// Three chains of five records, closed.
-async fn history() -> Folder {
-    let folder = Folder::new();
+pub(in super::super) async fn history() -> Place {
+    let place = Place::new().await;
     for chain in 1..=3 {
-        let store = folder.open().await;
+        let store = place.open().await;
         for position in 1..=5 {
             store.note(record(&format!("r{chain}{position}"), chain * 10 + position)).await.unwrap();
         }
         store.close().await.unwrap();
     }
-    assert_eq!(folder.verify().await, whole(3, 15));
-    folder
+    assert_eq!(place.verify().await, whole(3, 15));
+    place
 }
 
 fn broken(chain: i64, position: i64, fault: Fault) -> remit_store::Result<Verdict> {
     Ok(Verdict::Broken(Break { chain, position, fault }))
 }
 
-async fn assert_found(sql: &str, chain: i64, position: i64, fault: Fault) {
-    let folder = history().await;
-    folder.run(sql).await;
-    assert_eq!(folder.verify().await, broken(chain, position, fault), "after {sql}");
+pub(in super::super) async fn assert_found(sql: &str, chain: i64, position: i64, fault: Fault) {
+    let place = history().await;
+    place.run(sql).await;
+    assert_eq!(place.verify().await, broken(chain, position, fault), "after {sql}");
 }
 
-fn edit(assignment: &str) -> String {
+pub(in super::super) fn edit(assignment: &str) -> String {
     format!("UPDATE audit_records SET {assignment} WHERE id = 'r23';")
 }
 
-fn copy_to(chain: &str, position: i64) -> String {
+pub(in super::super) fn copy_to(chain: &str, position: i64) -> String {
     format!(
         "INSERT INTO audit_records SELECT {chain}, {position}, id, at, tenant, link, record
          FROM audit_records WHERE id = 'r21';"
@@ -60,7 +58,6 @@ fn remove(chain: i64) -> String {
 async fn an_edited_record() {
     assert_found(&edit("record = replace(record, 'denied', 'allowed')"), 2, 3, Altered).await;
     assert_found(&edit("link = upper(link)"), 2, 3, Altered).await;
-    assert_found(&edit("record = CAST(record AS BLOB)"), 2, 3, Unreadable).await;
 }
 
 #[tokio::test]
@@ -96,7 +93,7 @@ async fn an_inserted_record() {
 
 #[tokio::test]
 async fn an_inserted_chain() {
-    for (chain, named) in [("0", 0), ("4", 4), ("1.5", 1)] {
+    for (chain, named) in [("0", 0), ("4", 4)] {
         assert_found(&copy_to(chain, 1), named, 1, ChainInserted).await;
     }
     assert_found("UPDATE counters SET chains = 2", 3, 1, ChainInserted).await;
@@ -129,17 +126,17 @@ async fn a_removed_chain() {
 
 #[tokio::test]
 async fn a_later_process_does_not_cover_up_a_removed_chain() {
-    let folder = history().await;
-    folder.run(&remove(3)).await;
-    folder.open().await.commit(vec![logged("later")]).await.unwrap();
-    assert_eq!(folder.verify().await, broken(3, 1, ChainRemoved));
+    let place = history().await;
+    place.run(&remove(3)).await;
+    place.open().await.commit(vec![logged("later")]).await.unwrap();
+    assert_eq!(place.verify().await, broken(3, 1, ChainRemoved));
 }
 
 #[tokio::test]
 async fn a_running_process_does_not_cover_up_a_cut_tail() {
-    let (folder, store) = Folder::with_store().await;
+    let (place, store) = Place::with_store().await;
     store.commit((1..=5).map(|n| logged(&format!("r1{n}"))).collect()).await.unwrap();
-    folder.run(&cut_with_head(1)).await;
+    place.run(&cut_with_head(1)).await;
     store.commit(vec![logged("later")]).await.unwrap();
     assert_eq!(store.verify().await, broken(1, 4, Missing));
 }
@@ -148,36 +145,4 @@ async fn a_running_process_does_not_cover_up_a_cut_tail() {
 fn a_break_names_its_place() {
     let place = Break { chain: 2, position: 3, fault: Missing };
     assert_eq!(place.to_string(), "chain 2, position 3: the record is missing");
-}
-
-#[tokio::test]
-async fn an_index_that_hides_records() {
-    let folder = history().await;
-    let swap_in_a_partial_index = "
-        DROP INDEX audit_records_by_id;
-        CREATE INDEX audit_records_by_id ON audit_records (id) WHERE id <> 'r23';
-        PRAGMA writable_schema = ON;
-        UPDATE sqlite_schema SET sql = 'CREATE INDEX audit_records_by_id ON audit_records (id)'
-        WHERE name = 'audit_records_by_id'";
-    folder.run(swap_in_a_partial_index).await;
-    assert!(matches!(folder.verify().await, Err(Error::Damaged(_))));
-}
-
-#[tokio::test]
-async fn a_damaged_file_is_never_whole() {
-    const PAGE: usize = 4096;
-    let original = fs::read(history().await.file()).unwrap();
-    let verify = async |bytes: &[u8]| {
-        let folder = Folder::new();
-        fs::write(folder.file(), bytes).unwrap();
-        folder.verify().await
-    };
-    assert_eq!(verify(&original).await, whole(3, 15));
-    for start in (0..original.len()).step_by(PAGE) {
-        let mut overwritten = original.clone();
-        overwritten[start..start + PAGE].fill(0x5a);
-        for (damage, bytes) in [("cut", &original[..start]), ("overwritten", &overwritten)] {
-            assert!(!matches!(verify(bytes).await, Ok(Verdict::Whole { .. })), "{damage} at {start}");
-        }
-    }
 }
