@@ -1,0 +1,49 @@
+//! Measures the scrubber. `bench/scrub/run` installs what it needs.
+
+mod corpus;
+mod growth;
+mod recall;
+mod speed;
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+use remit_scrub::{Certainty, Masking, Scrubber};
+
+use corpus::File;
+
+fn main() -> Result<()> {
+    let mut arguments = std::env::args_os().skip(1).map(PathBuf::from);
+    let rival = arguments.next().context("usage: remit-bench-scrub DETECT_SECRETS FOLDER...")?;
+    let files = corpus::gather(&Vec::from_iter(arguments))?;
+    ensure!(!files.is_empty(), "those folders hold no source, JSON or prose");
+    let mut generator = recall::Generator::default();
+    let scrubber = generator.holding(10)?;
+    false_findings(&scrubber, &files);
+    recall::report(&scrubber, &mut generator)?;
+    growth::report(&scrubber);
+    speed::report(&scrubber, &mut generator, &files)?;
+    speed::against(&rival, &scrubber, &files)
+}
+
+/// Published packages hold no live secrets, so every finding counts as false. Each goes to stderr.
+fn false_findings(scrubber: &Scrubber, files: &[File]) {
+    println!("| Text | Files | MB | Secrets | Of them, would stop a call | Cards and national ids |");
+    println!("|---|--:|--:|--:|--:|--:|");
+    for (sort, ..) in corpus::SORTS {
+        let files = Vec::from_iter(files.iter().filter(|file| file.sort == sort));
+        let mut found = Vec::new();
+        for file in &files {
+            for finding in scrubber.find(&file.text, Masking::RESULTS) {
+                let from = file.text.floor_char_boundary(finding.range.start.saturating_sub(30));
+                let around = file.text.get(from..finding.range.end).unwrap_or_default();
+                eprintln!("{}: {}: {around:?}", file.path.display(), finding.kind);
+                found.push(finding.certainty);
+            }
+        }
+        let at_least = |least| found.iter().filter(|certainty| **certainty >= least).count();
+        let (secrets, stopping) = (at_least(Certainty::Guessed), at_least(Certainty::Shaped));
+        let (megabytes, personal) = (corpus::megabytes(files.iter().copied()), found.len() - secrets);
+        println!("| {sort} | {} | {megabytes:.1} | {secrets} | {stopping} | {personal} |", files.len());
+    }
+}
