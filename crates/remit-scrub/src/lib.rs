@@ -13,6 +13,7 @@ mod find;
 mod held;
 mod mask;
 mod masking;
+pub mod render;
 mod restore;
 mod scrubber;
 mod stream;

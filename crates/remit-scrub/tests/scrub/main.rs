@@ -2,6 +2,7 @@ mod held;
 mod json;
 mod ordinary;
 mod personal;
+mod render;
 mod restore;
 mod support;
 mod tokens;
