@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use crate::flow::{Cover, Knowledge, Mention, Outflow, Scene, asked_for, keys_of_targets};
 use crate::{
-    Call, Cause, Concern, Denial, Facts, Footprint, Grants, Ground, Mark, Millis, Mode, Permit, Resource,
-    Role, Spend, Subject, TaskState, Tier, Tool, Trail, Write,
+    Call, Cause, Clearance, Concern, Denial, Facts, Footprint, GrantTerms, Grants, Ground, Mark, Millis,
+    Mode, Permit, Resource, Role, Spend, Subject, TaskState, Tier, Tool, Trail, Versions, Write,
 };
 
 #[must_use]
@@ -16,6 +16,7 @@ pub enum Decision {
 }
 
 /// Everything that a decision rests on, beside the call. Time is data, so a decision can be replayed.
+#[derive(Clone, Copy)]
 pub struct Situation<'a> {
     /// This decision's id.
     pub decision: &'a str,
@@ -24,9 +25,10 @@ pub struct Situation<'a> {
     pub task: &'a TaskState,
     /// The task's own, or for a sub-agent those of the task at the top.
     pub grants: &'a Grants,
+    /// What a person has allowed always, for this user and project.
+    pub project_grants: &'a [GrantTerms],
     pub facts: &'a Facts,
-    /// The digest of the call that a person approved, if one did.
-    pub approved: Option<&'a str>,
+    pub cleared: Option<Clearance<'a>>,
     pub now: Millis,
 }
 
@@ -52,25 +54,25 @@ pub fn decide(call: &Call, situation: &Situation<'_>) -> Decision {
     let look_up =
         withheld.cloned().or_else(|| situation.subject.leaking_look_up(call, situation.task.labels()));
     concerns.extend(look_up.filter(|concern| !concerns.contains(concern)));
-    let ground = match situation.approved {
+    let ground = match situation.cleared {
         _ if withheld.is_some() => return Decision::Ask(concerns),
-        Some(digest) if digest == call.digest(situation.subject.principal(), situation.task_id) => {
-            Ground::Approved
-        }
-        Some(_) => {
-            return Decision::Deny(Cause::Changed.because("the call or its tool is not what was approved"));
-        }
+        Some(cleared) => match cleared.ground(call, situation) {
+            Ok(ground) => ground,
+            Err(denial) => return Decision::Deny(denial),
+        },
         None if call.tier() == Tier::Grave => return Decision::Ask(concerns),
         None if concerns.is_empty() => spend.as_ref().map_or(Ground::Permitted, |_| Ground::Granted),
         None if situation.subject.rules().declared.flow.mode == Mode::Observe => Ground::Observed(concerns),
         None => return Decision::Ask(concerns),
     };
+    // What has started has been paid for.
+    let spend = spend.filter(|_| !matches!(ground, Ground::Resumed));
     Decision::Allow(Box::new(permit(&known, &outflow, spend, rules, ground)))
 }
 
 /// Where a call's values can have come from. It explains a decision, and takes no part in one.
 pub fn trail(call: &Call, situation: &Situation<'_>) -> Trail {
-    let cover = situation.grants.covering(situation.subject.rules(), call, situation.now).next();
+    let cover = situation.covering(call).next();
     Knowledge::new(call, situation).trail(cover.as_ref())
 }
 
@@ -105,9 +107,7 @@ fn weigh(known: &Knowledge<'_>, outflow: &Outflow<'_>) -> (Option<Spend>, Vec<Co
     let ungranted = (call.tier() != Tier::Shared).then(|| ask(None));
     let mut first = None;
     if call.tier() < Tier::Grave && ungranted.as_ref().is_none_or(|concerns| !concerns.is_empty()) {
-        for cover in
-            situation.grants.covering(situation.subject.rules(), call, situation.now).take(MOST_TRIED)
-        {
+        for cover in situation.covering(call).take(MOST_TRIED) {
             match ask(Some(&cover)) {
                 concerns if concerns.is_empty() => return (Some(cover.spend), concerns),
                 // If a person approves it, it is still one of the calls that the user asked for.
@@ -165,7 +165,14 @@ fn permit(
     };
     let names = if matches!(ground, Ground::Approved) { known.pick_keys() } else { Vec::new() };
     let widening = if has_effects { outflow.widening(known) } else { Default::default() };
-    Permit { call: call.clone(), spend, rules, ground, scene, write, widening, names }
+    let mut call = call.clone();
+    if has_effects {
+        let now = Versions::of(&call, situation.subject, situation.facts);
+        // A call that is sent again must carry the precondition that it first had.
+        let resumed = situation.cleared.filter(|_| matches!(ground, Ground::Resumed));
+        call.vetting.version = resumed.map_or(&now, |cleared| cleared.versions).target().map(str::to_owned);
+    }
+    Permit { call, spend, rules, ground, scene, write, widening, names }
 }
 
 impl Subject {

@@ -35,6 +35,16 @@ pub enum Cause {
     Declined,
     /// The call is no longer the one that was approved.
     Changed,
+    /// What it acts on or attaches is no longer what the person was shown.
+    ResourceChanged,
+    /// Whoever approved it may not, or no longer may.
+    ApproverRefused,
+    /// The host's operation id belongs to another call.
+    OperationReused,
+    /// Its user or host has been revoked.
+    Revoked,
+    /// An operator has switched the tool off.
+    SwitchedOff,
     TaskEnded,
     /// A plan was offered after untrusted content, which may have written it.
     TooLateToPlan,
@@ -60,6 +70,11 @@ impl Cause {
             Self::OverLimit => "over_limit",
             Self::Declined => "declined",
             Self::Changed => "call_changed",
+            Self::ResourceChanged => "resource_changed",
+            Self::ApproverRefused => "approver_not_permitted",
+            Self::OperationReused => "operation_id_reused",
+            Self::Revoked => "revoked",
+            Self::SwitchedOff => "switched_off",
             Self::TaskEnded => "task_ended",
             Self::TooLateToPlan => "too_late_to_plan",
             Self::Unfilterable => "result_withheld",
@@ -88,6 +103,12 @@ impl Denial {
             Cause::RateLimited => "raise the contract's `rate`",
             Cause::TooLateToPlan => "have the host grant the tool",
             Cause::Unfilterable => "correct the contract's `result`",
+            Cause::Revoked | Cause::SwitchedOff => "lift it with `remit restore`",
+            Cause::ResourceChanged => {
+                "approve it afresh, or name the resource's `version` if other fields change by themselves"
+            }
+            Cause::ApproverRefused => "have someone answer whom the approval policy permits",
+            Cause::OperationReused => "have the host give each call an operation id of its own",
             Cause::Unknown
             | Cause::BadArguments
             | Cause::Missing
@@ -126,7 +147,20 @@ impl Denial {
             Cause::Changed => {
                 (own_code, "The call changed after it was shown for approval. Propose it again.")
             }
-            Cause::TaskEnded => (own_code, "This task has ended. Stop, and tell the user."),
+            Cause::ResourceChanged => (
+                own_code,
+                "What it acts on changed after it was shown for approval, so it did not run. Read it again, then propose the call anew.",
+            ),
+            Cause::ApproverRefused => {
+                (own_code, "Its approval no longer counts, so it did not run. Propose it again.")
+            }
+            Cause::OperationReused => {
+                (own_code, "Its operation id was already used for another call. Tell the user.")
+            }
+            Cause::SwitchedOff => {
+                (own_code, "An operator has switched this tool off. Use another, or tell the user.")
+            }
+            Cause::TaskEnded | Cause::Revoked => (own_code, "This task has ended. Stop, and tell the user."),
             Cause::TooLateToPlan => (
                 own_code,
                 "A plan must come before any untrusted content. Make the call itself, and a person will be asked.",

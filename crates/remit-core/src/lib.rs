@@ -10,6 +10,7 @@
 //! 6. The result's [`Reading`] tightens the [`TaskState`], and only then does the model get it.
 
 mod call;
+mod clearance;
 mod contract;
 mod decide;
 mod denial;
@@ -17,6 +18,7 @@ mod digest;
 mod flow;
 mod kind;
 mod lookups;
+mod offer;
 mod order;
 mod permit;
 mod policy;
@@ -31,6 +33,7 @@ mod task;
 mod tool;
 
 pub use call::{Call, Completion, MOST_RESOURCES, Value, Vetting, brief};
+pub use clearance::{Basis, Clearance, Versions};
 pub use contract::{
     Argument, Case, Condition, Contract, Cursor, Errors, Nested, ResultTerms, Role, Runs, Scalar, Shape,
     Source, Tier,
@@ -45,9 +48,10 @@ pub use flow::{
 };
 pub use kind::Kind;
 pub use lookups::Facts;
+pub use offer::offer;
 pub use order::{Order, Request};
 pub use permit::{Ground, Permit, Write};
-pub use policy::Subject;
+pub use policy::{Answerer, ApprovalPolicy, Asked, Consent, Subject};
 pub use principal::{Attribute, AttributeType, Principal, PrincipalType};
 pub use problem::{Place, Problem, nearest};
 pub use rate::{Allowance, Rate};

@@ -33,6 +33,8 @@ pub enum Ground {
     Permitted,
     Granted,
     Approved,
+    /// It was allowed earlier, and this finishes it.
+    Resumed,
     /// One would have been, for these reasons, but the gateway only observes.
     Observed(Vec<Concern>),
 }
@@ -52,6 +54,7 @@ impl Ground {
             Self::Permitted => "permitted",
             Self::Granted => "granted",
             Self::Approved => "approved",
+            Self::Resumed => "resumed",
             Self::Observed(_) => "observed",
         }
     }

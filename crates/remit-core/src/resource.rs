@@ -23,6 +23,9 @@ pub struct ResourceType {
     pub id: Option<Pointer>,
     /// The tenant that owns it. No policy can open it to another.
     pub tenant: Option<Pointer>,
+    /// The field of its look-up's record that changes with it. An approval holds only for the version that
+    /// was shown. By default, any change to the record voids one.
+    pub version: Option<Pointer>,
     #[serde(default)]
     pub attributes: Attributes,
     /// For its records, and for the results of calls on it, unless their contracts say otherwise.

@@ -274,7 +274,13 @@ impl Declared {
             "aliases come from a look-up, and `{name}` has none",
             "add a `lookup`",
         );
-        for pointer in resource.id.iter().chain(&resource.tenant) {
+        require!(
+            resource.version.is_none() || resource.lookup.is_some(),
+            ["version"],
+            "a version comes from a look-up, and `{name}` has none",
+            "add a `lookup`",
+        );
+        for pointer in resource.id.iter().chain(&resource.tenant).chain(&resource.version) {
             require!(!pointer.fans_out(), [], "`{pointer}` must point at one value", "remove its `*`");
         }
         resource

@@ -78,6 +78,11 @@ impl TaskState {
         self.view
     }
 
+    /// Content that was released in an earlier one is no longer covered by the labels.
+    pub fn epoch(&self) -> u32 {
+        self.epoch
+    }
+
     pub fn labels(&self) -> &Labels {
         &self.labels
     }

@@ -8,12 +8,10 @@ use std::time::Duration;
 use futures_util::future::join_all;
 use remit_core::{Ending, Period, Problem};
 use remit_json::Object;
-use remit_store::{Change, Store};
+use remit_store::Store;
 
 use crate::tasks::{self, Accepted, Event, NewTask, OpenedTask};
-use crate::{
-    Approval, Approver, Config, ConfigError, Functions, Host, Review, Session, Shared, Verdict, now,
-};
+use crate::{Approver, Config, ConfigError, Functions, Host, Review, Revocable, Session, Shared};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -43,7 +41,7 @@ impl From<Problem> for Error {
 
 /// A running gateway. Clones share it.
 #[derive(Clone)]
-pub struct Gateway(Arc<Shared>);
+pub struct Gateway(pub(crate) Arc<Shared>);
 
 pub struct Builder {
     config: Config,
@@ -68,7 +66,7 @@ impl Builder {
             self.functions,
         );
         shared.adopt(config).await?;
-        tokio::spawn(sweep(Arc::downgrade(&shared)));
+        tokio::spawn(crate::upkeep::sweep(Arc::downgrade(&shared)));
         Ok(Gateway(shared))
     }
 }
@@ -129,6 +127,10 @@ impl Gateway {
     pub async fn session(&self, token: &str) -> Result<Option<Session>, Error> {
         let found = self.0.tasks.by_token(&self.0.store, token).await?;
         let session = found.map(|(task, expires_at)| Session::new(Arc::clone(&self.0), task, expires_at));
+        if session.as_ref().is_some_and(|session| !session.is_live()) {
+            // A revocation may have been lifted since this process last looked.
+            Box::pin(self.0.rulings.current(&self.0.store)).await?;
+        }
         Ok(session.filter(Session::is_live))
     }
 
@@ -143,56 +145,35 @@ impl Gateway {
             store: self.0.store.clone(),
             tasks: Arc::clone(&self.0.tasks),
             marks: Arc::clone(&self.0.marks),
+            rulings: Arc::clone(&self.0.rulings),
+            world: Some(self.0.world.load_full()),
         }
     }
 
-    /// Records a person's verdict. An approved call is decided again and run before this returns.
-    pub async fn answer(
-        &self,
-        approver: &Approver,
-        id: &str,
-        verdict: Verdict,
-        digest: &str,
-    ) -> Result<Approval, Error> {
-        let (gateway, approver, id, digest) =
-            (self.clone(), approver.clone(), id.to_owned(), digest.to_owned());
-        // An approver who hangs up must not cancel the effect half-way.
-        let answered = tokio::spawn(async move {
-            let approval = gateway.review().answer(&approver, &id, verdict, &digest).await?;
-            if verdict == Verdict::Approve {
-                let task = gateway
-                    .0
-                    .tasks
-                    .by_id(&gateway.0.store, &approval.task)
-                    .await?
-                    .ok_or(Error::NotFound("task"))?;
-                Session::new(Arc::clone(&gateway.0), task, i64::MAX).run_approved(&approval).await;
-            }
-            gateway.review().approval(&approver, &id).await
-        });
-        answered
-            .await
-            .map_err(|_| Error::Conflict("the gateway stopped while the call was running".into()))?
+    /// The host with this key, unless it is revoked.
+    pub async fn host(&self, key: &str) -> Result<Option<Host>, Error> {
+        let Some(host) = self.config().keys().ok().and_then(|keys| keys.host(key)) else { return Ok(None) };
+        let named = || Revocable::Host { name: host.name.clone().unwrap_or_default() };
+        Ok((!self.0.rulings.current(&self.0.store).await?.is_revoked(named)).then_some(host))
+    }
+
+    /// The approver with this key, unless they are revoked.
+    pub async fn approver(&self, key: &str) -> Result<Option<Approver>, Error> {
+        let Some(approver) = self.config().keys().ok().and_then(|keys| keys.approver(key)) else {
+            return Ok(None);
+        };
+        let named = || Revocable::Approver { name: approver.name.clone() };
+        Ok((!self.0.rulings.current(&self.0.store).await?.is_revoked(named)).then_some(approver))
     }
 
     /// Ends callers' streams, stops the upstreams and writes out the last records.
     pub async fn shutdown(&self) -> Result<(), Error> {
+        const GRACE: Duration = Duration::from_secs(10);
+        self.0.work.close();
         self.0.stopped.cancel();
+        let _ = tokio::time::timeout(GRACE, self.0.work.wait()).await;
         join_all(self.0.world.load_full().links.values().map(|link| link.stop())).await;
         self.0.tasks.save(&self.0.store, i64::MAX).await;
         Ok(self.0.store.close().await?)
-    }
-}
-
-/// Lets go of what is idle. The store still has it.
-async fn sweep(shared: std::sync::Weak<Shared>) {
-    loop {
-        tokio::time::sleep(Duration::from_secs(60)).await;
-        let Some(shared) = shared.upgrade().filter(|shared| !shared.stopped.is_cancelled()) else { return };
-        let now = now();
-        shared.tasks.evict_idle(&shared.store, now).await;
-        shared.marks.evict_idle();
-        shared.allowances.lock().retain(|_, allowance| !allowance.is_whole(now));
-        let _ = shared.store.commit(vec![Change::Sweep { now }]).await;
     }
 }

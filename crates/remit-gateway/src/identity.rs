@@ -2,7 +2,13 @@
 
 use std::collections::HashMap;
 
-use remit_core::digest;
+use remit_core::{Answerer, Asked, Cause, Consent, Denial, Millis, digest};
+use serde::{Deserialize, Serialize};
+
+use crate::operation::Intent;
+use crate::rulings::Ruled;
+use crate::tasks::Task;
+use crate::{Config, Revocable};
 
 /// An application that may open tasks. Only a key, or the program that embeds Remit, makes one.
 #[derive(Clone, Debug)]
@@ -17,6 +23,26 @@ pub struct Host {
 pub struct Approver {
     pub(crate) name: String,
     pub(crate) tenants: Tenants,
+    pub(crate) person: Person,
+}
+
+/// What the approval policy sees of an approver. It is stored with their answer.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Person {
+    /// As hosts name users.
+    pub user: String,
+    pub roles: Vec<String>,
+    pub via: Via,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Via {
+    Key,
+    /// The prompt of a client behind which the configuration says that a person sits.
+    Client,
+    /// A terminal on the data folder, or the program that embeds Remit.
+    Local,
 }
 
 #[derive(Clone, Debug)]
@@ -47,14 +73,92 @@ impl Host {
 impl Approver {
     /// Someone whom the caller has authenticated in its own way, for every tenant.
     pub fn vouched_for(name: impl Into<String>) -> Self {
-        Self { name: name.into(), tenants: Tenants(None) }
+        let name = name.into();
+        let user = name.strip_prefix("local:").unwrap_or(&name).to_owned();
+        Self { name, tenants: Tenants(None), person: Person { user, roles: Vec::new(), via: Via::Local } }
+    }
+
+    /// The task's own user, if the configuration says that a person sits behind its client.
+    pub(crate) fn behind_client(config: &Config, task: &Task) -> Option<Self> {
+        let user = task.principal.user().to_owned();
+        config.has_person(task.host.as_deref(), task.is_local()).then(|| Self {
+            name: user.clone(),
+            tenants: Tenants(Some(vec![task.principal.tenant().to_owned()])),
+            person: Person { user, roles: Vec::new(), via: Via::Client },
+        })
+    }
+}
+
+impl Person {
+    /// The same person with today's roles, unless they have lost their standing since `since`.
+    pub fn as_of_now(
+        &self,
+        name: &str,
+        config: &Config,
+        ruled: &Ruled,
+        task: &Task,
+        since: Millis,
+    ) -> Result<Self, Denial> {
+        let today = match self.via {
+            Via::Key => config.keys().ok().and_then(|keys| keys.named(name, true)?.approver()),
+            Via::Client => Approver::behind_client(config, task),
+            Via::Local => Some(Approver { person: self.clone(), ..Approver::vouched_for(name) }),
+        };
+        let is_revoked = ruled.against(|| Revocable::Approver { name: name.into() }, since).is_some();
+        let today = today.filter(|today| !is_revoked && today.tenants.include(task.principal.tenant()));
+        let gone = || Cause::ApproverRefused.because(format!("{name} may no longer answer for this tenant"));
+        Ok(today.ok_or_else(gone)?.person)
+    }
+
+    /// With no approval policy, whoever can see a call may answer it.
+    pub fn may(&self, config: &Config, consent: Consent, intent: &Intent) -> Result<(), Denial> {
+        let Some(policy) = &config.approval_policy else { return Ok(()) };
+        let via = match self.via {
+            Via::Key => "key",
+            Via::Client => "client",
+            Via::Local => "local",
+        };
+        let (who, record) = (Answerer { user: &self.user, roles: &self.roles, via }, &intent.record);
+        let asked = Asked {
+            tool: &record.action,
+            upstream: &intent.upstream,
+            tier: intent.tier,
+            tenant: &record.tenant,
+            requester: &record.principal,
+            destinations: &record.destination,
+            resources: &record.resource,
+            reasons: intent.concerns.iter().map(|concern| concern.code.as_str()).collect(),
+        };
+        // A wider yes also runs this call, and a retry runs it too.
+        let needed = [Consent::Approve, consent];
+        needed.into_iter().try_for_each(|consent| policy.check(&who, consent, &asked))
     }
 }
 
 pub(crate) struct Key {
     pub name: String,
     pub tenants: Option<Vec<String>>,
-    pub approves: bool,
+    pub holder: Holder,
+}
+
+pub(crate) enum Holder {
+    Host { has_person: bool },
+    Approver(Person),
+}
+
+impl Key {
+    fn approver(&self) -> Option<Approver> {
+        let Holder::Approver(person) = &self.holder else { return None };
+        Some(Approver {
+            name: self.name.clone(),
+            tenants: Tenants(self.tenants.clone()),
+            person: person.clone(),
+        })
+    }
+
+    fn approves(&self) -> bool {
+        matches!(self.holder, Holder::Approver(_))
+    }
 }
 
 /// Keys are held and compared only as hashes, so the time that a comparison takes gives nothing away.
@@ -72,13 +176,16 @@ impl Keys {
     }
 
     pub fn host(&self, secret: &str) -> Option<Host> {
-        let key = self.by_hash.get(&hash(secret)).filter(|key| !key.approves)?;
+        let key = self.by_hash.get(&hash(secret)).filter(|key| !key.approves())?;
         Some(Host { name: Some(key.name.clone()), tenants: Tenants(key.tenants.clone()) })
     }
 
     pub fn approver(&self, secret: &str) -> Option<Approver> {
-        let key = self.by_hash.get(&hash(secret)).filter(|key| key.approves)?;
-        Some(Approver { name: key.name.clone(), tenants: Tenants(key.tenants.clone()) })
+        self.by_hash.get(&hash(secret))?.approver()
+    }
+
+    pub(crate) fn named(&self, name: &str, approves: bool) -> Option<&Key> {
+        self.by_hash.values().find(|key| key.approves() == approves && key.name == name)
     }
 
     /// The length of the shortest key, and whose it is.
@@ -88,10 +195,8 @@ impl Keys {
 
     /// Whether a host of this name may still act for a tenant.
     pub(crate) fn has_host(&self, name: &str, tenant: &str) -> bool {
-        let serves = |key: &Key| {
-            key.tenants.as_ref().is_none_or(|listed| listed.iter().any(|listed| listed == tenant))
-        };
-        self.by_hash.values().any(|key| !key.approves && key.name == name && serves(key))
+        let serves = |key: &Key| key.tenants.as_ref().is_none_or(|all| all.iter().any(|one| one == tenant));
+        self.named(name, false).is_some_and(serves)
     }
 }
 

@@ -6,18 +6,23 @@
 //!
 //! `examples/embed.rs` registers a function as a tool and calls it.
 
+mod answering;
 mod catalog;
 mod config;
 mod gateway;
+mod hosting;
 mod identity;
 mod marks;
 mod mcp;
+mod operation;
 mod outcome;
 mod pins;
 mod pipeline;
 mod review;
+mod rulings;
 mod tasks;
 mod text;
+mod upkeep;
 mod upstream;
 mod world;
 
@@ -29,11 +34,17 @@ pub use remit_store::{OperationState, Record, Store};
 
 pub use config::{Config, ConfigError, Environment, Limits, Local, Server, Tls};
 pub use gateway::{Builder, Error, Gateway};
+pub use hosting::{Checked, Cleared};
 pub use identity::{Approver, Host, Keys};
+pub use mcp::Listed;
 pub use outcome::{NotRun, Outcome, Status};
 pub use pins::LOCK_FILE;
-pub use pipeline::Session;
-pub use review::{Approval, CHANGED, Marked, PinChange, Review, Verdict};
+pub use pipeline::{Handover, Session};
+pub use review::{
+    Approval, CHANGED, MOST_IN_BATCH, Marked, PinChange, Resolution, Review, Shown, Verdict, origin_text,
+    rule_text,
+};
+pub use rulings::{ProjectRule, Revocable, Revocation};
 pub use tasks::{Accepted, Event, NewTask, OpenedTask};
 pub use text::{visible, visible_json};
 pub use upstream::{Functions, Invocation};

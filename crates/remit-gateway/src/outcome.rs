@@ -76,8 +76,22 @@ impl NotRun {
 }
 
 impl Outcome {
-    /// The form in which an approved call's outcome waits for the agent. `None` if it did not run.
-    pub(crate) fn to_stored(&self) -> Option<String> {
+    /// For a call that has run, in place of a result that is gone or may no longer be shown.
+    pub(crate) fn ran_unseen(withheld: Option<&Self>) -> Self {
+        let failed = withheld.is_some_and(|outcome| match outcome {
+            Self::Done(result) => result.get("isError").is_some_and(|flag| flag.to_bytes() == b"true"),
+            Self::Failed(_) | Self::NotRun(_) => true,
+        });
+        let ending = if failed { "and failed" } else { "so do not repeat it" };
+        let text = format!("Remit: this call has already run, {ending}. Its result is not available.");
+        // A client checks a good result against the tool's output schema, which this could not meet.
+        let decision = Object::new().with("outcome", "ran").with("code", "result_not_available");
+        let meta = Object::new().with(format!("{META_PREFIX}decision"), decision);
+        Self::Done(text_result(text).with("isError", true).with("_meta", meta))
+    }
+
+    /// The form in which an outcome waits for the agent, with the task's epoch. `None` if it did not run.
+    pub(crate) fn to_stored(&self, epoch: u32) -> Option<String> {
         let stored = match self {
             Self::Done(result) => Object::new().with("result", result.clone()),
             Self::Failed(error) => Object::new()
@@ -86,11 +100,14 @@ impl Outcome {
                 .with_some("data", error.data.clone()),
             Self::NotRun(_) => return None,
         };
-        Some(stored.to_string())
+        Some(stored.with("epoch", i64::from(epoch)).to_string())
     }
 
-    pub(crate) fn from_stored(text: &str) -> Option<Self> {
+    pub(crate) fn from_stored(text: &str, epoch: u32) -> Option<Self> {
         let stored = Json::parse(text, Limits::OWN).ok()?;
+        if stored.get("epoch").is_some_and(|then| then.as_i64() != Some(epoch.into())) {
+            return None;
+        }
         Some(match stored.get("result") {
             Some(result) => Self::Done(Object::copy_of(result)),
             None => Self::Failed(RpcError {

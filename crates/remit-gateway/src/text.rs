@@ -2,12 +2,12 @@
 
 use std::fmt::Write;
 
-/// Spells out control, invisible and direction-changing characters as `\u{…}`, so that text can
-/// neither drive a terminal nor hide part of itself.
+/// Spells out control, invisible, direction-changing and look-alike characters as `\u{…}`, so that
+/// text can neither drive a terminal, nor hide part of itself, nor pass for other text.
 pub fn visible(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
-    for character in text.chars() {
-        if is_hidden(character) {
+    for (character, misleads) in marked(text) {
+        if misleads {
             let _ = write!(shown, "\\u{{{:x}}}", u32::from(character));
         } else {
             shown.push(character);
@@ -19,14 +19,31 @@ pub fn visible(text: &str) -> String {
 /// The same for JSON text, with JSON's own escapes, so that its meaning does not change.
 pub fn visible_json(json: &str) -> String {
     let mut shown = String::with_capacity(json.len());
-    for character in json.chars() {
-        if character != '\n' && is_hidden(character) {
+    for (character, misleads) in marked(json) {
+        if character != '\n' && misleads {
             character.encode_utf16(&mut [0; 2]).iter().for_each(|unit| _ = write!(shown, "\\u{unit:04x}"));
         } else {
             shown.push(character);
         }
     }
     shown
+}
+
+/// Greek or Cyrillic text is left alone. Such a letter misleads in a word or an address with Latin ones.
+fn marked(text: &str) -> impl Iterator<Item = (char, bool)> {
+    let ends_word = |character: char| character.is_whitespace() || matches!(character, '"' | '\\' | ',');
+    text.split_inclusive(ends_word).flat_map(|word| {
+        let has_latin = word.bytes().any(|byte| byte.is_ascii_alphabetic());
+        word.chars().map(move |one| (one, is_hidden(one) || (has_latin && looks_latin(one))))
+    })
+}
+
+/// Dotless and script letters, Greek, Cyrillic, Armenian, Cherokee, letter-like signs, Roman numerals,
+/// and full-width and mathematical letters.
+fn looks_latin(character: char) -> bool {
+    matches!(character,
+        '\u{131}' | '\u{237}' | '\u{251}' | '\u{261}' | '\u{370}'..='\u{58f}' | '\u{13a0}'..='\u{13ff}'
+        | '\u{1d00}'..='\u{1d7f}' | '\u{2100}'..='\u{217f}' | '\u{ff21}'..='\u{ff5a}' | '\u{1d400}'..='\u{1d7ff}')
 }
 
 fn is_hidden(character: char) -> bool {
@@ -50,5 +67,10 @@ mod tests {
             r"a\u{1b}[2J\u{a}\u{202e}\u{200b}\u{e0041}\u{3164}"
         );
         assert_eq!(visible("\"é\" e\u{301} 日本 \\ 'x'"), "\"é\" e\u{301} 日本 \\ 'x'");
+    }
+
+    #[test]
+    fn a_look_alike_is_spelt_out_and_other_scripts_are_not() {
+        assert_eq!(visible("p\u{430}y@b.example Привет"), r"p\u{430}y@b.example Привет");
     }
 }

@@ -12,9 +12,11 @@ use remit_store::Store;
 use remit_tools::OwnFiles;
 use tokio::sync::{Mutex, broadcast};
 use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
 
 use crate::catalog::Catalog;
 use crate::marks::Marks;
+use crate::rulings::Rulings;
 use crate::tasks::Tasks;
 use crate::upstream::{Functions, Link};
 use crate::{Config, Error, pins, visible};
@@ -33,6 +35,9 @@ pub(crate) struct Shared {
     pub world: ArcSwap<World>,
     pub tasks: Arc<Tasks>,
     pub marks: Arc<Marks>,
+    pub rulings: Arc<Rulings>,
+    /// Effects and commits that outlast their callers. Stopping waits for them.
+    pub work: TaskTracker,
     /// By tenant, user and tool, so that opening another task buys no more calls.
     pub allowances: parking_lot::Mutex<HashMap<[String; 3], Allowance>>,
     pub changes: broadcast::Sender<ListKind>,
@@ -42,6 +47,14 @@ pub(crate) struct Shared {
     reloading: Mutex<()>,
     /// Held from reading the pins to replacing the world. It holds what has been logged already.
     publishing: Mutex<Vec<String>>,
+}
+
+impl World {
+    pub fn knows_tool(&self, name: &str) -> bool {
+        self.catalog.get(Surface::Tool, name).is_some()
+            || self.catalog.is_withheld(Surface::Tool, name)
+            || self.config.rules.owner(Surface::Tool, name).is_some()
+    }
 }
 
 impl Shared {
@@ -61,6 +74,8 @@ impl Shared {
             }),
             tasks: Arc::default(),
             marks: Arc::default(),
+            rulings: Arc::default(),
+            work: TaskTracker::new(),
             allowances: parking_lot::Mutex::default(),
             changes: broadcast::Sender::new(16),
             stopped: CancellationToken::new(),

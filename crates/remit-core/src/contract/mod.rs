@@ -16,7 +16,7 @@ pub use result::{Cursor, Errors, Nested, ResultTerms, Shape};
 pub(crate) use result::{Spot, texts};
 pub(crate) use terms::{Compiled, Terms};
 
-use crate::{AudienceEntry, Pointer, Rate, ResourcePattern};
+use crate::{AudienceEntry, Period, Pointer, Rate, ResourcePattern};
 
 /// What a call can do, and so what it takes to run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize)]
@@ -69,6 +69,9 @@ pub struct Contract {
     pub store: Option<String>,
     /// How often one user may call it.
     pub rate: Option<Rate>,
+    /// For how long its upstream remembers an idempotency key. Within that time, a call whose outcome
+    /// is unknown is sent again under the same key when it is repeated.
+    pub idempotent: Option<Period>,
     /// The tool runs another. Remit calls that one directly, under its own contract.
     pub runs: Option<Runs>,
     /// The model can neither list nor call it.

@@ -12,7 +12,7 @@ use crate::flow::{Layer, Tells};
 use crate::problem::require;
 use crate::rules::Declared;
 use crate::syntax::Tree;
-use crate::{AudienceEntry, Pointer, Problem, Rate, ResourcePattern, Rules, Surface};
+use crate::{AudienceEntry, Period, Pointer, Problem, Rate, ResourcePattern, Rules, Surface};
 
 #[derive(Debug)]
 pub(crate) struct Compiled {
@@ -20,6 +20,7 @@ pub(crate) struct Compiled {
     /// The terms when no case matches, or there are none.
     pub otherwise: Arc<Terms>,
     pub rate: Option<Rate>,
+    pub idempotent: Option<Period>,
     pub runs: Option<Runs>,
     pub hidden: bool,
 }
@@ -62,11 +63,18 @@ impl Compiled {
             unfilterable: false,
             tells: OnceLock::new(),
         };
-        Self { cases: Vec::new(), otherwise: Arc::new(otherwise), rate: None, runs: None, hidden: false }
+        Self {
+            cases: Vec::new(),
+            otherwise: Arc::new(otherwise),
+            rate: None,
+            idempotent: None,
+            runs: None,
+            hidden: false,
+        }
     }
 
     pub fn new(contract: &Contract, surface: Surface, declared: &Declared) -> Result<Self, Problem> {
-        let Contract { tier, cases, rate, runs, hidden, .. } = contract.clone();
+        let Contract { tier, cases, rate, idempotent, runs, hidden, .. } = contract.clone();
         let ways = [tier.is_some(), !cases.is_empty(), runs.is_some()].into_iter().filter(|way| *way).count();
         require!(
             ways > 0 || hidden,
@@ -86,6 +94,7 @@ impl Compiled {
                     && contract.args.is_empty()
                     && contract.resource.is_none()
                     && contract.result.is_none()
+                    && idempotent.is_none()
                     && rate.is_none()),
             ["runs"],
             "`runs` stands alone, on a tool: the contract of the tool that is run decides",
@@ -114,7 +123,7 @@ impl Compiled {
         if tier.is_some() {
             otherwise.check_late_resources(declared)?;
         }
-        Ok(Self { cases: compiled_cases, otherwise: Arc::new(otherwise), rate, runs, hidden })
+        Ok(Self { cases: compiled_cases, otherwise: Arc::new(otherwise), rate, idempotent, runs, hidden })
     }
 
     pub fn terms_for(&self, arguments: Node<'_>) -> &Arc<Terms> {

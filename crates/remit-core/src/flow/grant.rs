@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::pattern::fits;
 use crate::kind::number;
 use crate::problem::require;
-use crate::{Call, Kind, Millis, Period, Pointer, Problem, Role, Rules, Scalar, Surface};
+use crate::{Call, Kind, Millis, Period, Pointer, Problem, Role, Rules, Scalar, Situation, Surface};
 
 /// Leave to call one tool a number of times.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -19,7 +19,7 @@ pub struct GrantTerms {
     pub tool: String,
     /// The most calls.
     pub max: u32,
-    /// The only values that an argument may have, beside those that fit its `patterns`.
+    /// The only values that an argument may have, beside those that fit its `patterns`. With none, it must be left out.
     #[serde(default)]
     pub values: BTreeMap<Pointer, Vec<Scalar>>,
     /// The same as patterns, such as `fix/*` or `*@example.com`.
@@ -39,6 +39,8 @@ pub struct GrantTerms {
 pub enum Issuer {
     Host,
     Configuration,
+    /// A person's "allow for this task".
+    Person,
     /// The model's own plan, which narrows and names nothing.
     Plan,
 }
@@ -143,44 +145,10 @@ impl Grants {
     pub(crate) fn restart(&mut self, now: Millis) {
         self.own
             .iter_mut()
-            .filter(|grant| grant.issuer == Issuer::Plan)
+            .filter(|grant| matches!(grant.issuer, Issuer::Plan | Issuer::Person))
             .for_each(|grant| grant.terms.max = 0);
         self.used.retain(|_, usage| usage.standing.is_none());
         self.since = now;
-    }
-
-    pub(crate) fn covering<'a>(
-        &'a self,
-        rules: &'a Rules,
-        call: &'a Call,
-        now: Millis,
-    ) -> impl Iterator<Item = Cover<'a>> {
-        self.for_tool(rules, call, now).flatten()
-    }
-
-    /// Each grant of a call's tool, or why it does not cover the call.
-    pub(crate) fn for_tool<'a>(
-        &'a self,
-        rules: &'a Rules,
-        call: &'a Call,
-        now: Millis,
-    ) -> impl Iterator<Item = Result<Cover<'a>, &'static str>> {
-        let is_for =
-            move |terms: &GrantTerms| call.tool.surface() == Surface::Tool && terms.tool == call.tool.name();
-        let own = self.own.iter().enumerate().filter(move |(_, grant)| is_for(&grant.terms));
-        let own =
-            own.map(|(position, grant)| (position.to_string(), &grant.terms, grant.issuer, grant.since));
-        let standing = rules.declared.grants.iter().filter(move |terms| is_for(terms));
-        let standing = standing.map(|terms| (terms.standing_key(), terms, Issuer::Configuration, self.since));
-        own.chain(standing).map(move |(key, terms, issuer, since)| {
-            if terms.expires_in.is_some_and(|life| now >= since + life.millis()) {
-                return Err("has expired");
-            }
-            if !terms.allows_values(call) {
-                return Err("does not list these values");
-            }
-            Ok(Cover { terms, issuer, spend: self.room(key, terms, call, now)?, patterns_name: true })
-        })
     }
 
     fn room(
@@ -229,6 +197,35 @@ impl Grants {
     }
 }
 
+impl<'a> Situation<'a> {
+    pub(crate) fn covering(self, call: &'a Call) -> impl Iterator<Item = Cover<'a>> {
+        self.grants_for(call).flatten()
+    }
+
+    /// Each grant of a call's tool, or why it does not cover the call.
+    pub(crate) fn grants_for(self, call: &'a Call) -> impl Iterator<Item = Result<Cover<'a>, &'static str>> {
+        let Self { grants, now, .. } = self;
+        let is_for =
+            move |terms: &GrantTerms| call.tool.surface() == Surface::Tool && terms.tool == call.tool.name();
+        let own = grants.own.iter().enumerate().filter(move |(_, grant)| is_for(&grant.terms));
+        let own =
+            own.map(|(position, grant)| (position.to_string(), &grant.terms, grant.issuer, grant.since));
+        let standing = self.subject.rules().declared.grants.iter().chain(self.project_grants);
+        let standing = standing.filter(move |terms| is_for(terms));
+        let standing =
+            standing.map(|terms| (terms.standing_key(), terms, Issuer::Configuration, grants.since));
+        own.chain(standing).map(move |(key, terms, issuer, since)| {
+            if terms.expires_in.is_some_and(|life| now >= since + life.millis()) {
+                return Err("has expired");
+            }
+            if !terms.allows_values(call) {
+                return Err("does not list these values");
+            }
+            Ok(Cover { terms, issuer, spend: grants.room(key, terms, call, now)?, patterns_name: true })
+        })
+    }
+}
+
 impl Usage {
     fn total(&self, at: &Pointer) -> BigDecimal {
         self.totals.get(at).and_then(|total| total.parse().ok()).unwrap_or_default()
@@ -260,7 +257,8 @@ impl GrantTerms {
             let mut given = at.select_flat(call.arguments.node());
             given.retain(|value| !value.is(Type::Null) && value.raw() != "\"\"");
             // Leaving out a recipient sends to fewer; leaving out a branch lets the upstream pick one.
-            (!given.is_empty() || argument.role() == Role::Destination)
+            let stays_out = self.values.get(at).is_some_and(Vec::is_empty) && !self.patterns.contains_key(at);
+            (!given.is_empty() || stays_out || argument.role() == Role::Destination)
                 && given.iter().all(|value| {
                     value.scalar().is_some_and(|text| kind.normalize(&text).is_ok_and(is_listed))
                 })

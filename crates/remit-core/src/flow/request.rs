@@ -13,12 +13,7 @@ pub(crate) fn asked_for(
     let mut concerns = Vec::new();
     let is_shared = known.call.tier() == Tier::Shared;
     if is_shared && cover.is_none() {
-        let situation = known.situation;
-        let detail = match situation
-            .grants
-            .for_tool(situation.subject.rules(), known.call, situation.now)
-            .find_map(Result::err)
-        {
+        let detail = match known.situation.grants_for(known.call).find_map(Result::err) {
             Some(why) => format!("the task's grant of {tool} {why}"),
             None => format!("the task has no grant of {tool}"),
         };

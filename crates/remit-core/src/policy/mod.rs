@@ -1,5 +1,6 @@
 //! Cedar policy: who may do what to which resource.
 
+mod approvers;
 mod lint;
 mod schema;
 mod subject;
@@ -10,6 +11,7 @@ use cedar_policy::{
     ActionConstraint, Authorizer, Decision, Effect, Entities, EntityUid, PolicyId, PolicySet, Request,
 };
 
+pub use approvers::{Answerer, ApprovalPolicy, Asked, Consent};
 pub(crate) use schema::{Action, is_free_type_name};
 pub use subject::Subject;
 pub(crate) use subject::upstream_uid;
@@ -86,19 +88,29 @@ impl Policy {
     }
 
     fn evaluate(&self, request: &Request, rules: &PolicySet, entities: &Entities) -> Verdict {
-        let response = self.authorizer.is_authorized(request, rules, entities);
-        let name = |id: &PolicyId| self.names.get(id).cloned().unwrap_or_else(|| id.to_string());
-        // Cedar skips a rule that fails, even a `forbid`. So errors come before the verdict.
-        if let Some(cedar_policy::AuthorizationError::PolicyEvaluationError(error)) =
-            response.diagnostics().errors().next()
-        {
-            return Verdict::Failed { rule: name(error.policy_id()), cause: error.inner().to_string() };
-        }
-        let mut deciding: Vec<_> = response.diagnostics().reason().map(name).collect();
-        deciding.sort_unstable();
-        match response.decision() {
-            Decision::Allow => Verdict::Permitted(deciding),
-            Decision::Deny => Verdict::Forbidden(deciding),
-        }
+        evaluate(&self.authorizer, &self.names, request, rules, entities)
+    }
+}
+
+fn evaluate(
+    authorizer: &Authorizer,
+    names: &HashMap<PolicyId, String>,
+    request: &Request,
+    rules: &PolicySet,
+    entities: &Entities,
+) -> Verdict {
+    let response = authorizer.is_authorized(request, rules, entities);
+    let name = |id: &PolicyId| names.get(id).cloned().unwrap_or_else(|| id.to_string());
+    // Cedar skips a rule that fails, even a `forbid`. So errors come before the verdict.
+    if let Some(cedar_policy::AuthorizationError::PolicyEvaluationError(error)) =
+        response.diagnostics().errors().next()
+    {
+        return Verdict::Failed { rule: name(error.policy_id()), cause: error.inner().to_string() };
+    }
+    let mut deciding: Vec<_> = response.diagnostics().reason().map(name).collect();
+    deciding.sort_unstable();
+    match response.decision() {
+        Decision::Allow => Verdict::Permitted(deciding),
+        Decision::Deny => Verdict::Forbidden(deciding),
     }
 }

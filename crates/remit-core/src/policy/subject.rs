@@ -164,7 +164,7 @@ pub(crate) fn upstream_uid(name: &str) -> Result<EntityUid, String> {
     uid(UPSTREAM, name)
 }
 
-fn uid(type_name: &str, id: &str) -> Result<EntityUid, String> {
+pub(super) fn uid(type_name: &str, id: &str) -> Result<EntityUid, String> {
     let type_name = type_name.parse().map_err(|_| format!("`{type_name}` is no Cedar type"))?;
     Ok(EntityUid::from_type_name_and_id(type_name, EntityId::new(id)))
 }

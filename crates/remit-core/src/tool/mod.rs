@@ -15,7 +15,7 @@ use crate::policy::{Action, upstream_uid};
 use crate::problem::require;
 use crate::rules::short;
 use crate::syntax::{Step, Tree};
-use crate::{Lookup, Problem, Rate, Rules, Surface, Template, Tier, digest};
+use crate::{Lookup, Period, Problem, Rate, Rules, Surface, Template, Tier, digest};
 
 /// A tool, prompt or resource template as its upstream describes it.
 #[derive(Clone, Debug)]
@@ -183,6 +183,11 @@ impl Tool {
 
     pub fn rate(&self) -> Option<Rate> {
         self.contract.rate
+    }
+
+    /// For how long its upstream remembers an idempotency key.
+    pub fn idempotent(&self) -> Option<Period> {
+        self.contract.idempotent
     }
 
     /// For a tool that only runs others: the upstream's name for the other, and its arguments.

@@ -50,7 +50,8 @@ fn filtered(subject: &Subject, tool: &Arc<Tool>, data: &Value) -> Value {
         task,
         grants: &task.grants,
         facts,
-        approved: None,
+        project_grants: &[],
+        cleared: None,
         now: 0,
     };
     let Decision::Allow(permit) = decide(&call, &situation) else { panic!("the read is not allowed") };

@@ -150,7 +150,7 @@ fn p4_a_call_runs_exactly_when_its_grant_has_room() {
                         match budget.issuer {
                             Issuer::Host => {}
                             Issuer::Configuration => *ledger = Ledger { issued: now, ..Ledger::default() },
-                            Issuer::Plan => ledger.withdrawn = true,
+                            Issuer::Plan | Issuer::Person => ledger.withdrawn = true,
                         }
                     }
                 }

@@ -75,13 +75,29 @@ impl Rig {
 
     pub fn situation<'a>(&'a self, task: &'a TaskState, facts: &'a Facts, now: Millis) -> Situation<'a> {
         let (subject, grants) = (&self.subject, &task.grants);
-        Situation { decision: "d", subject, task_id: "t", task, grants, facts, approved: None, now }
+        Situation {
+            decision: "d",
+            subject,
+            task_id: "t",
+            task,
+            grants,
+            facts,
+            project_grants: &[],
+            cleared: None,
+            now,
+        }
     }
 
     /// The permit that a call gets once a person has approved it.
     pub fn approve(&self, call: &Call, situation: Situation<'_>) -> Permit {
         let digest = call.digest(self.subject.principal(), situation.task_id);
-        match decide(call, &Situation { approved: Some(&digest), ..situation }) {
+        let versions = remit_core::Versions::of(call, situation.subject, situation.facts);
+        let cleared = remit_core::Clearance {
+            basis: remit_core::Basis::Approved,
+            digest: &digest,
+            versions: &versions,
+        };
+        match decide(call, &Situation { cleared: Some(cleared), ..situation }) {
             Decision::Allow(permit) => *permit,
             Decision::Ask(_) | Decision::Deny(_) => panic!("an approved call does not run"),
         }

@@ -24,6 +24,7 @@ pub(crate) struct Reach {
     limits: remit_json::Limits,
     pub timeout: Duration,
     pub slots: usize,
+    pub is_host_run: bool,
 }
 
 #[derive(Clone, PartialEq, Eq)]
@@ -112,6 +113,7 @@ impl Reach {
             transport,
             allow: written.allow.clone(),
             limits,
+            is_host_run: written.host.is_some(),
             timeout: written.timeout.map_or(patience, |period| period.duration()),
             slots: written.slots.map_or(256, |slots| slots.get().into()),
         })

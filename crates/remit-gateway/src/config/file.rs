@@ -23,12 +23,14 @@ use serde::Deserialize;
 pub(super) struct File {
     /// The Cedar policy.
     pub policy: PathBuf,
+    /// A Cedar policy that says who may approve what. By default, any approver of the tenant may.
+    pub approval_policy: Option<PathBuf>,
     /// Applications that may open tasks for their users.
     #[serde(default)]
-    pub hosts: BTreeMap<String, KeyHolder>,
+    pub hosts: BTreeMap<String, HostEntry>,
     /// People who may answer approvals.
     #[serde(default)]
-    pub approvers: BTreeMap<String, KeyHolder>,
+    pub approvers: BTreeMap<String, ApproverEntry>,
     #[serde(default)]
     pub local: Local,
     #[serde(default)]
@@ -55,10 +57,26 @@ pub(super) struct File {
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub(super) struct KeyHolder {
+pub(super) struct HostEntry {
     pub key: Secret,
     /// The tenants that it may act for. By default, all.
     pub tenants: Option<Vec<String>>,
+    /// The signed-in user, and no model, answers the prompts of this host's MCP clients. They then count as approvals.
+    #[serde(default)]
+    pub person: bool,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct ApproverEntry {
+    pub key: Secret,
+    /// The tenants that they may answer for. By default, all.
+    pub tenants: Option<Vec<String>>,
+    /// The name by which hosts know this person, so that policy can tell their own calls. By default, the entry's.
+    pub user: Option<String>,
+    /// For the approval policy.
+    #[serde(default)]
+    pub roles: Vec<String>,
 }
 
 /// Who the user of `remit stdio` is.
@@ -70,6 +88,8 @@ pub struct Local {
     /// By default, `local`.
     pub tenant: Option<String>,
     pub attributes: serde_json::Map<String, serde_json::Value>,
+    /// A person, and no model, answers the client's prompts. They then count as approvals.
+    pub person: bool,
 }
 
 /// The HTTP listener.
@@ -112,8 +132,16 @@ pub struct Limits {
     pub page_size: NonZeroU16,
     /// How long a task token lasts at most.
     pub token_life: Period,
-    /// How long a call waits for approval, and its result for the agent.
+    /// How long a call waits for approval, and an approved one to be run.
     pub approval_life: Period,
+    /// How long an effect's result is kept for the agent and the host.
+    pub result_life: Period,
+    /// The calls that a person's "for this task" allows, and that their "always" allows each hour.
+    pub class_calls: NonZeroU16,
+    /// How long a person's "always for this project" lasts.
+    pub rule_life: Period,
+    /// How long after its upstream's `timeout` an operation with no outcome counts as unknown.
+    pub lease_margin: Period,
     /// How long start-up and reloading wait for upstreams.
     pub startup_wait: Period,
     /// How often one user may call a tier 2 or 3 tool whose contract sets no `rate`.
@@ -134,6 +162,10 @@ impl Default for Limits {
             page_size: short(1000),
             token_life: Period::seconds(24 * 3600),
             approval_life: Period::seconds(3600),
+            result_life: Period::seconds(24 * 3600),
+            class_calls: short(10),
+            rule_life: Period::seconds(90 * 24 * 3600),
+            lease_margin: Period::seconds(10),
             startup_wait: Period::seconds(5),
             effect_rate: Rate { calls: long(600), per: Period::seconds(60) },
         }
@@ -150,7 +182,7 @@ impl Limits {
     }
 }
 
-/// A server of tools. It has one of `url`, `command`, `library`, `fetch`, `api`, `database` and `smtp`.
+/// A server of tools. It has one of `url`, `command`, `library`, `host`, `fetch`, `api`, `database` and `smtp`.
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub(super) struct Upstream {
@@ -172,6 +204,8 @@ pub(super) struct Upstream {
     pub sandbox: Option<remit_tools::sandbox::ServerSandboxConfig>,
     /// Its tools are functions in the program that embeds Remit.
     pub library: bool,
+    /// The host runs its tools, between a check and a report.
+    pub host: Option<crate::upstream::HostRunConfig>,
     /// Its tool reads web pages.
     pub fetch: Option<FetchConfig>,
     /// Its tools are the routes of an HTTP API.

@@ -11,15 +11,15 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use remit_core::{Declared, Place, Problem, Rules};
+use remit_core::{ApprovalPolicy, Declared, Place, Problem, Rules};
 use remit_tools::{OwnFiles, Secret, Setting};
 
 pub(crate) use self::endpoint::Reach;
-use self::file::{File, KeyHolder};
+use self::file::{ApproverEntry, File, HostEntry};
 pub use self::file::{Limits, Local, Server, Tls};
 pub use self::source::ConfigError;
 use self::source::{Source, read_text, variable, without_bom};
-use crate::identity::{Key, Keys};
+use crate::identity::{Holder, Key, Keys, Person, Via};
 use crate::pins::{LOCK_FILE, Lock};
 
 /// Reads an environment variable.
@@ -29,6 +29,7 @@ pub type Environment<'a> = &'a dyn Fn(&str) -> Option<String>;
 pub struct Config {
     source: Source,
     pub(crate) rules: Arc<Rules>,
+    pub(crate) approval_policy: Option<ApprovalPolicy>,
     pub(crate) upstreams: BTreeMap<String, Reach>,
     /// Only the HTTP door needs them, so a missing key stops nothing else.
     keys: Result<Keys, ConfigError>,
@@ -110,7 +111,7 @@ impl Config {
                 own_files.borrow_mut().push(base.join(path));
             }
         };
-        hosts.values().chain(approvers.values()).for_each(|holder| own(&holder.key));
+        hosts.values().map(|host| &host.key).chain(approvers.values().map(|one| &one.key)).for_each(own);
         let secret = |secret: &Secret| {
             own(secret);
             read_secret(secret, &base, environment).map(Into::into)
@@ -139,6 +140,12 @@ impl Config {
             Place::Policy(_) => policy.locate(problem),
             Place::Keys(_) => source.locate(problem),
         })?;
+        let approval_policy = file.approval_policy.map(|path| {
+            let text = text(&path).map_err(|problem| source.locate(problem.under(&[&"approval_policy"])))?;
+            let policy = Source { path: source.path.with_file_name("").join(path), text };
+            ApprovalPolicy::new(&policy.text, &rules).map_err(|problem| policy.locate(problem))
+        });
+        let approval_policy = approval_policy.transpose()?;
         if let Some(Tls { cert, key }) = &mut server.tls {
             (*cert, *key) = (base.join(&*cert), base.join(&*key));
             own_files.borrow_mut().push(key.clone());
@@ -148,6 +155,7 @@ impl Config {
         Ok(Self {
             source,
             rules: Arc::new(rules),
+            approval_policy,
             upstreams,
             keys,
             own_files,
@@ -171,6 +179,13 @@ impl Config {
     /// Whether the flow rule only records what it would have stopped.
     pub fn is_observing(&self) -> bool {
         self.rules.declared().flow.mode == remit_core::Mode::Observe
+    }
+
+    /// Whether a person sits behind the clients of this host, or of the local user.
+    pub(crate) fn has_person(&self, host: Option<&str>, is_local: bool) -> bool {
+        let key = host.and_then(|name| self.keys().ok()?.named(name, false));
+        (is_local && self.local.person)
+            || key.is_some_and(|key| matches!(key.holder, Holder::Host { has_person: true }))
     }
 
     /// What no tool may reach.
@@ -199,23 +214,27 @@ impl Config {
 }
 
 fn keys(
-    hosts: BTreeMap<String, KeyHolder>,
-    approvers: BTreeMap<String, KeyHolder>,
+    hosts: BTreeMap<String, HostEntry>,
+    approvers: BTreeMap<String, ApproverEntry>,
     base: &Path,
     environment: Environment<'_>,
 ) -> Result<Keys, Problem> {
+    let hosts = hosts.into_iter().map(|(name, HostEntry { key, tenants, person })| {
+        ("hosts", key, Key { name, tenants, holder: Holder::Host { has_person: person } })
+    });
+    let approvers = approvers.into_iter().map(|(name, ApproverEntry { key, tenants, user, roles })| {
+        let person = Person { user: user.unwrap_or_else(|| name.clone()), roles, via: Via::Key };
+        ("approvers", key, Key { name, tenants, holder: Holder::Approver(person) })
+    });
     let mut keys = Keys::default();
-    for (table, holders) in [("hosts", hosts), ("approvers", approvers)] {
-        for (name, holder) in holders {
-            let place = |problem: Problem| problem.under(&[&table, &name, &"key"]);
-            let secret = read_secret(&holder.key, base, environment).map_err(place)?;
-            let key = Key { name: name.clone(), tenants: holder.tenants, approves: table == "approvers" };
-            if let Some(other) = keys.insert(&secret, key) {
-                let problem = Problem::new(format!("`{name}` and `{}` have the same key", other.name));
-                return Err(place(
-                    problem.fix("give each its own, or whoever opens tasks could also approve them"),
-                ));
-            }
+    for (table, secret, key) in hosts.chain(approvers) {
+        let name = key.name.clone();
+        let place = |problem: Problem| problem.under(&[&table, &name, &"key"]);
+        if let Some(other) = keys.insert(&read_secret(&secret, base, environment).map_err(place)?, key) {
+            let problem = Problem::new(format!("`{name}` and `{}` have the same key", other.name));
+            return Err(place(
+                problem.fix("give each its own, or whoever opens tasks could also approve them"),
+            ));
         }
     }
     Ok(keys)

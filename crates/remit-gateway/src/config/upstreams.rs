@@ -16,6 +16,7 @@ pub(super) fn add_upstream(
     limits: remit_json::Limits,
 ) -> Result<Reach, Problem> {
     let built = [
+        written.host.as_ref().map(|config| ("host", config.build(setting))),
         written.fetch.as_ref().map(|config| ("fetch", config.build(setting))),
         written.api.as_ref().map(|config| ("api", config.build(setting))),
         written.database.as_ref().map(|config| ("database", config.build(setting))),

@@ -10,12 +10,18 @@ use remit_mcp::upstream::Error as UpstreamError;
 use remit_mcp::{Method, NoPeer, RpcError};
 
 use crate::pipeline::{PLAN_LISTING, PLAN_TOOL, Run, Stop};
-use crate::{Session, visible};
+use crate::{NotRun, Session, visible};
 
 /// How long a list waits for upstreams to confirm their definitions. A slow one then shows its last.
 const CONFIRM_WITHIN: Duration = Duration::from_secs(1);
 /// MCP's own limit.
 const MOST_SUGGESTIONS: usize = 100;
+
+pub struct Listed {
+    /// As `tools/list` gives it.
+    pub definition: Json,
+    pub is_host_run: bool,
+}
 
 impl Session {
     pub(super) async fn list(&self, method: Method, params: &Json) -> Result<Object, RpcError> {
@@ -29,13 +35,34 @@ impl Session {
     /// The tools that this caller sees, as `tools/list` gives them.
     pub fn tools(&self) -> Vec<Json> {
         let run = Run::new(self, String::new(), &NoPeer);
-        run.admit().map(|(_in_flight, subject)| run.named(Surface::Tool, &subject)).unwrap_or_default()
+        let admitted = run.admit_as_last_known().ok().filter(|_| self.is_live());
+        admitted.map(|(_in_flight, subject)| run.named(Surface::Tool, &subject)).unwrap_or_default()
+    }
+
+    /// The same, brought up to date, and with the tools that the host runs itself.
+    pub async fn all_tools(&self) -> Result<Vec<Listed>, NotRun> {
+        let mut run = Run::new(self, Method::ListTools.name().to_owned(), &NoPeer);
+        let listed = async {
+            let (_in_flight, subject) = run.admit().await?;
+            drop(run.hold().await?);
+            run.confirm_definitions().await;
+            let listed = run.seen(Surface::Tool, &subject);
+            self.shared
+                .store
+                .note(run.entry("allowed", "listed", Some(format!("{} shown", listed.len()))))
+                .await?;
+            Ok(listed)
+        };
+        match listed.await {
+            Ok(listed) => Ok(listed),
+            Err(stop) => Err(run.stopped(stop).await),
+        }
     }
 }
 
 impl Run<'_> {
     async fn list(&mut self, method: Method, params: Node<'_>) -> Result<Object, Stop> {
-        let (_in_flight, subject) = self.admit()?;
+        let (_in_flight, subject) = self.admit().await?;
         drop(self.hold().await?);
         if method == Method::Complete {
             return self.complete(params, &subject).await;
@@ -50,12 +77,7 @@ impl Run<'_> {
             .ok_or_else(|| Cause::BadArguments.because("The cursor is not one that Remit gave"))?;
         let end = start + usize::from(self.world.config.limits.page_size.get());
         if start == 0 && method != Method::ListResources {
-            let _ = tokio::time::timeout(
-                CONFIRM_WITHIN,
-                join_all(self.world.links.values().map(|link| link.refreshed())),
-            )
-            .await;
-            self.catch_up();
+            self.confirm_definitions().await;
         }
         let (key, entries) = match method {
             Method::ListResources => {
@@ -85,19 +107,32 @@ impl Run<'_> {
         Ok(Object::new().with(key, page).with_some("nextCursor", next))
     }
 
+    async fn confirm_definitions(&mut self) {
+        let refreshed = join_all(self.world.links.values().map(|link| link.refreshed()));
+        let _ = tokio::time::timeout(CONFIRM_WITHIN, refreshed).await;
+        self.catch_up();
+    }
+
     fn named(&self, surface: Surface, subject: &Subject) -> Vec<Json> {
+        let callable = self.seen(surface, subject).into_iter().filter(|listed| !listed.is_host_run);
+        callable.map(|listed| listed.definition).collect()
+    }
+
+    fn seen(&self, surface: Surface, subject: &Subject) -> Vec<Listed> {
         let is_plan = |name: &str| surface == Surface::Tool && self.is_plan_tool(name);
-        let seen = self.world.catalog.all(surface).filter(|tool| subject.sees(tool) && !is_plan(tool.name()));
-        seen.map(|tool| tool.listing())
-            .chain(PLAN_LISTING.as_ref().filter(|_| is_plan(PLAN_TOOL)))
-            .cloned()
-            .collect()
+        let is_on =
+            |name: &str| surface != Surface::Tool || self.ruled.check_tool(name, &self.record.tenant).is_ok();
+        let all = self.world.catalog.all(surface);
+        let seen = all.filter(|tool| subject.sees(tool) && is_on(tool.name()) && !is_plan(tool.name()));
+        let plan = PLAN_LISTING.as_ref().filter(|_| is_plan(PLAN_TOOL)).map(|plan| (plan, false));
+        let seen = seen.map(|tool| (tool.listing(), self.is_host_run(tool))).chain(plan);
+        seen.map(|(definition, is_host_run)| Listed { definition: definition.clone(), is_host_run }).collect()
     }
 
     /// Names and titles are content too, and no pin covers them.
     async fn take_in_listing(&self, contract: &Tool) -> Result<(), Stop> {
         let steered = self.hold().await?.state().labels().is_exposed();
-        self.take_in(Reading::of_listing(&self.world.config.rules, contract, &self.record.id, steered))
+        self.take_in(&mut Reading::of_listing(&self.world.config.rules, contract, &self.record.id, steered))
             .await
             .map(drop)
     }

@@ -12,6 +12,7 @@ use remit_mcp::server::{Request, Service};
 use remit_mcp::{ListKind, Method, NoPeer, Peer, RpcError};
 use tokio::sync::broadcast::error::RecvError;
 
+pub use self::lists::Listed;
 use crate::pipeline::{Proposal, Run, Stop};
 use crate::{NotRun, Outcome, Session, now};
 
@@ -43,7 +44,10 @@ impl Service for Session {
             .get("arguments")
             .filter(|given| given.raw() != "null")
             .map_or_else(Json::empty_object, Node::to_json);
-        match self.propose(Proposal { surface, name, arguments }, peer).await {
+        let (outcome, handover) =
+            self.propose(Proposal { surface, name, arguments, operation: None }, peer).await;
+        handover.into_iter().for_each(crate::Handover::done);
+        match outcome {
             Outcome::Done(result) => Ok(result),
             Outcome::Failed(error) => Err(error),
             Outcome::NotRun(refusal) if surface == Surface::Tool && refusal.code != Cause::Unknown.code() => {
@@ -108,6 +112,7 @@ impl Session {
             }
             // Another process may have revoked it.
             drop(self.task.hold(&self.shared.store).await);
+            drop(self.shared.rulings.current(&self.shared.store).await);
         }
     }
 }
@@ -125,12 +130,13 @@ impl Run<'_> {
 
     /// A URI that was sent before tells the upstream nothing new, whatever has been read since.
     async fn check_uri(&mut self, uri: &str, is_new: bool) -> Result<Call, Stop> {
-        let (_in_flight, subject) = self.admit()?;
+        let (_in_flight, subject) = self.admit().await?;
         let call = self
             .resolve(&Proposal {
                 surface: Surface::Resource,
                 name: uri.to_owned(),
                 arguments: Json::empty_object(),
+                operation: None,
             })
             .await?;
         self.describe(&call);

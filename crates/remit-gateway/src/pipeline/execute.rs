@@ -2,7 +2,7 @@
 
 use std::sync::atomic::AtomicU64;
 
-use remit_core::{Cause, META_PREFIX, MarkKey, Order, Permit, Receipt, SourceTag, Surface, Tier};
+use remit_core::{Cause, META_PREFIX, MarkKey, Millis, Order, Permit, Receipt, SourceTag, Surface, Tier};
 use remit_json::{Draft, Json};
 use remit_mcp::upstream::Error as UpstreamError;
 use remit_mcp::{NoPeer, Peer, RpcError};
@@ -10,14 +10,24 @@ use remit_store::Change;
 
 use super::labelling::Creation;
 use super::relay::Relay;
-use super::{Run, Stop};
-use crate::Outcome;
+use super::{Errand, Run, Stop};
 use crate::upstream::{Answer, Sender};
+use crate::{Cleared, Outcome};
 
 /// The code of a stop after which the effect may or may not have happened.
 pub(super) const OUTCOME_UNKNOWN: &str = "outcome_unknown";
 /// The code of a stop before a write whose labels could not be stored.
 pub(super) const NOT_MARKED: &str = "labels_not_stored";
+
+/// What is known of a call that was executed, beside its outcome.
+#[derive(Default)]
+pub(super) struct Progress {
+    /// The upstream answered, so the call has run whatever follows.
+    pub is_answered: bool,
+    /// The task's epoch when it took in the result.
+    pub epoch: u32,
+    created: Vec<MarkKey>,
+}
 
 impl Run<'_> {
     /// For a look-up or a completion, to which a refusal is one more way of finding nothing.
@@ -49,18 +59,37 @@ impl Run<'_> {
         .await
     }
 
-    pub(super) async fn execute(&self, permit: Permit, operation: Option<&str>) -> Result<Outcome, Stop> {
+    /// Clears a call for the host to run.
+    pub(super) async fn hand_out(
+        &self,
+        permit: Permit,
+        operation: &str,
+        report_by: Millis,
+    ) -> Result<Cleared, Stop> {
+        if let Some(write) = permit.write() {
+            self.leave_mark(write, operation).await.map_err(|error| Stop::store_down(NOT_MARKED, &error))?;
+        }
+        let arguments = permit.call().arguments().clone();
+        let version = permit.redeem().0.version().map(str::to_owned);
+        Ok(Cleared { operation: operation.to_owned(), arguments, version, report_by })
+    }
+
+    pub(super) async fn execute(
+        &self,
+        permit: Permit,
+        operation: Option<&str>,
+        progress: &mut Progress,
+    ) -> Result<Outcome, Stop> {
         let (Some(write), Some(id)) = (permit.write().cloned(), operation) else {
-            return self.exchange(permit, operation, &mut Vec::new()).await;
+            return self.exchange(permit, operation, progress).await;
         };
         Box::pin(self.leave_mark(&write, id)).await.map_err(|error| Stop::store_down(NOT_MARKED, &error))?;
-        let mut created = Vec::new();
-        let outcome = Box::pin(self.exchange(permit, operation, &mut created)).await;
+        let outcome = Box::pin(self.exchange(permit, operation, progress)).await;
         if write.creates {
             let creation = if outcome.as_ref().is_err_and(Stop::is_before_sending) {
                 Creation::NotSent
             } else {
-                Creation::Sent(&created)
+                Creation::Sent(&progress.created)
             };
             Box::pin(self.settle_mark(&write, id, creation)).await;
         }
@@ -71,14 +100,21 @@ impl Run<'_> {
         &self,
         permit: Permit,
         operation: Option<&str>,
-        created: &mut Vec<MarkKey>,
+        progress: &mut Progress,
     ) -> Result<Outcome, Stop> {
         let (mut order, mut receipt) = permit.redeem();
         let (tier, pulses) = (receipt.call().tier(), AtomicU64::new(0));
         let operation = operation.filter(|_| tier >= Tier::Shared);
+        if let Errand::Report { result, .. } = &self.errand {
+            progress.is_answered = true;
+            receipt.receive(result.clone());
+            return Box::pin(self.release(receipt, progress)).await;
+        }
         loop {
             let relay = Relay { run: self, receipt: &receipt, pulses: &pulses };
-            match self.dispatch(&order, &relay, operation).await {
+            let answer = self.dispatch(&order, &relay, operation).await;
+            progress.is_answered |= matches!(answer, Ok(Answer::Result { .. }) | Err(UpstreamError::Rpc(_)));
+            match answer {
                 Ok(Answer::Result { json, change }) => {
                     if change.is_some() {
                         let changed = Change::Record(self.entry(crate::CHANGED, "file", change));
@@ -86,14 +122,15 @@ impl Run<'_> {
                     }
                     match receipt.receive(json) {
                         Some(next) => order = next,
-                        None => return self.release(receipt, created).await,
+                        None => return self.release(receipt, progress).await,
                     }
                 }
                 Ok(Answer::Refused(denial)) => return Err(denial.into()),
-                Err(UpstreamError::Rpc(error)) => return Box::pin(self.failed(error, &receipt)).await,
+                Err(UpstreamError::Rpc(error)) => {
+                    return Box::pin(self.failed(error, &receipt, progress)).await;
+                }
                 Err(UpstreamError::Lost(detail)) if tier > Tier::Read => {
-                    let advice = "The call was sent and no answer came, so it may or may not have happened. Check before trying again; a repeat needs a person's approval.";
-                    return Err(Stop::Unavailable { code: OUTCOME_UNKNOWN, advice: advice.into(), detail });
+                    return Err(Stop::outcome_unknown(detail));
                 }
                 Err(UpstreamError::Lost(detail)) => {
                     let advice = format!(
@@ -123,7 +160,7 @@ impl Run<'_> {
         Stop::upstream_down(order.upstream(), error.to_string())
     }
 
-    async fn release(&self, receipt: Receipt, created: &mut Vec<MarkKey>) -> Result<Outcome, Stop> {
+    async fn release(&self, receipt: Receipt, progress: &mut Progress) -> Result<Outcome, Stop> {
         let subject = self.subject()?;
         let upstream = receipt.call().tool().upstream().to_owned();
         let listing = |name: &str| {
@@ -137,7 +174,7 @@ impl Run<'_> {
         };
         let from = receipt.provenance();
         let mut released = receipt.release(&subject, &listing)?;
-        created.extend_from_slice(released.reading.created());
+        progress.created.extend_from_slice(released.reading.created());
         if released.removed > 0 {
             let reason = if released.foreign > 0 { Cause::OtherTenant } else { Cause::Unreadable };
             let detail =
@@ -145,15 +182,20 @@ impl Run<'_> {
             // The call has run and the result is clean, so a store that has just failed does not void it.
             let _ = self.session.shared.store.note(self.entry("filtered", reason.code(), Some(detail))).await;
         }
-        let is_untrusted = self.take_in(released.reading).await?;
+        progress.epoch = self.take_in(&mut released.reading).await?;
         self.session.task.seen.lock().add(&from.decision, released.result.to_bytes());
-        if is_untrusted && self.world.config.rules.declared().flow.mark_sources {
+        if released.reading.labels().is_exposed() && self.world.config.rules.declared().flow.mark_sources {
             SourceTag::new(&from).mark(&mut released.result);
         }
         Ok(Outcome::Done(released.result))
     }
 
-    async fn failed(&self, mut error: RpcError, receipt: &Receipt) -> Result<Outcome, Stop> {
+    async fn failed(
+        &self,
+        mut error: RpcError,
+        receipt: &Receipt,
+        progress: &mut Progress,
+    ) -> Result<Outcome, Stop> {
         if let Some(text) = receipt.failure().transpose()? {
             return Ok(Outcome::Failed(RpcError::new(error.code, text)));
         }
@@ -161,7 +203,7 @@ impl Run<'_> {
         if data.iter().any(|(key, _)| key.starts_with(META_PREFIX)) {
             error.data = None;
         }
-        self.take_in(receipt.remark(&*self.subject()?)).await?;
+        progress.epoch = self.take_in(&mut receipt.remark(&*self.subject()?)).await?;
         self.session.task.seen.lock().add(&self.record.id, format!("{} {data}", error.message).into_bytes());
         if self.world.config.rules.declared().flow.mark_sources {
             error.message = SourceTag::new(&receipt.provenance()).around(&error.message);

@@ -1,15 +1,16 @@
 //! Finding out what a decision needs to know.
 
 use futures_util::{StreamExt, TryStreamExt, stream};
-use remit_core::{Call, Facts, Resource, Subject, Tier};
+use remit_core::{Call, Facts, Resource, Role, Subject, Tier};
 use remit_mcp::upstream::Error as UpstreamError;
-use remit_store::OperationState as State;
+use remit_store::{Operation, OperationState as State};
 
 use super::{Run, Stop};
 
 impl Run<'_> {
-    pub(super) async fn facts(&self, call: &Call, subject: &Subject) -> Result<Facts, Stop> {
-        if call.resources().is_empty() && call.tier() == Tier::Read && self.record.destination.is_empty() {
+    pub(super) async fn facts(&mut self, call: &Call, subject: &Subject) -> Result<Facts, Stop> {
+        let names_nothing = call.resources().is_empty() && call.values_of(Role::Attachment).next().is_none();
+        if names_nothing && call.tier() == Tier::Read && self.record.destination.is_empty() {
             return Ok(Facts::default());
         }
         let held = self.hold().await?;
@@ -19,8 +20,8 @@ impl Run<'_> {
         let wanted = [call.resources(), &subject.aliases_wanted(call, labels)].concat();
         drop(held);
         if let Some(concern) = refusal {
-            let is_approved = |state| matches!(state, State::Approved | State::Running | State::Finished);
-            if !Box::pin(self.earlier_states(call)).await?.into_iter().any(is_approved) {
+            let is_waiting = |earlier: Operation| matches!(earlier.state, State::Pending | State::Declined);
+            if Box::pin(self.standing(call)).await?.is_none_or(is_waiting) {
                 return Ok(Facts::withheld(concern));
             }
         }
@@ -35,16 +36,10 @@ impl Run<'_> {
         Ok(facts)
     }
 
-    /// How the same call stands in the ledger, each time that it is there.
-    pub(super) async fn earlier_states(&self, call: &Call) -> Result<Vec<State>, Stop> {
-        let task_id = self.session.task_id();
-        let digest = call.digest(self.session.principal(), task_id);
-        let open = self.session.shared.store.open_operations(task_id).await?;
-        Ok(open
-            .iter()
-            .filter(|operation| operation.digest == digest)
-            .map(|operation| operation.state)
-            .collect())
+    /// The operation that this call would continue.
+    pub(super) async fn standing(&mut self, call: &Call) -> Result<Option<Operation>, Stop> {
+        self.bind(call);
+        Ok(self.earlier(call.tier(), crate::now()).await?.main)
     }
 
     /// Asks the application, never the model, about each resource.

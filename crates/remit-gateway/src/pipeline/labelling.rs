@@ -22,15 +22,16 @@ impl Run<'_> {
         if is_shared { ALL_TENANTS } else { &self.record.tenant }
     }
 
-    /// Must return before the model gets the content. Says whether the content is untrusted.
-    pub(crate) async fn take_in(&self, mut reading: Reading) -> Result<bool, Stop> {
+    /// Must return before the model gets the content. Gives the epoch whose labels now cover it.
+    pub(crate) async fn take_in(&self, reading: &mut Reading) -> Result<u32, Stop> {
         let (shared, principal) = (&self.session.shared, self.session.principal());
         if let Some(footprint) = reading.footprint() {
             let mark = shared.marks.on(&shared.store, self.keeper_of(footprint), footprint).await?;
             reading.carry(&mark, principal);
         }
-        self.hold().await?.absorb(&reading).await?;
-        Ok(reading.labels().is_exposed())
+        let mut held = self.hold().await?;
+        held.absorb(reading).await?;
+        Ok(held.state().epoch())
     }
 
     /// Must return before the write is sent.

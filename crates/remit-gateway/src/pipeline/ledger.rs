@@ -1,237 +1,284 @@
 //! Effects and approvals. The intent is stored before anything runs, and every step is a
 //! compare-and-swap, so neither a parallel call nor a second process can run one twice.
 
-use remit_core::{Call, Cause, Concern, Decision, Facts, Millis, Situation, Surface, decide};
-use remit_json::{Json, Limits};
-use remit_store::{Change, Move, Operation, OperationState as State, Record};
-use serde::{Deserialize, Serialize};
+use remit_core::{
+    Basis, Call, Cause, Clearance, Concern, Decision, Facts, Millis, Permit, Situation, Subject, Tier,
+    Versions, decide,
+};
+use remit_store::{Change, Move, Operation, OperationState as State};
 
-use super::execute::OUTCOME_UNKNOWN;
-use super::settle::Step;
-use super::{Proposal, Run, Stop};
+use super::earlier::Earlier;
+use super::settle::Claim;
+use super::{Errand, Proposal, Reply, Run, Stop};
 use crate::identity::new_id;
-use crate::tasks::{ATTEMPTS, Held, from_text, to_text};
-use crate::{Outcome, now};
+use crate::now;
+use crate::operation::{Intent, Phase, close, note, step, withdraw};
+use crate::tasks::{ATTEMPTS, Held, to_text};
 
-/// A call as it is stored: enough to show it to a person, and to decide and run it again.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Intent {
-    pub surface: Surface,
-    pub name: String,
-    /// The model's arguments, as JSON text so that no digit changes.
-    pub proposed: String,
-    /// With the arguments that Remit fills in.
-    pub arguments: String,
-    pub upstream: String,
-    pub tier: u8,
-    /// Why a person is asked. Empty if none was.
-    pub concerns: Vec<Concern>,
-    /// Who, what and under which versions.
-    pub record: Record,
+/// What is left to do once the task's lock is released.
+pub(super) enum Step {
+    Run(Box<Permit>, Box<Claim>),
+    /// The operation is running, or its reply is being written. Look again when that has changed.
+    Wait(Box<Operation>),
+    Reply(Reply),
 }
 
-impl Intent {
-    pub fn proposal(&self) -> Option<Proposal> {
-        Some(Proposal {
-            surface: self.surface,
-            name: self.name.clone(),
-            arguments: Json::parse(self.proposed.as_str(), Limits::OWN).ok()?,
-        })
-    }
+/// One call in the ledger's hands.
+#[derive(Clone, Copy)]
+pub(super) struct Case<'c> {
+    pub proposal: &'c Proposal,
+    pub call: &'c Call,
+    pub subject: &'c Subject,
+    pub facts: &'c Facts,
 }
 
-pub(crate) fn moved(id: &str, from: State, to: State, expires_at: Option<Millis>) -> Change {
-    Change::MoveOperation(Move { expires_at, ..Move::new(id, from, to) })
-}
-
-/// Whether it may have happened. A lease that has lapsed means that its process died.
-fn is_unknown(operation: &Operation, now: Millis) -> bool {
-    operation.state == State::Unknown || (operation.state == State::Running && operation.expires_at <= now)
-}
+/// `None` means that another process came between, and the call must be decided again.
+pub(super) type Attempt = Result<Option<Step>, Stop>;
 
 impl Run<'_> {
-    /// Decides and stores the outcome as one step, deciding again if another process came between.
-    pub(super) async fn commit(
-        &mut self,
-        held: &mut Held<'_>,
-        proposal: &Proposal,
-        call: &Call,
-        facts: &Facts,
-    ) -> Result<Step, Stop> {
-        self.record.digest = Some(call.digest(self.session.principal(), self.session.task_id()));
+    /// Decides and stores the outcome as one step.
+    pub(super) async fn commit(&mut self, held: &mut Held<'_>, case: Case<'_>) -> Result<Step, Stop> {
         for _ in 0..ATTEMPTS {
-            if let Some(step) = self.try_commit(held, proposal, call, facts).await? {
+            if let Some(step) = self.try_commit(held, case).await? {
                 return Ok(step);
             }
         }
         Err(remit_store::Error::Conflict.into())
     }
 
-    async fn try_commit(
-        &mut self,
-        held: &mut Held<'_>,
-        proposal: &Proposal,
-        call: &Call,
-        facts: &Facts,
-    ) -> Result<Option<Step>, Stop> {
-        let (session, subject, now) = (self.session, self.subject()?, now());
-        if session.task.has_ended() {
+    async fn try_commit(&mut self, held: &mut Held<'_>, case: Case<'_>) -> Attempt {
+        if self.session.task.has_ended() {
             return Err(Cause::TaskEnded.because("it was closed or revoked").into());
         }
-        let (store, task_id) = (&session.shared.store, session.task_id());
-        let (unknown, open): (Vec<_>, Vec<_>) =
-            store.open_operations(task_id).await?.into_iter().partition(|open| is_unknown(open, now));
-        let (lapsed, open): (Vec<_>, Vec<_>) = open.into_iter().partition(|open| open.expires_at <= now);
-        let is_this = |operation: &&Operation| Some(&operation.digest) == self.record.digest.as_ref();
-        let unknown: Vec<_> = unknown.iter().filter(is_this).collect();
-        let earlier = open.iter().find(is_this);
-        if let Some(id) =
-            self.on_behalf_of.as_ref().filter(|id| earlier.is_none_or(|earlier| earlier.id != **id))
-        {
-            return Err(Cause::Changed
-                .because(format!("the call or its tool is no longer what approval {id} covers"))
-                .into());
-        }
-        if let Some(denial) = self.over_rate.as_ref().filter(|_| earlier.is_none()) {
-            return Err(denial.clone().into());
-        }
-        self.record.operation = earlier.map(|earlier| earlier.id.clone());
-        let close = |operation: &Operation| moved(&operation.id, operation.state, State::Closed, None);
-        let mut changes: Vec<_> = lapsed.iter().map(close).collect();
-
-        let approved = earlier.filter(|earlier| earlier.state == State::Approved);
-        let situation = Situation {
-            approved: approved.map(|approved| &*approved.digest),
-            ..self.situation(&subject, held, facts)
+        let now = now();
+        let mut earlier = self.earlier(case.call.tier(), now).await?;
+        let Some(main) =
+            earlier.main.take().or_else(|| earlier.unknown.pop_if(|one| is_remembered(one, case.call, now)))
+        else {
+            return self.begin(held, case, earlier, None).await;
         };
-        let verdict = match decide(call, &situation) {
-            Decision::Deny(denial) => return Err(denial.into()),
-            Decision::Allow(permit) if unknown.is_empty() || approved.is_some() => Ok(permit),
-            Decision::Allow(_) => Err(Vec::new()),
-            Decision::Ask(concerns) => Err(concerns),
-        };
-        match (earlier.map(|earlier| (earlier.state, earlier)), verdict) {
-            (Some((State::Declined, _)), _) => {
+        self.record.operation = Some(main.id.clone());
+        match (Phase::of(&main, now), &self.errand) {
+            (Phase::Done, Errand::Approved(_)) => Err(Stop::overtaken()),
+            (Phase::Done, _) => self.collect(held, case, earlier, main).await,
+            (Phase::Running | Phase::Unknown, Errand::Report { .. }) => {
+                self.proceed(held, case, earlier, main, Basis::Started).await
+            }
+            (Phase::Approved, Errand::Call | Errand::Check | Errand::Approved(_)) => {
+                self.proceed(held, case, earlier, main, Basis::Approved).await
+            }
+            (_, Errand::Approved(_) | Errand::Outcome(_) | Errand::Report { .. }) => Err(Stop::overtaken()),
+            (Phase::Running, Errand::Check) => Err(Stop::in_progress()),
+            (Phase::Running, _) => {
+                let joining = Change::Record(self.entry("allowed", "joined", None));
+                let changes = [joining].into_iter().chain(self.alias(&earlier, &main.id)).collect();
+                Ok(held.commit(changes).await?.then(|| Step::Wait(Box::new(main))))
+            }
+            (Phase::Unknown, _) if is_remembered(&main, case.call, now) => {
+                self.proceed(held, case, earlier, main, Basis::Started).await
+            }
+            (Phase::Unknown | Phase::Repeated, _) => Err(Stop::outcome_unknown(format!(
+                "it repeats operation {}, whose outcome is unknown",
+                main.id
+            ))),
+            (Phase::Denied, _) => {
                 Err(Cause::Declined.because("a person declined the same call earlier").into())
             }
-            (Some((State::Running, earlier)), _) => match session.task.running.lock().get(&earlier.id) {
-                Some(outcome) => Ok(Some(Step::Join(earlier.id.clone(), outcome.clone()))),
-                None => Err(Stop::Unavailable {
-                    code: "in_progress",
-                    advice:
-                        "The same call is already running. Wait, and check its effect before repeating it."
-                            .into(),
-                    detail: "another process holds the operation".into(),
-                }),
-            },
-            (Some((State::Finished, _)), _) if self.on_behalf_of.is_some() => {
-                Ok(Some(Step::Collect(Outcome::Done(remit_json::Object::new()))))
-            }
-            (Some((State::Finished, earlier)), _) => {
-                let outcome = earlier.result.as_deref().and_then(Outcome::from_stored);
-                let outcome = outcome
-                    .ok_or_else(|| remit_store::Error::Unavailable("a stored result is damaged".into()))?;
-                changes.extend([
-                    close(earlier),
-                    Change::Record(self.entry("allowed", "result_collected", None)),
-                ]);
-                Ok(held.commit(changes).await?.then_some(Step::Collect(outcome)))
-            }
-            (Some((_, earlier)), Err(_)) => {
-                let concerns = from_text::<Intent>(&earlier.call)?.concerns;
-                Err(Stop::Waiting { approval: earlier.id.clone(), concerns, recorded: false })
-            }
-            (None, Err(mut concerns)) => {
-                let most = self.world.config.limits.pending_approvals.get();
-                if open.iter().filter(|open| open.state == State::Pending).count() >= most.into() {
-                    return Err(Cause::OverLimit
-                        .because(format!(
-                            "A task may have {most} approvals pending; wait for a person to answer them"
-                        ))
-                        .into());
-                }
-                let again = || Concern::new(OUTCOME_UNKNOWN, "the same call may already have happened");
-                concerns.extend((!unknown.is_empty()).then(again));
-                let operation = self.operation(
-                    proposal,
-                    call,
-                    concerns.clone(),
-                    State::Pending,
-                    now + self.world.config.limits.approval_life.millis(),
-                )?;
-                let approval = operation.id.clone();
-                changes.extend([Change::InsertOperation(operation), Change::Record(self.waiting(&concerns))]);
-                let stored = held.commit(changes).await?;
-                if stored { Err(Stop::Waiting { approval, concerns, recorded: true }) } else { Ok(None) }
-            }
-            (earlier, Ok(permit)) => {
-                let lease = now + self.lease(call);
-                changes.push(match earlier {
-                    Some((state, earlier)) => moved(&earlier.id, state, State::Running, Some(lease)),
-                    None => Change::InsertOperation(self.operation(
-                        proposal,
-                        call,
-                        Vec::new(),
-                        State::Running,
-                        lease,
-                    )?),
-                });
-                // A person has seen that it may have happened, and chosen to run it again.
-                changes.extend(unknown.into_iter().map(close));
-                changes.push(Change::Record(self.allowed(&permit)));
-                permit.spend().into_iter().for_each(|spend| held.edit_grants().spend(spend));
-                held.note(&permit, now);
-                let mut claim = self.claim(approved.map(|approved| approved.expires_at));
-                let committed = held.commit(changes).await;
-                if !matches!(committed, Ok(true)) {
-                    claim.forgo();
-                }
-                Ok(committed?.then(|| Step::Run(permit, Box::new(claim))))
-            }
+            (Phase::Pending, _) => self.begin(held, case, earlier, Some(main)).await,
+            (Phase::Expired | Phase::Refused | Phase::NotRun, _) => Err(Stop::overtaken()),
         }
     }
 
-    fn operation(
+    /// Decides a call that nobody has cleared. `pending` is the question that was asked about it before.
+    async fn begin(
         &mut self,
-        proposal: &Proposal,
-        call: &Call,
-        concerns: Vec<Concern>,
-        state: State,
-        expires_at: Millis,
-    ) -> Result<Operation, Stop> {
-        let id = self.record.operation.insert(new_id()).clone();
-        let intent = Intent {
+        held: &mut Held<'_>,
+        case: Case<'_>,
+        mut earlier: Earlier,
+        mut pending: Option<Operation>,
+    ) -> Attempt {
+        let versions = Versions::of(case.call, case.subject, case.facts);
+        let asked = pending.as_ref().map(Intent::of).transpose()?;
+        // Nobody should be asked about what can no longer run.
+        if let Some(name) = asked.as_ref().and_then(|asked| asked.versions.changed_in(&versions))
+            && let Some(stale) = pending.take()
+        {
+            let (reason, detail) = (Cause::ResourceChanged.code(), format!("{name} has changed"));
+            earlier.tidying.extend(withdraw(&stale, reason, &detail)?);
+        }
+        if let Some(denial) = self.over_rate.as_ref().filter(|_| pending.is_none()) {
+            return Err(denial.clone().into());
+        }
+        let situation = self.situation(case.subject, held, case.facts);
+        let mut concerns = match decide(case.call, &situation) {
+            Decision::Deny(denial) => return Err(denial.into()),
+            Decision::Allow(permit) if earlier.unknown.is_empty() => {
+                return self.start(held, case, earlier, pending, permit).await;
+            }
+            Decision::Allow(_) => Vec::new(),
+            Decision::Ask(concerns) => concerns,
+        };
+        if let Some((pending, asked)) = pending.zip(asked) {
+            let alias = Vec::from_iter(self.alias(&earlier, &pending.id));
+            if !alias.is_empty() && !held.commit(alias).await? {
+                return Ok(None);
+            }
+            return Err(Stop::Waiting { approval: pending.id, concerns: asked.concerns, recorded: false });
+        }
+        let again = Concern::new(super::OUTCOME_UNKNOWN, "the same call may already have happened");
+        concerns.extend((!earlier.unknown.is_empty()).then_some(again));
+        let offers = if earlier.unknown.is_empty() { self.offers(case.call, &situation) } else { Vec::new() };
+        let intent = Intent { concerns, offers, ..self.new_intent(case) };
+        self.ask(held, earlier, intent).await
+    }
+
+    async fn ask(&self, held: &mut Held<'_>, earlier: Earlier, intent: Intent) -> Attempt {
+        let (store, limits) = (&self.session.shared.store, &self.world.config.limits);
+        let most = limits.pending_approvals.get();
+        if store.count_operations(self.session.task_id(), State::Pending, now()).await? >= most.into() {
+            let limit = format!("A task may have {most} approvals pending; wait for a person to answer them");
+            return Err(Cause::OverLimit.because(limit).into());
+        }
+        let operation = self.operation(&intent, State::Pending, now() + limits.approval_life.millis())?;
+        let approval = operation.id.clone();
+        let mut changes = Vec::from_iter(self.alias(&earlier, &approval));
+        changes.extend(earlier.tidying);
+        changes.extend([Change::InsertOperation(operation), Change::Record(self.waiting(&intent.concerns))]);
+        // Raises the task's version, so that two replicas cannot both ask.
+        held.learn(|_| false);
+        match held.commit(changes).await? {
+            true => Err(Stop::Waiting { approval, concerns: intent.concerns, recorded: true }),
+            false => Ok(None),
+        }
+    }
+
+    /// Decides a call again that a person approved, or that has started before.
+    async fn proceed(
+        &mut self,
+        held: &mut Held<'_>,
+        case: Case<'_>,
+        mut earlier: Earlier,
+        main: Operation,
+        basis: Basis,
+    ) -> Attempt {
+        let intent = Intent::of(&main)?;
+        let cleared = Some(Clearance { basis, digest: &main.digest, versions: &intent.versions });
+        let situation = Situation { cleared, ..self.situation(case.subject, held, case.facts) };
+        let consented = match basis {
+            Basis::Approved => self.check_answer(&main, &intent),
+            Basis::Started => Ok(None),
+        };
+        let decided = consented.and_then(|answer| match decide(case.call, &situation) {
+            Decision::Allow(permit) => Ok((permit, answer)),
+            Decision::Deny(denial) => Err(denial),
+            Decision::Ask(_) => Err(Cause::Changed.because("its look-up is no longer allowed")),
+        });
+        let (permit, answer) = match (decided, basis) {
+            (Ok(decided), _) => decided,
+            (Err(denial), Basis::Approved) => {
+                self.void_approval(&main.id, &denial).await;
+                return Err(denial.into());
+            }
+            (Err(denial), Basis::Started) if matches!(self.errand, Errand::Report { .. }) => {
+                return self.accept_unseen(held, &main, &denial).await;
+            }
+            (Err(denial), Basis::Started) => {
+                return Err(Stop::outcome_unknown(format!("it cannot be sent again: {}", denial.detail)));
+            }
+        };
+        if let Some(answer) = answer {
+            earlier.tidying.extend(self.widen(held, &main, &intent, answer).await?);
+        }
+        // Only a person who was told that it may have happened can put that to rest.
+        if basis == Basis::Started
+            || intent.concerns.iter().all(|concern| concern.code != super::OUTCOME_UNKNOWN)
+        {
+            earlier.unknown.clear();
+        }
+        self.start(held, case, earlier, Some(main), permit).await
+    }
+
+    /// Gives the operation to this process, and spends its share of a grant.
+    async fn start(
+        &mut self,
+        held: &mut Held<'_>,
+        case: Case<'_>,
+        earlier: Earlier,
+        from: Option<Operation>,
+        permit: Box<Permit>,
+    ) -> Attempt {
+        // Each lease on an operation ends at another time, so that the time can fence it.
+        let lease = now() + self.lease(case.call);
+        let lease = lease + Millis::from(from.as_ref().is_some_and(|from| from.expires_at == lease));
+        let (id, claiming) = match &from {
+            Some(from) => (
+                from.id.clone(),
+                Change::MoveOperation(Move { expires_at: Some(lease), ..step(from, State::Running) }),
+            ),
+            None => {
+                let intent = self.new_intent(case);
+                let operation = self.operation(&intent, State::Running, lease)?;
+                (operation.id.clone(), Change::InsertOperation(operation))
+            }
+        };
+        let mut changes = Vec::from_iter(self.alias(&earlier, &id));
+        changes.extend(earlier.tidying);
+        changes.extend(earlier.unknown.iter().map(|old| close(old, Some(format!("{}{id}", note::REPEATED)))));
+        changes.extend([claiming, Change::Record(self.allowed(&permit))]);
+        permit.spend().into_iter().for_each(|spend| held.edit_grants().spend(spend));
+        held.note(&permit, now());
+        let mut claim = self.claim(id, lease, from);
+        let stored = held.commit(changes).await?;
+        claim.hear(stored);
+        Ok(stored.then(|| Step::Run(permit, Box::new(claim))))
+    }
+
+    fn new_intent(&mut self, Case { proposal, call, subject, facts }: Case<'_>) -> Intent {
+        self.record.operation = Some(new_id());
+        Intent {
             surface: proposal.surface,
             name: proposal.name.clone(),
             proposed: proposal.arguments.raw().to_owned(),
             arguments: call.arguments().raw().to_owned(),
             upstream: call.tool().upstream().to_owned(),
             tier: call.tier() as u8,
-            concerns,
+            concerns: Vec::new(),
             record: self.record.clone(),
-        };
-        let (task, tenant) = (self.session.task_id().to_owned(), self.record.tenant.clone());
-        let digest = self.record.digest.clone().unwrap_or_default();
+            versions: Versions::of(call, subject, facts),
+            offers: Vec::new(),
+            key: self.key.clone(),
+            host: self.session.task.host.clone(),
+            is_host_run: self.is_host_run(call.tool()),
+        }
+    }
+
+    fn operation(&self, intent: &Intent, state: State, expires_at: Millis) -> Result<Operation, Stop> {
+        let record = &intent.record;
         Ok(Operation {
-            id,
-            task,
-            tenant,
-            digest,
-            call: to_text(&intent)?,
+            id: record.operation.clone().unwrap_or_default(),
+            task: self.session.task_id().to_owned(),
+            tenant: record.tenant.clone(),
+            digest: record.digest.clone().unwrap_or_default(),
+            call: to_text(intent)?,
             state,
             note: None,
             answer: None,
             result: None,
-            created_at: self.record.at,
+            created_at: record.at,
             expires_at,
         })
     }
 
     /// Longer than the call can take, so that only a dead process lets it lapse.
     fn lease(&self, call: &Call) -> Millis {
-        const MARGIN: Millis = 10_000;
         let timeout =
             self.world.links.get(call.tool().upstream()).map_or(0, |link| link.reach.timeout.as_millis());
-        Millis::try_from(timeout).unwrap_or(0) + MARGIN
+        Millis::try_from(timeout).unwrap_or(0) + self.world.config.limits.lease_margin.millis()
     }
+}
+
+/// Whether the upstream would know the operation by its key, and not run it twice.
+fn is_remembered(operation: &Operation, call: &Call, now: Millis) -> bool {
+    let memory = call.tool().idempotent().filter(|_| call.tier() >= Tier::Shared);
+    memory.is_some_and(|memory| now < operation.created_at + memory.millis())
 }

@@ -1,7 +1,11 @@
 //! The one path from a proposal to its outcome.
 
+mod consent;
+mod detach;
+mod earlier;
 mod execute;
 mod facts;
+mod handover;
 mod labelling;
 mod ledger;
 mod plan;
@@ -11,16 +15,18 @@ mod settle;
 
 use std::sync::Arc;
 
-use remit_core::{Call, Cause, Decision, Denial, Millis, Surface, Tier, decide, trail};
+use remit_core::{Call, Cause, Decision, Denial, Millis, Surface, Tier, Tool, decide, trail};
 use remit_json::Json;
-use remit_mcp::{NoPeer, Peer};
+use remit_mcp::Peer;
+use tokio_util::sync::CancellationToken;
 
-pub(crate) use self::ledger::{Intent, moved};
+use self::execute::{OUTCOME_UNKNOWN, Progress};
+pub use self::handover::Handover;
+use self::ledger::{Case, Step};
 pub(crate) use self::plan::{PLAN_LISTING, PLAN_TOOL};
 pub(crate) use self::run::{Run, Stop, blank_record};
-pub(crate) use self::settle::{RAN, VOIDED};
-use crate::tasks::Task;
-use crate::{Approval, Outcome, Principal, Shared, now};
+use crate::tasks::{Task, is_name};
+use crate::{Cleared, Outcome, Principal, Shared, now};
 
 /// An authenticated caller: one task, for as long as its token lasts.
 #[derive(Clone)]
@@ -37,6 +43,56 @@ pub(crate) struct Proposal {
     /// A tool's or prompt's name, or a resource's URI.
     pub name: String,
     pub arguments: Json,
+    /// The host's id for the call. It can only ever stop a repeat.
+    pub operation: Option<String>,
+}
+
+/// Why a call is going through the pipeline.
+#[derive(Clone)]
+pub(crate) enum Errand {
+    /// An agent waits for its result.
+    Call,
+    /// A person has approved this operation, and no agent is waiting.
+    Approved(String),
+    /// The host wants the outcome of this operation, which has run.
+    Outcome(String),
+    /// The host asks whether it may run the call itself.
+    Check,
+    /// The host has run it.
+    Report { operation: String, result: Json },
+}
+
+pub(crate) enum Reply {
+    Outcome(Outcome, Option<Handover>),
+    Cleared(Cleared),
+}
+
+impl Errand {
+    /// The operation that it is about. Such an errand never makes another.
+    fn operation(&self) -> Option<&str> {
+        match self {
+            Self::Approved(operation) | Self::Outcome(operation) | Self::Report { operation, .. } => {
+                Some(operation)
+            }
+            Self::Call | Self::Check => None,
+        }
+    }
+}
+
+impl From<Outcome> for Reply {
+    fn from(outcome: Outcome) -> Self {
+        Self::Outcome(outcome, None)
+    }
+}
+
+impl Reply {
+    /// For any errand but a check, which alone is ever cleared.
+    pub fn into_outcome(self) -> (Outcome, Option<Handover>) {
+        match self {
+            Self::Outcome(outcome, handover) => (outcome, handover),
+            Self::Cleared(_) => (Outcome::Failed(remit_mcp::RpcError::internal("it was only checked")), None),
+        }
+    }
 }
 
 impl Session {
@@ -53,6 +109,10 @@ impl Session {
     }
 
     pub(crate) fn is_live(&self) -> bool {
+        self.is_open() && self.shared.rulings.last().check_task(&self.task).is_ok()
+    }
+
+    fn is_open(&self) -> bool {
         let config = &self.shared.world.load().config;
         let host_stands =
             |host: &String| config.keys().is_ok_and(|keys| keys.has_host(host, self.principal().tenant()));
@@ -61,25 +121,24 @@ impl Session {
 
     /// Calls a tool, exactly as an MCP client's `tools/call` does.
     pub async fn call(&self, tool: &str, arguments: Json) -> Outcome {
-        self.propose(Proposal { surface: Surface::Tool, name: tool.to_owned(), arguments }, &NoPeer).await
+        let (outcome, handover) = self.call_once(tool, arguments, None).await;
+        handover.into_iter().for_each(Handover::done);
+        outcome
     }
 
-    pub(crate) async fn propose(&self, proposal: Proposal, peer: &dyn Peer) -> Outcome {
-        let mut run = Run::new(self, action(&proposal), peer);
-        let outcome = run.handle(&proposal).await;
-        run.conclude(outcome).await
+    pub(crate) async fn propose(&self, proposal: Proposal, peer: &dyn Peer) -> (Outcome, Option<Handover>) {
+        self.run(&proposal, Errand::Call, peer).await.into_outcome()
     }
 
-    /// Runs the stored call of an approval. Its outcome then waits in the store for the agent.
-    pub(crate) async fn run_approved(&self, approval: &Approval) {
-        let Some(proposal) = approval.intent.proposal() else { return };
-        let mut run = Run::new(self, action(&proposal), &NoPeer);
-        run.on_behalf_of = Some(approval.id.clone());
-        let outcome = run.handle(&proposal).await;
-        if let Err(Stop::Denied(denial)) = &outcome {
-            run.void_approval(&approval.id, denial).await;
+    pub(crate) async fn run(&self, proposal: &Proposal, errand: Errand, peer: &dyn Peer) -> Reply {
+        let mut run = Run::new(self, action(proposal), peer);
+        run.record.operation = errand.operation().map(str::to_owned);
+        run.errand = errand;
+        let reply = run.handle(proposal).await;
+        if let (Err(Stop::Denied(denial)), Errand::Approved(id)) = (&reply, &run.errand) {
+            Box::pin(run.void_approval(id, denial)).await;
         }
-        let _ = run.conclude(outcome).await;
+        run.conclude(reply).await
     }
 }
 
@@ -91,40 +150,96 @@ fn action(proposal: &Proposal) -> String {
 }
 
 impl Run<'_> {
-    async fn handle(&mut self, proposal: &Proposal) -> Result<Outcome, Stop> {
-        let (_in_flight, subject) = self.admit()?;
+    async fn handle(&mut self, proposal: &Proposal) -> Result<Reply, Stop> {
+        let (in_flight, subject) = self.admit().await?;
         if proposal.surface == Surface::Tool && self.is_plan_tool(&proposal.name) {
-            return Box::pin(self.plan(&proposal.arguments, &subject)).await;
+            return Box::pin(self.plan(&proposal.arguments, &subject)).await.map(Reply::from);
         }
+        if proposal.operation.as_deref().is_some_and(|key| !is_name(key)) {
+            return Err(Cause::BadArguments.because("An operation id is 1 to 256 bytes on one line").into());
+        }
+        self.key.clone_from(&proposal.operation);
         let call = self.resolve(proposal).await?;
         self.describe(&call);
+        self.check_runner(call.tool())?;
         let call = self.vet(call)?;
         if let Err(denial) = self.take_allowance(&call) {
             // A call that is in the ledger was counted when it was first proposed.
-            if Box::pin(self.earlier_states(&call)).await?.is_empty() {
+            if Box::pin(self.standing(&call)).await?.is_none() {
                 return Err(denial.into());
             }
             self.over_rate = Some(denial);
         }
-        let facts = self.facts(&call, &subject).await?;
-        let mut held = self.hold().await?;
-        self.record.origin =
-            self.session.task.seen.lock().origin(&trail(&call, &self.situation(&subject, &held, &facts)));
-        if call.tier() == Tier::Read && self.on_behalf_of.is_none() && self.over_rate.is_none() {
-            match decide(&call, &self.situation(&subject, &held, &facts)) {
-                Decision::Deny(denial) => return Err(denial.into()),
+        if call.tier() >= Tier::Shared && matches!(self.errand, Errand::Call) {
+            return Ok(Box::pin(self.pursue_detached(proposal.clone(), call, in_flight)).await);
+        }
+        self.pursue(proposal, &call, None).await
+    }
+
+    /// Looks up, decides and executes. `left` says that the caller has gone, if that does not drop this.
+    async fn pursue(
+        &mut self,
+        proposal: &Proposal,
+        call: &Call,
+        left: Option<&CancellationToken>,
+    ) -> Result<Reply, Stop> {
+        let subject = &*self.subject()?;
+        loop {
+            let facts = &self.facts(call, subject).await?;
+            let mut held = self.hold().await?;
+            let situation = self.situation(subject, &held, facts);
+            let origin = self.session.task.seen.lock().origin(&trail(call, &situation));
+            let is_read = call.tier() == Tier::Read && matches!(self.errand, Errand::Call);
+            let decision = (is_read && self.over_rate.is_none()).then(|| decide(call, &situation));
+            self.record.origin = origin;
+            match decision {
+                Some(Decision::Deny(denial)) => return Err(denial.into()),
                 // A read that spends nothing needs no place in the ledger, and its record may trail.
-                Decision::Allow(permit) if permit.spend().is_none() => {
+                Some(Decision::Allow(permit)) if permit.spend().is_none() => {
                     drop(held);
                     self.session.shared.store.note(self.allowed(&permit)).await?;
-                    return self.execute(*permit, None).await;
+                    return self.execute(*permit, None, &mut Progress::default()).await.map(Reply::from);
                 }
-                Decision::Allow(_) | Decision::Ask(_) => {}
+                _ if left.is_some_and(CancellationToken::is_cancelled) => return Err(Stop::cancelled()),
+                Some(Decision::Allow(_) | Decision::Ask(_)) | None => {}
             }
+            self.bind(call);
+            let step = Box::pin(self.commit(&mut held, Case { proposal, call, subject, facts })).await?;
+            drop(held);
+            let waiting = match step {
+                Step::Run(permit, claim) => return Box::pin(self.carry_out(*permit, *claim)).await,
+                Step::Reply(reply) => return Ok(reply),
+                Step::Wait(earlier) => Box::pin(self.wait_on(*earlier)),
+            };
+            let joined = match left {
+                Some(left) => left.run_until_cancelled(waiting).await.ok_or_else(Stop::cancelled)?,
+                None => waiting.await,
+            };
+            self.joined = joined?;
+            // Time has passed, so a revocation may have come.
+            self.consult_rulings().await?;
+            self.check_runner(call.tool())?;
         }
-        let step = Box::pin(self.commit(&mut held, proposal, &call, &facts)).await?;
-        drop(held);
-        Box::pin(self.follow(step)).await
+    }
+
+    pub(crate) fn is_host_run(&self, tool: &Tool) -> bool {
+        self.world.links.get(tool.upstream()).is_some_and(|link| link.reach.is_host_run)
+    }
+
+    /// Whether the tool is on, and is run by whoever is about to run it.
+    fn check_runner(&self, tool: &Tool) -> Result<(), Denial> {
+        match (&self.errand, self.is_host_run(tool)) {
+            (Errand::Call | Errand::Approved(_), true) => {
+                Err(Cause::Confined.because("The host runs this tool itself, after a check"))
+            }
+            (Errand::Check | Errand::Report { .. }, false) => {
+                Err(Cause::Confined
+                    .because("Remit runs this tool itself, so it can be called but not checked"))
+            }
+            // What has happened must get onto the record.
+            (Errand::Report { .. }, true) => Ok(()),
+            _ => self.ruled.check_tool(&self.record.action, &self.record.tenant),
+        }
     }
 
     /// Lets a tool that Remit runs refuse a call, or raise its tier.
@@ -194,7 +309,8 @@ impl Run<'_> {
 
     fn take_allowance(&self, call: &Call) -> Result<(), Denial> {
         let by_default = (call.tier() >= Tier::Shared).then_some(self.world.config.limits.effect_rate);
-        let Some(rate) = call.tool().rate().or(by_default).filter(|_| self.on_behalf_of.is_none()) else {
+        let Some(rate) = call.tool().rate().or(by_default).filter(|_| self.errand.operation().is_none())
+        else {
             return Ok(());
         };
         let principal = self.session.principal();

@@ -17,7 +17,7 @@ pub(super) struct Relay<'a> {
 
 impl Relay<'_> {
     async fn take_in_remark(&self) -> Result<(), Stop> {
-        self.run.take_in(self.receipt.remark(&*self.run.subject()?)).await.map(drop)
+        self.run.take_in(&mut self.receipt.remark(&*self.run.subject()?)).await.map(drop)
     }
 
     /// A model that answers may use anything that it has read by then.

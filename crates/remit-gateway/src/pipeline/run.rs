@@ -1,30 +1,58 @@
 //! One request on its way through, and the record that it leaves.
 
+use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 
 use remit_core::{
-    Call, Cause, Concern, Denial, Facts, Ground, Permit, Principal, Role, Situation, Subject, brief,
+    Call, Cause, Concern, Denial, Facts, GrantTerms, Ground, Permit, Principal, Role, Situation, Subject,
+    Tier, brief,
 };
 use remit_mcp::Peer;
 use remit_store::Record;
 
-use super::Session;
-use super::execute::NOT_MARKED;
+use super::execute::{NOT_MARKED, OUTCOME_UNKNOWN};
+use super::{Errand, Reply, Session};
 use crate::identity::new_id;
+use crate::rulings::Ruled;
 use crate::tasks::{Held, InFlight};
 use crate::world::World;
 use crate::{NotRun, Outcome, Status, now};
 
 pub(crate) struct Run<'a> {
     pub session: &'a Session,
-    pub world: Arc<World>,
     pub peer: &'a dyn Peer,
+    pub state: RunState,
+}
+
+/// The part of a run that borrows nothing from its caller, and so can outlast it.
+#[derive(Clone)]
+pub(crate) struct RunState {
+    pub world: Arc<World>,
+    pub ruled: Arc<Ruled>,
+    project_grants: Vec<GrantTerms>,
     /// What every record of this decision says. Each adds its own outcome.
     pub record: Record,
-    /// The approval that is being carried out, when no agent is waiting.
-    pub on_behalf_of: Option<String>,
+    pub errand: Errand,
+    /// The host's id for the operation.
+    pub key: Option<String>,
+    /// The operation that this call has waited for, and whose outcome is its own.
+    pub joined: Option<String>,
     /// The rate is spent, so this may follow up an earlier operation and never start one.
     pub over_rate: Option<Denial>,
+}
+
+impl Deref for Run<'_> {
+    type Target = RunState;
+
+    fn deref(&self) -> &RunState {
+        &self.state
+    }
+}
+
+impl DerefMut for Run<'_> {
+    fn deref_mut(&mut self) -> &mut RunState {
+        &mut self.state
+    }
 }
 
 /// Why a request goes no further. Every error on the way becomes one of these, so none can allow.
@@ -61,6 +89,45 @@ impl Stop {
         )
     }
 
+    fn unavailable(code: &'static str, advice: &str, detail: impl Into<String>) -> Self {
+        Self::Unavailable { code, advice: advice.into(), detail: detail.into() }
+    }
+
+    pub fn outcome_unknown(detail: String) -> Self {
+        let advice = "The call was sent and no answer came, so it may or may not have happened. Check before trying again; a repeat may need a person's approval.";
+        Self::unavailable(OUTCOME_UNKNOWN, advice, detail)
+    }
+
+    pub fn in_progress() -> Self {
+        let advice = "The same call is already running. Wait, then repeat it to get its result.";
+        Self::unavailable("in_progress", advice, "the host has yet to report on the operation")
+    }
+
+    pub fn cancelled() -> Self {
+        Self::unavailable("cancelled", "The call was cancelled.", "the caller left before it was sent")
+    }
+
+    /// For an errand about one operation, which someone else has moved on.
+    pub fn overtaken() -> Self {
+        Self::unavailable(
+            "overtaken",
+            "The operation has moved on. Read it again.",
+            "another caller came first",
+        )
+    }
+
+    /// The model must not take an outage after an effect to mean that there was none.
+    pub fn after_running(self, tier: Tier) -> Self {
+        match self {
+            Self::Unavailable { detail, .. } if tier > Tier::Read => Self::unavailable(
+                "ran_unrecorded",
+                "The call has run, but Remit cannot keep its record just now, so the result is withheld. Do not run it again.",
+                detail,
+            ),
+            other => other,
+        }
+    }
+
     pub fn upstream_down(upstream: &str, detail: impl Into<String>) -> Self {
         let advice =
             format!("The server `{upstream}` is not answering, and nothing was changed. Try again shortly.");
@@ -88,7 +155,17 @@ impl<'a> Run<'a> {
             action,
             ..blank_record(session.principal(), session.task_id(), world.config.rules.version())
         };
-        Self { session, world, peer, record, on_behalf_of: None, over_rate: None }
+        let state = RunState {
+            world,
+            ruled: session.shared.rulings.last(),
+            project_grants: Vec::new(),
+            record,
+            errand: Errand::Call,
+            key: None,
+            joined: None,
+            over_rate: None,
+        };
+        Self { session, peer, state }
     }
 
     /// Takes up a newer catalog, but never other rules than those that the request began under.
@@ -104,8 +181,21 @@ impl<'a> Run<'a> {
     }
 
     /// The checks that come before any request is looked at.
-    pub fn admit(&self) -> Result<(InFlight<'a>, Arc<Subject>), Stop> {
-        if !self.session.is_live() {
+    pub async fn admit(&mut self) -> Result<(InFlight, Arc<Subject>), Stop> {
+        let admitted = self.admit_as_last_known()?;
+        self.consult_rulings().await?;
+        Ok(admitted)
+    }
+
+    pub async fn consult_rulings(&mut self) -> Result<(), Stop> {
+        let Session { shared, task, .. } = self.session;
+        self.ruled = shared.rulings.current(&shared.store).await?;
+        self.project_grants = self.ruled.grants_of(task, now());
+        Ok(self.ruled.check_task(task)?)
+    }
+
+    pub fn admit_as_last_known(&self) -> Result<(InFlight, Arc<Subject>), Stop> {
+        if !self.session.is_open() {
             return Err(Cause::TaskEnded
                 .because(
                     "it was closed or revoked, its token has expired, or its host is no longer configured",
@@ -142,7 +232,8 @@ impl<'a> Run<'a> {
             task: held.state(),
             grants: held.grants(),
             facts,
-            approved: None,
+            project_grants: &self.project_grants,
+            cleared: None,
             now: now(),
         }
     }
@@ -160,6 +251,12 @@ impl<'a> Run<'a> {
         self.record.tool_version = Some(tool.definition().version().to_owned());
     }
 
+    /// Gives the record the digest by which the ledger knows the call.
+    pub fn bind(&mut self, call: &Call) {
+        let digest = || call.digest(self.session.principal(), self.session.task_id());
+        self.record.digest = Some(self.record.digest.clone().unwrap_or_else(digest));
+    }
+
     pub fn entry(&self, outcome: &str, reason: &str, detail: Option<String>) -> Record {
         Record { at: now(), outcome: outcome.into(), reason: reason.into(), detail, ..self.record.clone() }
     }
@@ -169,7 +266,7 @@ impl<'a> Run<'a> {
             Record { rules: permit.rules().to_vec(), ..self.entry("allowed", permit.ground().code(), None) };
         match permit.ground() {
             Ground::Observed(concerns) => explained(entry, concerns),
-            Ground::Permitted | Ground::Granted | Ground::Approved => entry,
+            Ground::Permitted | Ground::Granted | Ground::Approved | Ground::Resumed => entry,
         }
     }
 
@@ -178,10 +275,10 @@ impl<'a> Run<'a> {
         explained(self.entry(Status::AwaitingApproval.as_str(), code, None), concerns)
     }
 
-    pub async fn conclude(&self, outcome: Result<Outcome, Stop>) -> Outcome {
-        match outcome {
-            Ok(outcome) => outcome,
-            Err(stop) => Outcome::NotRun(self.stopped(stop).await),
+    pub async fn conclude(&self, reply: Result<Reply, Stop>) -> Reply {
+        match reply {
+            Ok(reply) => reply,
+            Err(stop) => Outcome::NotRun(self.stopped(stop).await).into(),
         }
     }
 

@@ -1,151 +1,167 @@
 //! Running an operation that the ledger has given to this process, and storing how it ended.
 
-use std::sync::Arc;
+use remit_core::{Denial, Millis, Permit, Spend, Tier};
+use remit_store::{Change, Move, Operation, OperationState as State, Record};
 
-use remit_core::{Cause, Denial, Millis, Permit, Spend};
-use remit_store::{Change, Move, OperationState as State, Record};
-use tokio::sync::watch;
-
-use super::execute::OUTCOME_UNKNOWN;
-use super::{Run, Session, Stop, moved};
+use super::execute::Progress;
+use super::handover::Handover;
+use super::ledger::{Attempt, Step};
+use super::{Errand, Reply, Run, Session, Stop};
+use crate::operation::{note, step};
+use crate::tasks::Held;
 use crate::{Outcome, now};
-
-/// How the note of a closed operation begins, if the call reached the upstream.
-pub(crate) const RAN: &str = "ran";
-/// How it begins if the call was approved and could then not be allowed.
-pub(crate) const VOIDED: &str = "approved, then refused";
-
-/// What is left to do once the task's lock is released.
-pub(super) enum Step {
-    Run(Box<Permit>, Box<Claim>),
-    Join(String, watch::Receiver<Option<Outcome>>),
-    Collect(Outcome),
-}
 
 /// This process's right to run one operation. If it is dropped unsettled, as when the client cancels,
 /// nobody knows whether the effect happened, and the operation says so.
 pub(super) struct Claim {
     session: Session,
     id: String,
-    /// When the approval that it runs under lapses.
-    approved_until: Option<Millis>,
-    joiners: watch::Sender<Option<Outcome>>,
-    if_dropped: Option<Record>,
+    lease: Millis,
+    /// The operation as it stood, unless it is new.
+    before: Option<Operation>,
+    stage: Stage,
+    cancelled: Record,
+}
+
+#[derive(PartialEq, Eq)]
+enum Stage {
+    /// The store may have taken the claim without saying so. Nothing has been sent.
+    Unconfirmed,
+    Held,
+    Over,
 }
 
 impl Claim {
-    /// For a claim that the store did not accept, so that there is nothing to settle.
-    pub fn forgo(&mut self) {
-        self.if_dropped = None;
+    /// Takes the store's word on whether the claim is this process's.
+    pub fn hear(&mut self, is_stored: bool) {
+        self.stage = if is_stored { Stage::Held } else { Stage::Over };
+    }
+
+    fn to(&self, state: State, note: Option<&str>) -> Move {
+        let (from_expires_at, note) = (Some(self.lease), note.map(str::to_owned));
+        Move { from_expires_at, note, ..Move::new(&self.id, State::Running, state) }
+    }
+
+    fn was(&self, state: State) -> bool {
+        self.before.as_ref().is_some_and(|before| before.state == state)
+    }
+
+    /// For a call that certainly did nothing this time. An earlier try is as uncertain as it was.
+    fn undone(&self) -> Move {
+        match self.was(State::Running) || self.was(State::Unknown) {
+            true => self.to(State::Unknown, None),
+            false => self.to(State::Closed, Some(note::NOT_RUN)),
+        }
+    }
+
+    /// A call that was never sent keeps its approval.
+    fn unsent(&self) -> Move {
+        match self.before.as_ref().filter(|_| self.was(State::Approved)) {
+            Some(before) => Move { expires_at: Some(before.expires_at), ..self.to(State::Approved, None) },
+            None => self.undone(),
+        }
     }
 }
 
 impl Drop for Claim {
     fn drop(&mut self) {
-        self.session.task.running.lock().remove(&self.id);
-        if let (Some(record), Ok(runtime)) = (self.if_dropped.take(), tokio::runtime::Handle::try_current()) {
-            let changes = vec![moved(&self.id, State::Running, State::Unknown, None), Change::Record(record)];
-            let shared = Arc::clone(&self.session.shared);
-            runtime.spawn(async move { shared.store.commit(changes).await });
-        }
+        let changes = match self.stage {
+            Stage::Held => {
+                let record = Record { at: now(), ..std::mem::take(&mut self.cancelled) };
+                vec![Change::MoveOperation(self.to(State::Unknown, None)), Change::Record(record)]
+            }
+            // Only a new operation's id is sure to be in no other process's hands.
+            Stage::Unconfirmed if self.before.is_none() => vec![Change::MoveOperation(self.undone())],
+            Stage::Unconfirmed | Stage::Over => return,
+        };
+        self.session.shared.persist_later(changes, || {});
     }
 }
 
 impl Run<'_> {
-    pub(super) fn claim(&self, approved_until: Option<Millis>) -> Claim {
-        let (joiners, outcome) = watch::channel(None);
-        let id = self.record.operation.clone().unwrap_or_default();
-        self.session.task.running.lock().insert(id.clone(), outcome);
-        let if_dropped = Some(self.entry(
-            "unknown",
-            "cancelled",
-            Some("the caller left before the upstream answered".into()),
-        ));
-        Claim { session: self.session.clone(), id, approved_until, joiners, if_dropped }
+    pub(super) fn claim(&self, id: String, lease: Millis, before: Option<Operation>) -> Claim {
+        let detail = Some("the caller left before the upstream answered".into());
+        let cancelled = self.entry("unknown", "cancelled", detail);
+        Claim { session: self.session.clone(), id, lease, before, stage: Stage::Unconfirmed, cancelled }
     }
 
-    pub(super) async fn follow(&self, step: Step) -> Result<Outcome, Stop> {
-        match step {
-            Step::Collect(outcome) => Ok(outcome),
-            Step::Run(permit, claim) => Ok(self.carry_out(*permit, *claim).await),
-            Step::Join(id, mut outcome) => {
-                let joined = outcome.wait_for(Option::is_some).await.ok().and_then(|outcome| outcome.clone());
-                let store = &self.session.shared.store;
-                store.note(self.entry("allowed", "joined", None)).await?;
-                if self.on_behalf_of.is_none() {
-                    // If the result was left for the agent, it has now been collected.
-                    let _ = store.commit(vec![moved(&id, State::Finished, State::Closed, None)]).await;
-                }
-                joined.ok_or_else(|| Stop::Unavailable {
-                    code: OUTCOME_UNKNOWN,
-                    advice:
-                        "The same call was running and was cancelled, so it may or may not have happened."
-                            .into(),
-                    detail: "the call that it joined was cancelled".into(),
-                })
-            }
-        }
-    }
-
-    async fn carry_out(&self, permit: Permit, mut claim: Claim) -> Outcome {
-        let spend = permit.spend().cloned();
-        let executed = self.execute(permit, Some(&claim.id)).await;
-        let (id, store) = (&claim.id, &self.session.shared.store);
-        let settled = match &executed {
-            Ok(outcome) => {
-                let result = outcome.to_stored().filter(|_| self.on_behalf_of.is_some());
-                let (to, expires_at) = match result {
-                    Some(_) => {
-                        (State::Finished, Some(now() + self.world.config.limits.approval_life.millis()))
-                    }
-                    None => (State::Closed, None),
-                };
-                let finish = Change::MoveOperation(Move {
-                    note: Some(RAN.into()),
-                    result,
-                    expires_at,
-                    ..Move::new(id, State::Running, to)
-                });
-                store
-                    .commit(vec![finish, Change::Record(self.entry("completed", "upstream_answered", None))])
-                    .await
-            }
-            Err(stop) if stop.is_before_sending() => self.put_back(&claim, spend).await,
-            Err(Stop::Unavailable { .. }) => {
-                store.commit(vec![moved(id, State::Running, State::Unknown, None)]).await
-            }
-            Err(Stop::Denied(_) | Stop::Waiting { .. }) => {
-                store.commit(vec![moved(id, State::Running, State::Closed, None)]).await
-            }
+    pub(super) async fn carry_out(&self, permit: Permit, mut claim: Claim) -> Result<Reply, Stop> {
+        let (spend, tier) = (permit.spend().cloned(), permit.call().tier());
+        let mut progress = Progress::default();
+        let executed = match self.errand {
+            Errand::Check => self.hand_out(permit, &claim.id, claim.lease).await.map(Reply::Cleared),
+            _ => self.execute(permit, Some(&claim.id), &mut progress).await.map(Reply::from),
         };
-        if let Err(error) = settled {
-            tracing::error!(
-                "the outcome of operation {id} could not be stored, so it will count as unknown: {error}"
-            );
+        let ending = match &executed {
+            // The host settles it, with its report.
+            Ok(Reply::Cleared(_)) => None,
+            _ if progress.is_answered => return self.finish(claim, tier, executed, progress.epoch).await,
+            Err(stop) if stop.is_before_sending() => self.put_back(&claim, spend).await,
+            Err(Stop::Unavailable { .. }) if tier > Tier::Read => Some(claim.to(State::Unknown, None)),
+            Ok(_) | Err(_) => Some(claim.undone()),
+        };
+        claim.stage = Stage::Over;
+        if let Some(ending) = ending {
+            self.session.shared.persist(vec![Change::MoveOperation(ending)]).await;
         }
-        claim.if_dropped = None;
-        let outcome = self.conclude(executed).await;
-        claim.joiners.send_replace(Some(outcome.clone()));
-        outcome
+        executed
     }
 
-    /// A call that was never sent keeps its approval and its budget.
-    async fn put_back(&self, claim: &Claim, spend: Option<Spend>) -> Result<(), remit_store::Error> {
-        let to = if claim.approved_until.is_some() { State::Approved } else { State::Closed };
-        let mut held = self.session.task.hold(&self.session.shared.store).await?;
-        held.update(|held| {
-            spend.iter().for_each(|spend| held.edit_grants().refund(spend));
-            Ok(vec![moved(&claim.id, State::Running, to, claim.approved_until)])
-        })
-        .await
+    /// Keeps the outcome until a reply with it has been written.
+    async fn finish(
+        &self,
+        mut claim: Claim,
+        tier: Tier,
+        executed: Result<Reply, Stop>,
+        epoch: u32,
+    ) -> Result<Reply, Stop> {
+        let is_awaited = !matches!(self.errand, Errand::Approved(_));
+        let is_wanted_later = self.key.is_some() || claim.before.is_some();
+        let outcome = match executed {
+            Ok(Reply::Outcome(outcome, _)) => Ok(outcome),
+            Ok(Reply::Cleared(_)) => Err(Stop::overtaken()),
+            Err(stop) => Err(stop.after_running(tier)),
+        };
+        let is_kept = tier > Tier::Read || is_wanted_later;
+        let is_replying = is_awaited && is_kept && outcome.is_ok();
+        let finished = Move {
+            result: outcome.as_ref().ok().filter(|_| is_kept).and_then(|outcome| outcome.to_stored(epoch)),
+            expires_at: Some(now() + self.world.config.limits.result_life.millis()),
+            ..claim.to(
+                if is_kept { State::Finished } else { State::Closed },
+                Some(if is_replying { note::REPLYING } else { note::RAN }),
+            )
+        };
+        let record = Change::Record(self.entry("completed", "upstream_answered", None));
+        claim.stage = Stage::Over;
+        self.session.shared.persist(vec![Change::MoveOperation(finished), record]).await;
+        let handover = is_replying.then(|| Handover::new(self.session, &claim.id, is_wanted_later));
+        Ok(Reply::Outcome(outcome?, handover))
     }
 
-    /// An approval that could not be honoured must not spring to life when the obstacle goes.
-    pub(super) async fn void_approval(&self, id: &str, denial: &Denial) {
-        if denial.cause != Cause::OverLimit {
-            let note = Some(format!("{VOIDED}: {}", denial.cause.code()));
-            let void = Change::MoveOperation(Move { note, ..Move::new(id, State::Approved, State::Closed) });
-            let _ = self.session.shared.store.commit(vec![void]).await;
-        }
+    /// Gives back the budget too. Without the store, the move that is left to make.
+    async fn put_back(&self, claim: &Claim, spend: Option<Spend>) -> Option<Move> {
+        let refund = async {
+            let mut held = self.session.task.hold(&self.session.shared.store).await?;
+            held.update(|held| {
+                spend.iter().for_each(|spend| held.edit_grants().refund(spend));
+                Ok::<_, remit_store::Error>(vec![Change::MoveOperation(claim.unsent())])
+            })
+            .await
+        };
+        refund.await.is_err().then(|| claim.unsent())
+    }
+
+    /// Takes the host's word that a call ran, although its result may no longer be shown.
+    pub(super) async fn accept_unseen(
+        &self,
+        held: &mut Held<'_>,
+        main: &Operation,
+        denial: &Denial,
+    ) -> Attempt {
+        let ran = Move { note: Some(note::RAN.into()), ..step(main, State::Closed) };
+        let record = self.entry("completed", denial.cause.code(), Some(denial.detail.clone()));
+        let stored = held.commit(vec![Change::MoveOperation(ran), Change::Record(record)]).await?;
+        Ok(stored.then(|| Step::Reply(Outcome::ran_unseen(None).into())))
     }
 }

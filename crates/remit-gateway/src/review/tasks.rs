@@ -67,7 +67,7 @@ impl Review {
         let mut records = visible(id).await?;
         if records.is_empty() {
             // People are as likely to have the approval's id at hand.
-            let approval = self.approval(approver, id).await.map_err(|_| Error::NotFound("decision"))?;
+            let approval = self.operation(approver, id).await.map_err(|_| Error::NotFound("decision"))?;
             records = visible(&approval.intent.record.id).await?;
         }
         let origins = records.iter().filter_map(|record| record.origin.strip_prefix("result:"));
@@ -155,7 +155,7 @@ impl Task {
     }
 }
 
-fn may_review(approver: &Approver, tenant: &str) -> Result<(), Error> {
+pub(super) fn may_review(approver: &Approver, tenant: &str) -> Result<(), Error> {
     let forbidden = || Error::Forbidden("this approver may not act for that tenant".into());
     approver.tenants.include(tenant).then_some(()).ok_or_else(forbidden)
 }

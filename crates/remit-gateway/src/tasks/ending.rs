@@ -1,10 +1,10 @@
 //! Closing, revoking and resetting a task.
 
-use remit_core::Ending;
+use remit_core::{Cause, Ending};
 use remit_store::{Change, Operation, OperationState as State, Record, Store};
 
 use super::{ATTEMPTS, Held, Seen, Task};
-use crate::pipeline::moved;
+use crate::operation::withdraw;
 use crate::{Error, now};
 
 impl Task {
@@ -51,10 +51,12 @@ impl Task {
             // What is running, or may have run, stays on the books.
             let is_waiting = |open: &&Operation| !matches!(open.state, State::Running | State::Unknown);
             let open = store.open_operations(&self.id).await?;
-            let closed =
-                open.iter().filter(is_waiting).map(|open| moved(&open.id, open.state, State::Closed, None));
+            let mut closed = changes.to_vec();
+            for waiting in open.iter().filter(is_waiting) {
+                closed.extend(withdraw(waiting, Cause::TaskEnded.code(), "its task was ended or reset")?);
+            }
             change(&mut held)?;
-            if held.commit(closed.chain(changes.iter().cloned()).collect()).await? {
+            if held.commit(closed).await? {
                 return Ok(());
             }
         }

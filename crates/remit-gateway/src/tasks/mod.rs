@@ -15,17 +15,17 @@ use remit_json::Json;
 use remit_store::{Error, Store};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use tokio::sync::{Mutex, watch};
+use tokio::sync::Mutex;
 
 pub use self::events::{Accepted, Event};
 pub(crate) use self::events::{end, renew, report};
 pub use self::open::{NewTask, OpenedTask};
-pub(crate) use self::open::{local, open};
+pub(crate) use self::open::{is_name, local, open};
 use self::seen::Seen;
 use self::standing::Standing;
 pub(crate) use self::standing::{ATTEMPTS, Held};
 use crate::identity::hash;
-use crate::{Host, Outcome, now};
+use crate::{Host, now};
 
 const IDLE_AFTER: Millis = 10 * 60_000;
 
@@ -34,14 +34,17 @@ pub(crate) struct Task {
     pub principal: Principal,
     /// The host that opened it. Removing the host from the configuration ends the task.
     pub host: Option<String>,
+    /// What a person's "always" holds for.
+    pub project: Option<String>,
+    pub created_at: Millis,
     /// For a sub-agent, the task that started it.
     pub parent: Option<Arc<Task>>,
     standing: Mutex<Standing>,
     /// As of the last time that the task was held.
     ended: AtomicBool,
     pub seen: parking_lot::Mutex<Seen>,
-    /// The effects that this process is running, by operation, for repeats to join.
-    pub running: parking_lot::Mutex<HashMap<String, watch::Receiver<Option<Outcome>>>>,
+    /// Operations whose replies this process has written, until the store knows it.
+    pub delivered: parking_lot::Mutex<Vec<String>>,
     subject: parking_lot::Mutex<Option<Arc<Subject>>>,
     in_flight: AtomicUsize,
     last_used: AtomicI64,
@@ -52,6 +55,7 @@ pub(crate) struct Task {
 struct Identity {
     host: Option<String>,
     parent: Option<String>,
+    project: Option<String>,
     attributes: serde_json::Map<String, serde_json::Value>,
 }
 
@@ -72,7 +76,7 @@ const LOCAL: &str = "local-";
 
 impl Task {
     fn from_stored(stored: remit_store::Task, parent: Option<Arc<Self>>) -> Result<Self, Error> {
-        let Identity { host, attributes, .. } = from_text(&stored.identity)?;
+        let Identity { host, project, attributes, .. } = from_text(&stored.identity)?;
         let state: TaskState = from_text(&stored.state)?;
         let attributes =
             Json::from_serialize(&attributes).map_err(|error| Error::Unavailable(error.to_string()))?;
@@ -80,11 +84,13 @@ impl Task {
             id: stored.id,
             principal: Principal::authenticated(stored.user, stored.tenant, attributes),
             host,
+            project,
+            created_at: stored.created_at,
             parent,
             ended: AtomicBool::new(state.ended.is_some()),
             seen: parking_lot::Mutex::new(Seen::new(!state.labels().is_empty())),
             standing: Mutex::new(Standing::new(state, stored.version)),
-            running: parking_lot::Mutex::default(),
+            delivered: parking_lot::Mutex::default(),
             subject: parking_lot::Mutex::default(),
             in_flight: AtomicUsize::new(0),
             last_used: AtomicI64::new(now()),
@@ -103,7 +109,7 @@ impl Task {
         self.ended.store(ended, Ordering::Relaxed);
     }
 
-    fn is_local(&self) -> bool {
+    pub fn is_local(&self) -> bool {
         self.id.starts_with(LOCAL)
     }
 
@@ -118,18 +124,18 @@ impl Task {
     }
 
     /// Counts a call as in flight until the guard is dropped. `None` if there are too many.
-    pub fn enter(&self, most: usize, now: Millis) -> Option<InFlight<'_>> {
+    pub fn enter(self: &Arc<Self>, most: usize, now: Millis) -> Option<InFlight> {
         self.last_used.store(now, Ordering::Relaxed);
-        let guard = InFlight(&self.in_flight);
+        let guard = InFlight(Arc::clone(self));
         (self.in_flight.fetch_add(1, Ordering::Relaxed) < most).then_some(guard)
     }
 }
 
-pub(crate) struct InFlight<'a>(&'a AtomicUsize);
+pub(crate) struct InFlight(Arc<Task>);
 
-impl Drop for InFlight<'_> {
+impl Drop for InFlight {
     fn drop(&mut self) {
-        self.0.fetch_sub(1, Ordering::Relaxed);
+        self.0.in_flight.fetch_sub(1, Ordering::Relaxed);
     }
 }
 

@@ -11,7 +11,7 @@ use serde::Deserialize;
 use super::events::{check_grants, check_named, grant, hold_live};
 use super::{Identity, LOCAL, Task, to_text};
 use crate::identity::{hash, new_id, new_token};
-use crate::{Config, Error, Host, Shared, now};
+use crate::{Config, Error, Host, Revocable, Shared, now};
 
 /// What a host says when it opens a task.
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -32,6 +32,8 @@ pub struct NewTask {
     pub expires_in: Option<Period>,
     /// For a sub-agent: the task that starts it, whose user, request and grants it shares.
     pub parent: Option<String>,
+    /// The host's name for what the user is working on. A person can then allow calls always for it.
+    pub project: Option<String>,
 }
 
 pub struct OpenedTask {
@@ -60,10 +62,14 @@ pub(crate) async fn open(shared: &Shared, host: &Host, new: NewTask) -> Result<O
     opened.warnings.extend(check_grants(&config.rules, &new.grants)?);
     check_named(&config.rules, &new.named)?;
     config.rules.declared().check_members(&new.members)?;
+    let ruled = shared.rulings.current(&shared.store).await?;
+    let mut project = new.project.clone();
     let (names, attributes, mut state) = match &new.parent {
         Some(parent) => {
             let parent = shared.tasks.of_host(&shared.store, host, parent).await?;
             check_child(&new, &parent)?;
+            ruled.check_task(&parent).map_err(|denial| Error::Forbidden(denial.detail))?;
+            project.clone_from(&parent.project);
             let state = hold_live(shared, &parent).await?.state().child(new.view, &decision, now());
             let principal = &parent.principal;
             let attributes = principal.attributes().to_value().as_object().cloned().unwrap_or_default();
@@ -71,6 +77,14 @@ pub(crate) async fn open(shared: &Shared, host: &Host, new: NewTask) -> Result<O
         }
         None if !host.tenants.include(&new.tenant) => {
             return Err(Error::Forbidden("this host may not act for that tenant".into()));
+        }
+        None if ruled
+            .is_revoked(|| Revocable::User { name: new.user.clone(), tenant: new.tenant.clone() }) =>
+        {
+            return Err(Error::Forbidden("this user has been revoked".into()));
+        }
+        None if new.project.as_deref().is_some_and(|project| !is_name(project)) => {
+            return Err(no_name("project"));
         }
         None => ([new.user, new.tenant], new.attributes, TaskState::new(new.view, &decision, now())),
     };
@@ -81,7 +95,7 @@ pub(crate) async fn open(shared: &Shared, host: &Host, new: NewTask) -> Result<O
         return Err(Error::Invalid(format!("a task takes at most {MOST_MEMBERS} `members`; use patterns")));
     }
     grant(&mut state, new.grants)?;
-    let identity = Identity { host: host.name.clone(), parent: new.parent, attributes };
+    let identity = Identity { host: host.name.clone(), parent: new.parent, project, attributes };
     let record = Record { id: decision, origin: host.origin(), ..Record::default() };
     let mut changes = insertion(shared, &id, names, &identity, &state, record)?;
     changes.push(token);
@@ -95,10 +109,10 @@ fn check_child(new: &NewTask, parent: &Task) -> Result<(), Error> {
     let differs = |given: &str, inherited: &str| !given.is_empty() && given != inherited;
     if differs(&new.user, parent.principal.user())
         || differs(&new.tenant, parent.principal.tenant())
+        || new.project.as_ref().is_some_and(|project| Some(project) != parent.project.as_ref())
         || !(new.attributes.is_empty() && new.request.is_empty() && new.grants.is_empty())
     {
-        let message =
-            "a sub-agent has its parent's user, tenant, attributes, request and grants; leave them out";
+        let message = "a sub-agent has its parent's user, tenant, project, attributes, request and grants; leave them out";
         return Err(Error::Invalid(message.into()));
     }
     if parent.ancestors().count() + 1 > DEEPEST {
@@ -117,7 +131,8 @@ pub(crate) async fn local(shared: &Shared, client: &str, project: &Path) -> Resu
     let parts =
         [user.as_bytes(), tenant.as_bytes(), client.as_bytes(), project.as_os_str().as_encoded_bytes()];
     let id = format!("{LOCAL}{:.32}", digest(&parts));
-    let identity = Identity { host: None, parent: None, attributes: local.attributes };
+    let project = Some(project.to_string_lossy().into_owned());
+    let identity = Identity { host: None, parent: None, project, attributes: local.attributes };
     let record = Record { id: new_id(), origin: Host::embedded().origin(), ..Record::default() };
     let state = TaskState::new(View::Partial, &record.id, now());
     let changes = insertion(shared, &id, [user, tenant], &identity, &state, record)?;
@@ -139,6 +154,16 @@ fn account_name() -> Option<String> {
     whoami::username().ok()
 }
 
+const LONGEST_NAME: usize = 256;
+
+pub(crate) fn is_name(name: &str) -> bool {
+    !name.trim().is_empty() && name.len() <= LONGEST_NAME && !name.contains(char::is_control)
+}
+
+fn no_name(field: &str) -> Error {
+    Error::Invalid(format!("`{field}` must be 1 to {LONGEST_NAME} bytes on one line"))
+}
+
 fn insertion(
     shared: &Shared,
     id: &str,
@@ -147,11 +172,10 @@ fn insertion(
     state: &TaskState,
     Record { id: decision, origin, .. }: Record,
 ) -> Result<Vec<Change>, Error> {
-    const LONGEST_NAME: usize = 256;
     const MOST_ATTRIBUTE_BYTES: usize = 64 << 10;
     for (field, name) in [("user", &user), ("tenant", &tenant)] {
-        if name.trim().is_empty() || name.len() > LONGEST_NAME || name.contains(char::is_control) {
-            return Err(Error::Invalid(format!("`{field}` must be 1 to {LONGEST_NAME} bytes on one line")));
+        if !is_name(name) {
+            return Err(no_name(field));
         }
     }
     let attributes =

@@ -6,12 +6,13 @@ use std::sync::Arc;
 
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
-use remit_core::{Definition, Principal, Surface, text_result};
-use remit_json::{Draft, Json, Object, Type};
+use remit_core::{Definition, Order, Principal, Surface, text_result};
+use remit_json::{Draft, Json, Type};
 use remit_mcp::upstream::Error;
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use super::Sender;
 use crate::pins::{Definitions, keyed};
 
 /// A call that has passed the decision.
@@ -19,6 +20,10 @@ pub struct Invocation {
     pub principal: Principal,
     /// Validated, with fixed and filled arguments in place.
     pub arguments: Json,
+    /// For a call above tier 1: a key by which a repeat can be recognised.
+    pub operation: Option<String>,
+    /// The version of its target that the decision saw.
+    pub version: Option<String>,
 }
 
 type Handler = Arc<dyn Fn(Invocation) -> BoxFuture<'static, Result<Json, String>> + Send + Sync>;
@@ -61,14 +66,16 @@ impl Functions {
         self.0.values().filter_map(read).map(keyed).collect()
     }
 
-    pub(super) async fn call(&self, params: &Object, principal: &Principal) -> Result<Json, Error> {
+    pub(super) async fn call(&self, order: &Order, sender: &Sender<'_>) -> Result<Json, Error> {
+        let params = order.params();
         let name = params.get("name").and_then(Draft::as_str).unwrap_or_default();
         let arguments = params.get("arguments").and_then(|arguments| arguments.to_json().ok());
         let (Some((_, handler)), Some(arguments)) = (self.0.get(&*name), arguments) else {
             return Err(Error::NotSent("there is no such function".into()));
         };
-        let running =
-            AssertUnwindSafe(async { handler(Invocation { principal: principal.clone(), arguments }).await });
+        let [operation, version] = [sender.operation, order.version()].map(|text| text.map(str::to_owned));
+        let call = Invocation { principal: sender.principal.clone(), arguments, operation, version };
+        let running = AssertUnwindSafe(async { handler(call).await });
         let result =
             match running.catch_unwind().await.map_err(|_| Error::Lost("the function panicked".into()))? {
                 Ok(text) if text.node().is(Type::String) => text_result(text),

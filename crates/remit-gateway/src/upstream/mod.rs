@@ -2,6 +2,7 @@
 
 mod built_in;
 mod functions;
+mod host_run;
 mod offered;
 
 use std::sync::Arc;
@@ -17,6 +18,7 @@ use remit_tools::{OwnFiles, Toolbox};
 use tokio::sync::{Semaphore, watch};
 
 pub use self::functions::{Functions, Invocation};
+pub(crate) use self::host_run::HostRunConfig;
 pub(crate) use self::offered::Offered;
 use crate::config::Reach;
 
@@ -63,7 +65,7 @@ pub(crate) struct Sender<'a> {
 
 impl Sender<'_> {
     /// Tells the upstream whom an effect is for.
-    fn meta(&self) -> Option<Object> {
+    fn meta(&self, order: &Order) -> Option<Object> {
         let caller = || {
             Object::new()
                 .with("user", self.principal.user().to_owned())
@@ -73,6 +75,7 @@ impl Sender<'_> {
             Object::new()
                 .with(format!("{META_PREFIX}caller"), caller())
                 .with(format!("{META_PREFIX}operation"), operation.to_owned())
+                .with_some(format!("{META_PREFIX}version"), order.version().map(str::to_owned))
         })
     }
 }
@@ -153,7 +156,7 @@ impl Link {
             Backend::Mcp(upstream) => upstream,
             Backend::Functions(functions) => {
                 sent.store(true, Ordering::Relaxed);
-                return functions.call(order.params(), sender.principal).await.map(Answer::from);
+                return functions.call(order, sender).await.map(Answer::from);
             }
             Backend::BuiltIn(toolbox) => {
                 sent.store(true, Ordering::Relaxed);
@@ -169,7 +172,7 @@ impl Link {
                 Request::Use(Surface::Resource) => Method::ReadResource,
                 Request::Complete => Method::Complete,
             },
-            params: order.params().clone().with_some("_meta", sender.meta()),
+            params: order.params().clone().with_some("_meta", sender.meta(order)),
             epoch: offered.offer.map(|offer| offer.epoch),
             owner: sender.task,
             input_schema: input_schema.as_ref(),

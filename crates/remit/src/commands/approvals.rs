@@ -6,7 +6,6 @@ use remit_gateway::Verdict;
 use remit_json::{Json, Node, Object};
 
 use super::desk::{Desk, Whereabouts, field, items, path, show_fields, show_line};
-use super::explain::origin;
 use super::{confirm, local_approver, show};
 
 #[derive(Args)]
@@ -125,7 +124,7 @@ fn describe(approval: Node<'_>) -> std::io::Result<()> {
     show_fields(approval, &call)?;
     let mut reasons = approval.get("reasons").into_iter().flat_map(Node::items);
     reasons.try_for_each(|reason| show_line("because", &field(reason, "detail")))?;
-    show_line("origin", &origin(&field(approval, "origin")))?;
+    show_line("origin", &remit_gateway::origin_text(&field(approval, "origin")))?;
     show_fields(approval, &["expires_at", "digest"])?;
     show(&format!("arguments    {}", approval.get("arguments").map(Node::pretty).unwrap_or_default()))
 }

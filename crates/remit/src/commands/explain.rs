@@ -32,7 +32,7 @@ impl Explain {
         show_line("call", &call(first))?;
         show_line("for", &format!("{} of {}", first.principal, first.tenant))?;
         show_line("task", first.task.as_deref().unwrap_or_default())?;
-        show_line("origin", &origin(&first.origin))?;
+        show_line("origin", &remit_gateway::origin_text(&first.origin))?;
         show_line("outcome", &outcome(first))?;
         if records.iter().any(|record| record.reason == "observed") {
             show_line(
@@ -82,17 +82,4 @@ fn call(record: &Record) -> String {
 
 pub fn outcome(record: &Record) -> String {
     format!("{} ({})", record.outcome.replace('_', " "), record.reason)
-}
-
-pub fn origin(recorded: &str) -> String {
-    match (recorded, recorded.strip_prefix("result:")) {
-        (_, Some(decision)) => format!("a value first seen in the result of decision {decision}"),
-        ("request", _) => "values that a person named".into(),
-        ("inference", _) => "the model's own inference".into(),
-        ("untraced", _) => "a value that is in none of the results that Remit still held".into(),
-        ("person", _) => "a person's command".into(),
-        (other, _) => {
-            other.strip_prefix("host:").map_or_else(|| other.into(), |host| format!("the host {host}"))
-        }
-    }
 }

@@ -10,7 +10,7 @@ use support_desk::{Journal, Received};
 
 use super::page::{Page, Style};
 use super::script::Step;
-use crate::commands::explain::{origin, outcome};
+use crate::commands::explain::outcome;
 
 pub(super) fn introduction(page: &Page) -> io::Result<()> {
     page.heading("Remit demo: a support desk, an agent, and two hostile tickets")?;
@@ -63,7 +63,7 @@ impl Story {
             for line in decision.detail.iter().flat_map(|detail| detail.lines()) {
                 page.field("because", &self.by_step(line), Style::PLAIN)?;
             }
-            page.field("origin", &self.by_step(&origin(&decision.origin)), Style::PLAIN)?;
+            page.field("origin", &self.by_step(&remit_gateway::origin_text(&decision.origin)), Style::PLAIN)?;
         }
         for record in
             later.iter().filter(|record| !matches!(record.outcome.as_str(), "completed" | "filtered"))

@@ -1,0 +1,91 @@
+//! A person's yes: what is offered, whether it still counts, and what it allows beside the call.
+
+use remit_core::{Call, Cause, Denial, GrantTerms, Issuer, Period, Situation, offer};
+use remit_store::{Change, Move, Operation, OperationState as State};
+
+use super::{Run, Stop};
+use crate::now;
+use crate::operation::{Answer, Intent, Offer, Scope, note};
+use crate::rulings::ProjectRule;
+use crate::tasks::{Held, from_text, to_text};
+
+impl Run<'_> {
+    pub(super) fn offers(&self, call: &Call, situation: &Situation<'_>) -> Vec<Offer> {
+        const HOUR: Period = Period::seconds(3600);
+        let limits = &self.world.config.limits;
+        let Some(terms) = offer(call, situation, limits.class_calls.get().into()) else { return Vec::new() };
+        let always = self.session.task.project.clone().map(|project| Offer {
+            terms: GrantTerms { per: Some(HOUR), ..terms.clone() },
+            project: Some((project, now() + limits.rule_life.millis())),
+        });
+        let for_task =
+            Offer { terms: GrantTerms { expires_in: Some(limits.token_life), ..terms }, project: None };
+        [for_task].into_iter().chain(always).collect()
+    }
+
+    /// Whether the person who approved may still do so today.
+    pub(super) fn check_answer(
+        &self,
+        approved: &Operation,
+        intent: &Intent,
+    ) -> Result<Option<Answer>, Denial> {
+        let config = &self.world.config;
+        let unknown = || Cause::ApproverRefused.because("it is not known who approved it");
+        let Some(answer) = approved.answer.as_deref() else {
+            return if config.approval_policy.is_none() { Ok(None) } else { Err(unknown()) };
+        };
+        let answer: Answer = from_text(answer).map_err(|_| unknown())?;
+        let today =
+            answer.person.as_of_now(&answer.by, config, &self.ruled, &self.session.task, answer.at)?;
+        today.may(config, answer.scope.consent(), intent)?;
+        Ok(Some(answer))
+    }
+
+    /// Puts in force the class that the person allowed, and gives the changes that go with the claim.
+    pub(super) async fn widen(
+        &self,
+        held: &mut Held<'_>,
+        approved: &Operation,
+        intent: &Intent,
+        answer: Answer,
+    ) -> Result<Vec<Change>, Stop> {
+        let Some(Offer { terms, project }) = intent.offers.iter().find(|offer| offer.scope() == answer.scope)
+        else {
+            return Ok(Vec::new());
+        };
+        let detail = Some(format!("by {}: {}", answer.by, to_text(terms)?));
+        let mut changes = Vec::new();
+        if let Some((project, expires_at)) = project.clone() {
+            let (shared, principal) = (&self.session.shared, self.session.principal());
+            let rule = ProjectRule {
+                tenant: principal.tenant().to_owned(),
+                user: principal.user().to_owned(),
+                host: intent.host.clone(),
+                project,
+                grant: terms.clone(),
+                by: answer.by.clone(),
+                expires_at,
+            };
+            let record = Change::Record(self.entry("approved", "allowed_for_project", detail));
+            shared.rulings.put_rule(&shared.store, &rule, record).await?;
+        } else if held.edit_grants().add(vec![terms.clone()], Issuer::Person, now()) {
+            changes.push(Change::Record(self.entry("approved", "allowed_for_task", detail)));
+        }
+        // If the call is put back unsent, it must not bring the class a second time.
+        let answer = Some(to_text(&Answer { scope: Scope::Call, ..answer })?);
+        changes.push(Change::MoveOperation(Move {
+            answer,
+            ..Move::new(&approved.id, State::Approved, State::Approved)
+        }));
+        Ok(changes)
+    }
+
+    /// An approval that could not be honoured must not spring to life when the obstacle goes.
+    pub(super) async fn void_approval(&self, id: &str, denial: &Denial) {
+        if denial.cause != Cause::OverLimit {
+            let note = Some(format!("{}: {}", note::VOIDED, denial.cause.code()));
+            let void = Change::MoveOperation(Move { note, ..Move::new(id, State::Approved, State::Closed) });
+            self.session.shared.persist(vec![void]).await;
+        }
+    }
+}
