@@ -22,6 +22,6 @@ pub use find::{Certainty, FORMATS, Finding, Format, checksum};
 pub use held::SHORTEST_SECRET;
 pub use mask::masks;
 pub use masking::{Masking, Personal};
-pub use restore::UnknownMask;
+pub use restore::Unrestorable;
 pub use scrubber::{Scrubber, Unmaskable};
 pub use stream::Stream;

@@ -11,6 +11,9 @@ pub enum Personal {
 }
 
 impl Personal {
+    pub const ALL: [Self; 6] =
+        [Self::Card, Self::NationalId, Self::Iban, Self::Phone, Self::Email, Self::Address];
+
     /// As a mask names it.
     pub const fn name(self) -> &'static str {
         match self {
@@ -24,12 +27,14 @@ impl Personal {
     }
 }
 
-/// Secrets, which are always masked, and a set of kinds of personal data.
+/// What to mask: secrets, and a set of kinds of personal data.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Masking(u8);
 
 impl Masking {
-    pub const SECRETS: Self = Self(0);
+    /// Only the secrets that are held, for text that must otherwise keep its bytes.
+    pub const HELD: Self = Self(0);
+    pub const SECRETS: Self = Self(1 << 7);
     /// What a result gets unless its contract says otherwise.
     pub const RESULTS: Self = Self::SECRETS.and(Personal::Card).and(Personal::NationalId);
     pub const ALL: Self = Self(u8::MAX);
@@ -37,6 +42,10 @@ impl Masking {
     #[must_use]
     pub const fn and(self, kind: Personal) -> Self {
         Self(self.0 | 1 << kind as u8)
+    }
+
+    pub(crate) const fn is_only_held(self) -> bool {
+        self.0 == 0
     }
 
     pub const fn has(self, kind: Personal) -> bool {

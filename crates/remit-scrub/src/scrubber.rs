@@ -2,11 +2,12 @@
 
 use std::borrow::Cow;
 use std::fmt;
-use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard};
+use std::sync::{Arc, LazyLock, OnceLock, PoisonError, RwLock, RwLockReadGuard};
 use std::time::{Duration, Instant};
 
 use remit_json::{Json, Limits};
 use ring::hmac;
+use ring::rand::{SecureRandom, SystemRandom};
 use secrecy::{ExposeSecret, SecretString};
 
 use crate::find::{self, Finding};
@@ -26,7 +27,27 @@ pub struct Scrubber {
 #[error("a secret could not be masked without breaking the JSON around it")]
 pub struct Unmaskable;
 
+/// The process's scrubber until it has its key. Its digests compare with nothing outside the process.
+static UNKEYED: LazyLock<Scrubber> = LazyLock::new(|| {
+    let mut key = [0; 32];
+    // With no randomness nothing else in the process works either, and masks still hide their values.
+    _ = SystemRandom::new().fill(&mut key);
+    Scrubber::new(&key)
+});
+static KEYED: OnceLock<Scrubber> = OnceLock::new();
+
 impl Scrubber {
+    /// The one that a gateway uses. It is the process's because the log is: a secret that any part has
+    /// read must be unknown to no other.
+    pub fn of_process() -> &'static Self {
+        KEYED.get().unwrap_or(&UNKEYED)
+    }
+
+    /// Only the first call counts, so that a mask which has been shown keeps its meaning.
+    pub fn key_the_process(digest_key: &[u8]) {
+        KEYED.get_or_init(|| UNKEYED.with_key(digest_key));
+    }
+
     /// Two scrubbers with one `digest_key` give one value the same mask.
     pub fn new(digest_key: &[u8]) -> Self {
         Self { held: Arc::default(), key: hmac::Key::new(hmac::HMAC_SHA256, digest_key) }
@@ -74,6 +95,13 @@ impl Scrubber {
                 String::from_utf8(masked)
                     .unwrap_or_else(|odd| String::from_utf8_lossy(odd.as_bytes()).into()),
             ),
+        }
+    }
+
+    /// As [`Scrubber::text`], in place.
+    pub fn mask(&self, text: &mut String, masking: Masking) {
+        if let Cow::Owned(masked) = self.text(text, masking) {
+            *text = masked;
         }
     }
 

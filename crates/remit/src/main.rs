@@ -10,6 +10,7 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 use commands::{ConfigFile, approvals, audit, check, exec, explain, labels, openapi, pins, serve, tasks};
+use remit_scrub::{Masking, Scrubber};
 use tracing::Level;
 
 /// A permission gateway between an AI agent and its tools.
@@ -112,6 +113,7 @@ fn report(error: &anyhow::Error) -> ExitCode {
         return ExitCode::from(READER_LEFT);
     }
     // An error can quote a file or an upstream.
-    let _ = commands::write_visibly(io::stderr(), &format!("error: {error:#}"));
+    let error = format!("error: {error:#}");
+    let _ = commands::write_visibly(io::stderr(), &Scrubber::of_process().text(&error, Masking::SECRETS));
     ExitCode::FAILURE
 }

@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 
+use remit_scrub::{Masking, Scrubber};
 use secrecy::{ExposeSecret, SecretString};
 use tokio::io::AsyncRead;
 
@@ -20,18 +21,25 @@ pub async fn drain(
     kept: &mut VecDeque<String>,
 ) {
     let mut lines = LineReader::new(stderr, MAX_LINE_BYTES);
-    while let Ok(Some(frame)) = lines.next().await {
-        let line = match frame {
-            Frame::Whole(bytes) => printable(&redact(&String::from_utf8_lossy(&bytes), env)),
-            // A cut could fall inside a secret, whose first part would then not be recognised.
-            Frame::TooLong(_) => format!("[a line longer than {MAX_LINE_BYTES} bytes]"),
-        };
-        tracing::debug!(upstream, "stderr: {line}");
-        if kept.len() == KEPT_LINES {
-            kept.pop_front();
+    let mut log = |scrubbed: Vec<u8>| {
+        for line in String::from_utf8_lossy(&scrubbed).lines().map(|line| printable(&redact(line, env))) {
+            tracing::debug!(upstream, "stderr: {line}");
+            if kept.len() == KEPT_LINES {
+                kept.pop_front();
+            }
+            kept.push_back(line);
         }
-        kept.push_back(line);
+    };
+    // The log scrubs each line alone, which is not enough for a private key.
+    let mut stream = Scrubber::of_process().stream(Masking::ALL);
+    while let Ok(Some(frame)) = lines.next().await {
+        log(stream.push(&match frame {
+            Frame::Whole(bytes) => [&*bytes, b"\n"].concat(),
+            // A cut could fall inside a secret, whose first part would then not be recognised.
+            Frame::TooLong(_) => format!("[a line longer than {MAX_LINE_BYTES} bytes]\n").into_bytes(),
+        }));
     }
+    log(stream.finish());
 }
 
 fn redact(line: &str, env: &[(String, SecretString)]) -> String {

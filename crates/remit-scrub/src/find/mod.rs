@@ -63,12 +63,14 @@ pub(crate) fn all(text: &[u8], held: &Held, masking: Masking) -> Vec<Finding> {
 fn search(text: &[u8], held: &Held, masking: Masking, decodings: usize) -> Vec<Finding> {
     let mut found = Vec::new();
     held.find(text, &mut found);
-    tokens::find(text, &mut found);
-    labelled::find(text, &mut found);
-    urls::find(text, &mut found);
-    private_keys::find(text, &mut found);
-    numbers::find(text, masking, &mut found);
-    contacts::find(text, masking, &mut found);
+    if !masking.is_only_held() {
+        tokens::find(text, &mut found);
+        labelled::find(text, &mut found);
+        urls::find(text, &mut found);
+        private_keys::find(text, &mut found);
+        numbers::find(text, masking, &mut found);
+        contacts::find(text, masking, &mut found);
+    }
     found.iter_mut().for_each(|finding| keep_whole(text, &mut finding.range));
     for stretch in if decodings == 0 { Vec::new() } else { escapes::stretches(text) } {
         let encoded = text.part(stretch.clone());

@@ -7,7 +7,7 @@ use regex::bytes::{Regex, RegexBuilder};
 use super::formats::{FORMATS, Format};
 use super::placeholders::{is_example, is_made_up};
 use super::runs::{self, within};
-use super::{Certainty, Finding, Look};
+use super::{Certainty, Finding, Look, is_base64};
 
 /// A pattern that fails may have read to the end of the run, so one run gets only so many tries.
 const MOST_FAILURES: usize = 8;
@@ -64,7 +64,11 @@ pub(super) fn find(text: &[u8], found: &mut Vec<Finding>) {
         let group = table.groups.get(usize::from(table.group_of.at(pair(rest))));
         for entry in group.into_iter().flatten() {
             let prefix = entry.format.prefix.as_bytes();
-            if rest.at(2) != prefix.at(2) || !rest.starts_with(prefix) || start < done {
+            if rest.at(2) != prefix.at(2)
+                || !rest.starts_with(prefix)
+                || start < done
+                || is_deep_in_base64(text, start, prefix)
+            {
                 continue;
             }
             if start >= run_end {
@@ -85,6 +89,13 @@ pub(super) fn find(text: &[u8], found: &mut Vec<Finding>) {
             attempt(start + 1);
         }
     });
+}
+
+/// An image is long enough to hold any short prefix by chance.
+fn is_deep_in_base64(text: &[u8], start: usize, prefix: &[u8]) -> bool {
+    const DEEP: usize = 64;
+    let is_digit = |byte| is_base64(byte) && byte != b'=';
+    prefix.iter().copied().all(is_digit) && start - text.run_start(start, DEEP, is_digit) == DEEP
 }
 
 impl Entry {

@@ -20,3 +20,12 @@ fn an_edited_file_gets_its_values_back_and_no_other_file_does() {
         assert_eq!(scrubber.restore(&edited, &edited).unwrap(), edited, "a mask that was text stays text");
     }
 }
+
+#[test]
+fn a_value_is_not_put_where_it_would_show() {
+    let (scrubber, key) = (holding("correct horse"), Generator::new().private_key());
+    for (file, label) in [("DB_PASSWORD=plainwords", "PASSWORD"), (&key, "PRIVATE")] {
+        let edited = scrubber.text(file, Masking::RESULTS).replace(label, "NOTE");
+        assert!(matches!(scrubber.restore(&edited, file), Err(remit_scrub::Unrestorable::Uncovered(_))));
+    }
+}

@@ -1,5 +1,6 @@
 //! One entry of the audit record.
 
+use remit_scrub::{Masking, Scrubber};
 use serde::{Deserialize, Serialize};
 
 use crate::{Error, Result};
@@ -55,12 +56,18 @@ pub(crate) struct Line {
 }
 
 impl Line {
-    pub(crate) fn new(record: Record) -> Result<Self> {
+    pub(crate) fn new(mut record: Record) -> Result<Self> {
         const USUAL_SIZE: usize = 512;
         // The id is indexed, and a record that the database refused would hold up all those after it.
         const LONGEST_ID: usize = 1024;
         if record.id.len() > LONGEST_ID {
             return Err(Error::unavailable(format!("a record's id can have at most {LONGEST_ID} bytes")));
+        }
+        // Every record comes by here, and the chain allows no later correction.
+        let quoting =
+            [&mut record.action].into_iter().chain(&mut record.resource).chain(&mut record.destination);
+        for text in quoting.chain(&mut record.detail).chain(&mut record.advice) {
+            Scrubber::of_process().mask(text, Masking::RESULTS);
         }
         let mut json = Vec::with_capacity(USUAL_SIZE);
         serde_json::to_writer(&mut json, &record).map_err(Error::unavailable)?;

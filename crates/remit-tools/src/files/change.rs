@@ -57,6 +57,10 @@ pub(super) fn digest(bytes: &[u8]) -> String {
 }
 
 pub(super) fn hunks(old: &str, new: &str) -> Vec<Hunk> {
+    // The record is scrubbed, and a few lines of a private key cannot be told from any other base64.
+    if [old, new].into_iter().any(super::masked::has_secret_of_several_lines) {
+        return vec![Hunk { at: 0, old: old.to_owned(), new: new.to_owned() }];
+    }
     let [old, new] = [old, new].map(|text| Vec::from_iter(text.split_inclusive('\n')));
     // When time runs out the hunks are larger than they need be, and still right.
     let diff = TextDiff::configure().timeout(Duration::from_millis(200)).diff_slices(&old, &new);

@@ -3,6 +3,7 @@
 
 mod beneath;
 mod change;
+mod masked;
 mod path;
 mod quota;
 mod read;
@@ -19,6 +20,7 @@ use futures_util::future::BoxFuture;
 use remit_core::{Cause, Denial, MarkKey, Problem, Vetting};
 use remit_json::Node;
 
+pub use self::masked::restores_masks;
 use self::path::{Bounds, DOWNLOADS, Trouble};
 use self::quota::Budget;
 pub use self::quota::Quotas;

@@ -15,7 +15,7 @@ use rustix::io::Errno;
 use super::beneath::{self, FILE, FOLDER};
 use super::path::Place;
 use super::walk::Entry;
-use super::{Trouble, Visit};
+use super::{Trouble, Visit, masked};
 use crate::Output;
 
 /// The most that one call looks through.
@@ -42,7 +42,9 @@ pub(super) fn at_most(file: &File, bytes: u32) -> std::io::Result<Option<Vec<u8>
 impl Visit<'_> {
     pub fn read(&self, place: &Place, first: usize, most_lines: Option<usize>) -> Result<Output, Trouble> {
         let file = self.bounds.shown(place)?.ok_or_else(|| place.trouble(Errno::NOENT))?;
-        let (mut reader, failed) = (BufReader::new(file.take(MOST_SCANNED)), |error| place.trouble(error));
+        let failed = |error| place.trouble(error);
+        let source = masked::reader(file, self.folder.quotas.file_bytes).map_err(failed)?;
+        let mut reader = BufReader::new(source.take(MOST_SCANNED));
         for line in 1..first {
             if reader.skip_until(b'\n').map_err(failed)? == 0 {
                 return Err(place.failed(&format!("ends after line {}", line - 1)));
@@ -160,6 +162,7 @@ impl Search {
         if !self.regex.is_match(bytes) {
             return ControlFlow::Continue(());
         }
+        let bytes = &*masked::without_secrets(bytes);
         let lines = bytes
             .strip_suffix(b"\n")
             .unwrap_or(bytes)

@@ -13,7 +13,7 @@ use super::change::{Change, Recorded, digest, hunks, reverted};
 use super::path::{DOWNLOADS, Place};
 use super::quota::Budget;
 use super::read::{at_most, text_of};
-use super::{Class, Trouble, Visit, beneath, version};
+use super::{Class, Trouble, Visit, beneath, masked, version};
 use crate::Output;
 
 /// A file that is about to be replaced.
@@ -92,21 +92,25 @@ impl Visit<'_> {
 
     pub fn write(&self, place: &Place, text: &str) -> Result<Output, Trouble> {
         let mut budget = self.begin(&[place])?;
-        let change = self.replace(&mut budget, place, self.old_as_approved(place)?, text)?;
+        let old = self.old_as_approved(place)?;
+        let whole = masked::restored(text, old.as_ref().map_or("", |old| &old.text))?;
+        let change = self.replace(&mut budget, place, old, &whole)?;
         Ok(self.done(format!("Wrote {} bytes.", text.len()), change))
     }
 
     pub fn edit(&self, place: &Place, old: &str, new: &str, all: bool) -> Result<Output, Trouble> {
         let mut budget = self.begin(&[place])?;
         let file = self.old_as_approved(place)?.ok_or_else(|| place.trouble(Errno::NOENT))?;
+        let seen = masked::as_seen(&file.text, old);
         // Models write bare line feeds, whatever the file has.
         let is_crlf = file.text.split_once('\n').is_some_and(|(first, _)| first.ends_with('\r'));
         let as_in_file = |text: &str| text.replace("\r\n", "\n").replace('\n', "\r\n");
         let (old, new) = match as_in_file(old) {
-            crlf if is_crlf && file.text.contains(&crlf) => (crlf, as_in_file(new)),
+            crlf if is_crlf && seen.contains(&crlf) => (crlf, as_in_file(new)),
             _ => (old.to_owned(), new.to_owned()),
         };
-        let count = if old.is_empty() { 0 } else { file.text.matches(&old).count() };
+        let kept = masked::around(&seen, &old);
+        let count = kept.len() - 1;
         match count {
             0 => return Err(place.failed("does not hold the text in `old`")),
             2.. if !all => {
@@ -119,7 +123,7 @@ impl Visit<'_> {
             }
             _ => {}
         }
-        let text = file.text.replace(&old, &new);
+        let text = masked::restored(&kept.join(&new), &file.text)?.into_owned();
         Ok(self.done("Edited.".into(), self.replace(&mut budget, place, Some(file), &text)?))
     }
 

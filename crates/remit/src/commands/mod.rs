@@ -7,6 +7,7 @@ mod desk;
 pub mod exec;
 pub mod explain;
 pub mod labels;
+mod log;
 pub mod openapi;
 pub mod pins;
 pub mod remote;
@@ -72,7 +73,7 @@ pub fn variable(name: &str) -> Option<OsString> {
 pub fn log_to_stderr(level: tracing::Level) {
     // Libraries' own messages could quote queries and addresses, so only Remit's are written.
     let only_ours = Targets::new().with_target("remit", LevelFilter::from_level(level));
-    let format = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false);
+    let format = tracing_subscriber::fmt::layer().with_writer(|| log::Scrubbed).with_target(false);
     tracing_subscriber::registry().with(format).with(only_ours).init();
 }
 
