@@ -1,14 +1,16 @@
 //! A session as an MCP server. This only translates: every answer comes from the pipeline.
 
+mod asking;
 mod lists;
+mod relayed;
 
 use std::time::Duration;
 
 use futures_util::stream::{self, BoxStream};
 use futures_util::{FutureExt, StreamExt};
-use remit_core::{Call, Cause, Resource, Subject, Surface};
+use remit_core::{Call, Cause, META_PREFIX, Resource, Subject, Surface};
 use remit_json::{Json, Node, Object};
-use remit_mcp::server::{Request, Service};
+use remit_mcp::server::{Caller, Request, Service};
 use remit_mcp::{ListKind, Method, NoPeer, Peer, RpcError};
 use tokio::sync::broadcast::error::RecvError;
 
@@ -44,9 +46,15 @@ impl Service for Session {
             .get("arguments")
             .filter(|given| given.raw() != "null")
             .map_or_else(Json::empty_object, Node::to_json);
+        let operation = operation_id(&params, peer.caller().and_then(Caller::idempotency_key))?;
         let (outcome, handover) =
-            self.propose(Proposal { surface, name, arguments, operation: None }, peer).await;
-        handover.into_iter().for_each(crate::Handover::done);
+            self.propose_and_ask(Proposal { surface, name, arguments, operation }, peer).await;
+        match (handover, peer.caller()) {
+            (Some(handover), Some(caller)) => caller.when_written(|| handover.done()),
+            // With no connection in between, returning delivers it.
+            (Some(handover), None) => handover.done(),
+            (None, _) => {}
+        }
         match outcome {
             Outcome::Done(result) => Ok(result),
             Outcome::Failed(error) => Err(error),
@@ -57,6 +65,12 @@ impl Service for Session {
                 Err(resource_error(&refusal, params.node().get_str(key).as_deref()))
             }
             Outcome::NotRun(refusal) => Err(error(&refusal)),
+        }
+    }
+
+    async fn take_answer(&self, state: &str, answer: &Json) {
+        if let Err(error) = self.take_verdict(state, answer).await {
+            tracing::warn!("an answer from the client of task {} did not count: {error}", self.task_id());
         }
     }
 
@@ -164,6 +178,19 @@ impl Run<'_> {
             Err(error) => Err(Stop::upstream_down(upstream, error.to_string())),
         }
     }
+}
+
+/// The host's id for the call. One that cannot be read is refused, since the host relies on it.
+fn operation_id(params: &Json, header: Option<&str>) -> Result<Option<String>, RpcError> {
+    let mut entries = params.get("_meta").into_iter().flat_map(Node::entries);
+    let stated = entries.find(|(key, _)| key.strip_prefix(META_PREFIX) == Some("operation"));
+    let Some((key, stated)) = stated else { return Ok(header.map(str::to_owned)) };
+    let agreed = stated.as_str().filter(|stated| header.is_none_or(|header| header == stated));
+    agreed.map(|id| Some(id.into_owned())).ok_or_else(|| {
+        RpcError::invalid_params(format!(
+            "{key} must be a string, and the same as any Idempotency-Key header"
+        ))
+    })
 }
 
 fn error(refusal: &NotRun) -> RpcError {

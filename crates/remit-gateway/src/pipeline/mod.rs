@@ -130,6 +130,19 @@ impl Session {
         self.run(&proposal, Errand::Call, peer).await.into_outcome()
     }
 
+    /// Proposes a call again as a repeat of `operation`, whose outcome it gets if that has run meanwhile.
+    pub(crate) async fn resume(
+        &self,
+        proposal: &Proposal,
+        operation: &str,
+        peer: &dyn Peer,
+    ) -> (Outcome, Option<Handover>) {
+        let mut run = Run::new(self, action(proposal), peer);
+        run.joined = Some(operation.to_owned());
+        let reply = run.handle(proposal).await;
+        run.conclude(reply).await.into_outcome()
+    }
+
     pub(crate) async fn run(&self, proposal: &Proposal, errand: Errand, peer: &dyn Peer) -> Reply {
         let mut run = Run::new(self, action(proposal), peer);
         run.record.operation = errand.operation().map(str::to_owned);

@@ -46,6 +46,7 @@ pub struct Caller {
     state: Mutex<State>,
     session: Option<Arc<Session>>,
     idempotency_key: Option<String>,
+    answered_form: Option<String>,
     closing: Arc<CancellationToken>,
     roaming_form_wait: Duration,
     hung_up: Notify,
@@ -59,8 +60,6 @@ struct State {
     queue: Option<VecDeque<Post>>,
     queued_bytes: usize,
     reader: Option<Waker>,
-    /// A request gets one form, so that a dismissed one does not come straight back.
-    has_seen_form: bool,
     on_written: Option<OnWritten>,
 }
 
@@ -81,9 +80,14 @@ impl Caller {
         self.idempotency_key.as_deref()
     }
 
+    /// The state of the form that a modern client has answered by repeating this request.
+    pub fn answered_form(&self) -> Option<&str> {
+        self.answered_form.as_deref()
+    }
+
+    /// Not if it has just answered one, so that a form that is dismissed does not come straight back.
     pub fn can_be_shown_a_form(&self) -> bool {
-        let state = self.state.lock();
-        state.terms.abilities.includes(Ability::Form) && !state.has_seen_form
+        self.state.lock().terms.abilities.includes(Ability::Form) && self.answered_form.is_none()
     }
 
     /// Shows a form, and tells whether there is news: this process has taken the answer, or `settled`
@@ -95,7 +99,6 @@ impl Caller {
         if !self.can_be_shown_a_form() {
             return false;
         }
-        self.note_form_seen();
         if self.state.lock().terms.revision.is_modern() {
             return self.post(Post::Form(form)) && std::future::pending().await;
         }
@@ -131,21 +134,21 @@ impl Caller {
             queue: Some(VecDeque::new()),
             queued_bytes: 0,
             reader: None,
-            has_seen_form: false,
             on_written: None,
         };
         Self {
             state: Mutex::new(state),
             session: incoming.session.clone(),
             idempotency_key: incoming.idempotency_key.clone(),
+            answered_form: None,
             closing: Arc::clone(&dispatcher.closing),
             roaming_form_wait: dispatcher.options.roaming_form_wait,
             hung_up: Notify::new(),
         }
     }
 
-    pub(super) fn note_form_seen(&self) {
-        self.state.lock().has_seen_form = true;
+    pub(super) fn answering(self, answered_form: Option<String>) -> Self {
+        Self { answered_form, ..self }
     }
 
     pub(super) fn take_on_written(&self) -> Option<OnWritten> {

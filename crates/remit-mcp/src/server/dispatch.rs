@@ -163,10 +163,10 @@ impl Dispatcher {
             }
         }
         let caller = self.caller(terms, answers.map(Node::to_json), incoming);
+        let caller = caller.answering(filled_in.as_ref().map(|(state, _)| state.clone()));
         let handed_on = request.clone();
         let call = Call::start(caller, |caller| async move {
             if let Some((state, answer)) = filled_in {
-                caller.note_form_seen();
                 Box::pin(service.take_answer(&state, &answer)).await;
             }
             service.handle(handed_on, &*caller).await

@@ -6,6 +6,7 @@ mod audit;
 mod commands;
 mod demo;
 mod door;
+mod elicitation;
 mod events;
 mod exec;
 mod explain;
