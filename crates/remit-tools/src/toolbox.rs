@@ -128,6 +128,8 @@ pub enum Fault {
     Refused(String),
     /// It is certain that nothing happened, so the call keeps its budget. The text is for the record.
     NotRun(String),
+    /// As `NotRun`, but only the operator can mend it, so the model is not told to try again.
+    Misconfigured(String),
     /// It may or may not have happened. The model may be told this text, as with `Refused`.
     Unknown(String),
 }

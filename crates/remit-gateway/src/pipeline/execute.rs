@@ -30,15 +30,16 @@ pub(super) struct Progress {
 }
 
 impl Run<'_> {
-    /// For a look-up or a completion, to which a refusal is one more way of finding nothing.
+    /// For a completion, to which a refusal is one more way of finding nothing.
     pub(crate) async fn send(&self, order: &Order) -> Result<Json, UpstreamError> {
         match self.dispatch(order, &NoPeer, None).await? {
             Answer::Result { json, .. } => Ok(json),
             Answer::Refused(denial) => Err(UpstreamError::Rpc(RpcError::internal(denial.detail))),
+            Answer::Misconfigured(why) => Err(UpstreamError::NotSent(why)),
         }
     }
 
-    async fn dispatch(
+    pub(super) async fn dispatch(
         &self,
         order: &Order,
         peer: &dyn Peer,
@@ -126,6 +127,7 @@ impl Run<'_> {
                     }
                 }
                 Ok(Answer::Refused(denial)) => return Err(denial.into()),
+                Ok(Answer::Misconfigured(why)) => return Err(Stop::misconfigured(why)),
                 Err(UpstreamError::Rpc(error)) => {
                     return Box::pin(self.failed(error, &receipt, progress)).await;
                 }

@@ -2,10 +2,12 @@
 
 use futures_util::{StreamExt, TryStreamExt, stream};
 use remit_core::{Call, Facts, Resource, Role, Subject, Tier};
+use remit_mcp::NoPeer;
 use remit_mcp::upstream::Error as UpstreamError;
 use remit_store::{Operation, OperationState as State};
 
 use super::{Run, Stop};
+use crate::upstream::Answer;
 
 impl Run<'_> {
     pub(super) async fn facts(&mut self, call: &Call, subject: &Subject) -> Result<Facts, Stop> {
@@ -54,10 +56,13 @@ impl Run<'_> {
         for resource in resources {
             let Some((lookup, order)) = subject.lookup(resource)? else { continue };
             lookups.push(async move {
-                match self.send(&order).await {
-                    Ok(result) => Ok(Some((resource, lookup, result))),
+                match self.dispatch(&order, &NoPeer, None).await {
+                    Ok(Answer::Result { json, .. }) => Ok(Some((resource, lookup, json))),
+                    Ok(Answer::Misconfigured(why)) => {
+                        Err(Stop::misconfigured(format!("the look-up failed: {why}")))
+                    }
                     // Some servers say "not found" this way, and it must look like any other absence.
-                    Err(UpstreamError::Rpc(_)) => Ok(None),
+                    Ok(Answer::Refused(_)) | Err(UpstreamError::Rpc(_)) => Ok(None),
                     Err(error) => {
                         Err(Stop::upstream_down(order.upstream(), format!("the look-up failed: {error}")))
                     }

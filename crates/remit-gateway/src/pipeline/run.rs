@@ -84,7 +84,7 @@ impl Stop {
     pub fn is_before_sending(&self) -> bool {
         matches!(
             self,
-            Self::Unavailable { code: "upstream_down" | NOT_MARKED, .. }
+            Self::Unavailable { code: "upstream_down" | "tool_misconfigured" | NOT_MARKED, .. }
                 | Self::Denied(Denial { cause: Cause::Withheld, .. })
         )
     }
@@ -96,6 +96,11 @@ impl Stop {
     pub fn outcome_unknown(detail: String) -> Self {
         let advice = "The call was sent and no answer came, so it may or may not have happened. Check before trying again; a repeat may need a person's approval.";
         Self::unavailable(OUTCOME_UNKNOWN, advice, detail)
+    }
+
+    pub fn misconfigured(detail: String) -> Self {
+        let advice = "This tool is set up wrongly, and nothing was changed. It will not work until an operator mends it, so tell the user.";
+        Self::unavailable("tool_misconfigured", advice, detail)
     }
 
     pub fn in_progress() -> Self {

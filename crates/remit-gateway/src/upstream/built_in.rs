@@ -40,6 +40,7 @@ pub(super) async fn call(toolbox: &dyn Toolbox, order: &Order, sender: &Sender<'
             change,
         }),
         Err(Fault::Refused(why)) => Ok(Answer::Refused(Cause::Confined.because(why))),
+        Err(Fault::Misconfigured(why)) => Ok(Answer::Misconfigured(why)),
         Err(Fault::NotRun(why)) => Err(Error::NotSent(why)),
         Err(Fault::Unknown(why)) => Err(Error::Lost(why)),
     }

@@ -45,6 +45,8 @@ pub(crate) enum Answer {
     Result { json: Json, change: Option<String> },
     /// A tool that Remit runs found that the call would leave its bounds.
     Refused(Denial),
+    /// Such a tool cannot work as it is configured, and did nothing. The text is for the audit record.
+    Misconfigured(String),
 }
 
 impl From<Json> for Answer {

@@ -68,7 +68,7 @@ impl Failure {
             Self::TooSlow => over_limit(format!("the query was stopped at its limit of {timeout}")),
             Self::TooLarge(limit) => over_limit(format!("the row is over the limit of {limit} bytes")),
             Self::Unavailable(why) => Fault::NotRun(why),
-            Self::Misconfigured(why) => Fault::NotRun(why),
+            Self::Misconfigured(why) => Fault::Misconfigured(why),
             Self::InDoubt => Fault::Unknown("the database did not answer the commit".into()),
         })
     }

@@ -74,7 +74,7 @@ async fn p1_the_principal_scopes_a_query_and_values_stay_values(engine: Engine) 
     {
         assert_eq!(db.call("find", arguments).await.code(), "invalid_arguments");
     }
-    assert_eq!(db.call("find", json!({ "by": "absent" })).await.code(), "upstream_down");
+    assert_eq!(db.call("find", json!({ "by": "absent" })).await.code(), "tool_misconfigured");
 
     let in_red = db.rig.task(json!({ "attributes": { "teams": ["red", "x\",\"blue"] } })).await;
     assert_eq!(ids(&in_red.call("ours", json!({})).await), [3, 4]);
@@ -139,7 +139,7 @@ async fn p3_a_query_is_a_look_up_and_contracts_filter_rows(engine: Engine) {
     assert_ne!(db.call("peek", json!({ "id": 1 })).await.code(), "ok");
     assert_eq!(db.number("select count(*) from notes").await, 4, "a look-up wrote");
     db.execute("alter table notes rename to moved").await;
-    assert_eq!(db.call("body", json!({ "id": 1 })).await.code(), "upstream_down");
+    assert_eq!(db.call("body", json!({ "id": 1 })).await.code(), "tool_misconfigured");
 }
 
 async fn a_result_past_a_limit_says_so(engine: Engine) {
@@ -157,7 +157,7 @@ async fn a_result_past_a_limit_says_so(engine: Engine) {
         assert_eq!(reply.data()["truncated"], truncated, "{tool}");
     }
     assert!(db.call("wide", json!({})).await.text().contains("over the limit of 20 bytes"));
-    assert_eq!(db.call("twice", json!({})).await.code(), "upstream_down");
+    assert_eq!(db.call("twice", json!({})).await.code(), "tool_misconfigured");
 }
 
 async fn f5_arguments_are_typed_and_keep_their_digits(engine: Engine) {
@@ -266,7 +266,7 @@ async fn a_misspelt_name_is_told_to_the_operator_and_not_to_the_model(engine: En
     let (log, _listening) = Log::start();
     let toml = [
         query("bodie", 0, "select bodie from notes", ""),
-        query("notez", 1, "delete from notez", ""),
+        query("notez", 2, "delete from notez", "") + "readers = []\n",
         query("tenat", 0, r#"select id from notes where "tenat" <> 'globex'"#, ""),
         query("right", 0, r#"select "id", 1 as "a""`b" from notes where "tenant" = 'globex'"#, ""),
         query("overflow", 0, "select abs(:n)", "args.n = { type = 'integer' }"),
@@ -277,10 +277,12 @@ async fn a_misspelt_name_is_told_to_the_operator_and_not_to_the_model(engine: En
         &toml.concat().replace("queries.", "queries.q_").replace("tools.", "tools.q_"),
     )
     .await;
-    for name in ["bodie", "notez", "tenat"] {
-        let reply = db.call(&format!("q_{name}"), json!({})).await;
-        assert_eq!(reply.code(), "upstream_down");
-        assert!(!reply.text().contains(name), "{reply:?}");
+    let task = db.rig.task(json!({ "grants": [{ "tool": "q_notez", "max": 1 }] })).await;
+    // The write keeps its one grant.
+    for name in ["bodie", "notez", "notez", "tenat"] {
+        let reply = task.call(&format!("q_{name}"), json!({})).await;
+        assert_eq!(reply.code(), "tool_misconfigured");
+        assert!(!reply.text().contains(name) && !reply.text().contains("again"), "{reply:?}");
         for told in [recorded(&db.rig, &reply).await, log.text()] {
             assert!(
                 told.contains(&format!(": {name}")) || told.contains(&format!("\"{name}\" does not exist")),

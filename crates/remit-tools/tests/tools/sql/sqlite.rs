@@ -24,7 +24,7 @@ async fn f5_each_storage_class_comes_as_json() {
         r#"{"i":9007199254740993,"r":0.1,"b":"\\x00ff","flag":true,"n":null,"j":{"k":1.10},"s":"[1]","inf":"Infinity","empty":""}"#
     );
     for tool in ["misnamed", "garbled"] {
-        assert_eq!(db.call(tool, json!({})).await.code(), "upstream_down");
+        assert_eq!(db.call(tool, json!({})).await.code(), "tool_misconfigured");
     }
 }
 
