@@ -17,6 +17,7 @@ EDITS = {
     HOST: f"{HOST}\nperson = true\n[local]\nperson = true",
     ECHO: ECHO.replace("tier = 0", "tier = 3"),
     "answer_ok = { tier = 0 }": "answer_ok = { tier = 2 }",
+    "test_simple_text = { tier = 0 }": "test_simple_text = { tier = 2 }",
     f"{ASKING} = {{ tier = 0 }}": f"{ASKING} = {{ tier = 3 }}",
 }
 
@@ -92,6 +93,17 @@ def test_allowing_for_the_task_ends_the_questions(desk):
     assert desk.runs("answer_ok") == 2
 
 
+def test_a_local_user_may_allow_for_the_project(desk):
+    call, form = desk.ask("test_simple_text")
+    # A host's task has no project.
+    wider = "task" if desk.ports else "project"
+    assert choices(form)[-2] == wider
+    assert ("Always allow in this project: Allow up to" in form["message"]) == (wider == "project")
+    assert not desk.choose(call, wider).get("isError")
+    assert not desk.agent.call("test_simple_text").get("isError")
+    assert desk.runs("test_simple_text") == 2
+
+
 def test_p6_a_yes_runs_the_call_that_was_shown_once(desk):
     call, form = desk.ask("echo_region", region="north\u202e")
     assert "echo_region" in form["message"]
@@ -136,3 +148,21 @@ def test_p1_an_upstreams_question_after_the_approval_is_labelled_as_its_own(desk
         assert message == "What is your name?"
         desk.agent.request("answer", action="accept", content={"name": "Zoë"})
         assert text_of(desk.agent.finish(call)["result"]) == "Hello, Zoë!"
+
+
+def test_p1_an_upstreams_copy_of_the_form_approves_nothing(desk):
+    with desk.on_one_replica():
+        call, form = desk.ask("echo_region", region="west")
+        desk.agent.request("answer", action="cancel")
+        pending = decision(desk.agent.finish(call)["result"])["approval"]
+
+        call, copy = desk.ask("test_elicitation", message=form["message"])
+        assert copy["message"].startswith("A tool's server asks this.")
+        filled_in = {"allow": "once", "username": "zoe", "email": "zoe@acme.example"}
+        desk.agent.request("answer", action="accept", content=filled_in)
+        assert "zoe@acme.example" in text_of(desk.agent.finish(call)["result"])
+
+        call, _ = desk.ask("echo_region", region="west")
+        desk.agent.request("answer", action="cancel")
+        assert decision(desk.agent.finish(call)["result"])["approval"] == pending
+    assert desk.runs("echo_region", region="west") == 0
