@@ -94,3 +94,26 @@ async fn p6_a_write_that_a_proxy_lost_is_not_repeated_unasked() {
         assert_eq!(site.lines().len(), sent);
     }
 }
+
+#[tokio::test]
+async fn p7_the_etag_of_the_look_up_goes_back_with_the_write() {
+    let toml = "if_match = ['close']\nroutes.whose.route = 'GET /{id}'\nroutes.close.route = 'DELETE /{id}'
+        [upstreams.shop.tools]
+        close = { tier = 1, resource = 'order:{id}' }
+        [resources.order]
+        version = '/@etag'
+        audience = ['tenant']
+        lookup = { upstream = 'shop', tool = 'whose', args.id.from = 'resource.id' }";
+    let site = Site::with(toml, SHOP, |seen| {
+        let now = if seen.line == "DELETE /v1/raced" { "\"v2\"" } else { "\"v1\"" };
+        let holds = seen.line.starts_with("GET") || seen.headers["if-match"] == now;
+        let mut response = answer(if holds { 200 } else { 412 }, "application/json", "{}");
+        response.headers_mut().insert("etag", now.parse().unwrap());
+        response
+    })
+    .await;
+    assert_eq!(site.rig.task(json!({})).await.call("close", json!({ "id": "calm" })).await.data(), json!({}));
+    let raced = site.rig.task(json!({})).await.call("close", json!({ "id": "raced" })).await;
+    assert!(raced.text().contains("The record has changed"), "{raced:?}");
+    assert_eq!(site.lines().iter().filter(|line| line.starts_with("DELETE")).count(), 2);
+}

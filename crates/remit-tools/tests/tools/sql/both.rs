@@ -35,6 +35,7 @@ on_both_engines!(
     p3_a_query_is_a_look_up_and_contracts_filter_rows,
     p6_a_write_acts_only_on_the_version_that_was_checked,
     a_misspelt_name_is_told_to_the_operator_and_not_to_the_model,
+    p7_the_version_of_the_look_up_is_the_one_that_is_bound,
     a_result_past_a_limit_says_so,
     f5_arguments_are_typed_and_keep_their_digits,
     a_slow_or_cancelled_query_stops_and_changes_nothing,
@@ -292,4 +293,25 @@ async fn a_misspelt_name_is_told_to_the_operator_and_not_to_the_model(engine: En
     }
     assert_eq!(db.call("q_right", json!({})).await.data()["rows"], json!([{ "id": 3, "a\"`b": 1 }]));
     assert_eq!(db.call("q_overflow", json!({ "n": i64::MIN })).await.code(), "failed");
+}
+
+async fn p7_the_version_of_the_look_up_is_the_one_that_is_bound(engine: Engine) {
+    // For page 2 the look-up is behind, as if the row had changed just after it.
+    let schema = "create table pages (id bigint, version bigint, seen bigint); insert into pages values (1, 7, 7), (2, 8, 7)";
+    let toml = "
+        queries.whose = { sql = 'select id, seen from pages where id = :id', args.id.type = 'integer', one = true }
+        [upstreams.db.database.queries.erase]
+        sql = 'delete from pages where id = :id and version = :v'
+        args = { id.type = 'integer', v = { type = 'integer', from = 'resource.version' } }
+        [upstreams.db.tools]
+        erase = { tier = 1, resource = 'page:{id}' }
+        [resources.page]
+        version = '/seen'
+        audience = ['tenant']
+        lookup = { upstream = 'db', tool = 'whose', args.id.from = 'resource.id' }";
+    let mut db = Database::start(engine, schema, toml).await;
+    db.call("erase", json!({ "id": 1 })).await.ok();
+    let raced = db.call("erase", json!({ "id": 2 })).await;
+    assert!(raced.text().contains("The record has changed"), "{raced:?}");
+    assert_eq!(db.number("select cast(sum(id) as bigint) from pages").await, 2);
 }
