@@ -19,6 +19,8 @@ pub struct Clearance<'a> {
 pub enum Basis {
     /// A person approved it, as things stood then.
     Approved,
+    /// A person found that it did not happen, and wants it run as things stood then.
+    Retried,
     /// It was allowed and has started, so it may itself have changed what it acts on.
     Started,
 }

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use crate::flow::{Cover, Knowledge, Mention, Outflow, Scene, asked_for, keys_of_targets};
 use crate::{
-    Call, Cause, Clearance, Concern, Denial, Facts, Footprint, GrantTerms, Grants, Ground, Mark, Millis,
-    Mode, Permit, Resource, Role, Spend, Subject, TaskState, Tier, Tool, Trail, Versions, Write,
+    Basis, Call, Cause, Clearance, Concern, Denial, Facts, Footprint, GrantTerms, Grants, Ground, Mark,
+    Millis, Mode, Permit, Resource, Role, Spend, Subject, TaskState, Tier, Tool, Trail, Versions, Write,
 };
 
 #[must_use]
@@ -66,7 +66,7 @@ pub fn decide(call: &Call, situation: &Situation<'_>) -> Decision {
         None => return Decision::Ask(concerns),
     };
     // What has started has been paid for.
-    let spend = spend.filter(|_| !matches!(ground, Ground::Resumed));
+    let spend = spend.filter(|_| situation.cleared.is_none_or(|cleared| cleared.basis == Basis::Approved));
     Decision::Allow(Box::new(permit(&known, &outflow, spend, rules, ground)))
 }
 

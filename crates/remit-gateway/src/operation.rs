@@ -19,6 +19,7 @@ pub(crate) mod note {
     pub const DENIED_BY: &str = "denied by ";
     pub const VOIDED: &str = "approved, then refused";
     pub const WITHDRAWN: &str = "withdrawn";
+    pub const RETRY: &str = "is to run again";
     pub const NOT_RUN: &str = "did not run";
     /// Its outcome was unknown, and a person had the same call run again.
     pub const REPEATED: &str = "repeated as ";

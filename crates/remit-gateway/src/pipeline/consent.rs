@@ -1,11 +1,11 @@
 //! A person's yes: what is offered, whether it still counts, and what it allows beside the call.
 
-use remit_core::{Call, Cause, Denial, GrantTerms, Issuer, Period, Situation, offer};
+use remit_core::{Call, Cause, Concern, Denial, GrantTerms, Issuer, Period, Situation, offer};
 use remit_store::{Change, Move, Operation, OperationState as State};
 
 use super::{Run, Stop};
 use crate::now;
-use crate::operation::{Answer, Intent, Offer, Scope, note};
+use crate::operation::{Answer, Intent, Offer, Phase, Scope, note};
 use crate::rulings::ProjectRule;
 use crate::tasks::{Held, from_text, to_text};
 
@@ -21,6 +21,19 @@ impl Run<'_> {
         let for_task =
             Offer { terms: GrantTerms { expires_in: Some(limits.token_life), ..terms }, project: None };
         [for_task].into_iter().chain(always).collect()
+    }
+
+    /// Tells the person, and the record, that a call differs from one that was approved and has not run.
+    pub(super) async fn near_miss(&self) -> Result<Option<Concern>, Stop> {
+        for open in self.session.shared.store.open_operations(self.session.task_id()).await? {
+            if Phase::of(&open, now()) == Phase::Approved
+                && Intent::of(&open)?.record.action == self.record.action
+            {
+                let detail = format!("it is not exactly the call that approval {} covers", open.id);
+                return Ok(Some(Concern::new("not_as_approved", detail)));
+            }
+        }
+        Ok(None)
     }
 
     /// Whether the person who approved may still do so today.

@@ -65,7 +65,15 @@ impl Run<'_> {
                 self.proceed(held, case, earlier, main, Basis::Started).await
             }
             (Phase::Approved, Errand::Call | Errand::Check | Errand::Approved(_)) => {
-                self.proceed(held, case, earlier, main, Basis::Approved).await
+                let is_retry = main.note.as_ref().is_some_and(|said| said.starts_with(note::RETRY));
+                self.proceed(
+                    held,
+                    case,
+                    earlier,
+                    main,
+                    if is_retry { Basis::Retried } else { Basis::Approved },
+                )
+                .await
             }
             (_, Errand::Approved(_) | Errand::Outcome(_) | Errand::Report { .. }) => Err(Stop::overtaken()),
             (Phase::Running, Errand::Check) => Err(Stop::in_progress()),
@@ -128,6 +136,7 @@ impl Run<'_> {
         let again = Concern::new(super::OUTCOME_UNKNOWN, "the same call may already have happened");
         concerns.extend((!earlier.unknown.is_empty()).then_some(again));
         let offers = if earlier.unknown.is_empty() { self.offers(case.call, &situation) } else { Vec::new() };
+        concerns.extend(self.near_miss().await?);
         let intent = Intent { concerns, offers, ..self.new_intent(case) };
         self.ask(held, earlier, intent).await
     }
@@ -165,7 +174,7 @@ impl Run<'_> {
         let cleared = Some(Clearance { basis, digest: &main.digest, versions: &intent.versions });
         let situation = Situation { cleared, ..self.situation(case.subject, held, case.facts) };
         let consented = match basis {
-            Basis::Approved => self.check_answer(&main, &intent),
+            Basis::Approved | Basis::Retried => self.check_answer(&main, &intent),
             Basis::Started => Ok(None),
         };
         let decided = consented.and_then(|answer| match decide(case.call, &situation) {
@@ -175,7 +184,7 @@ impl Run<'_> {
         });
         let (permit, answer) = match (decided, basis) {
             (Ok(decided), _) => decided,
-            (Err(denial), Basis::Approved) => {
+            (Err(denial), Basis::Approved | Basis::Retried) => {
                 self.void_approval(&main.id, &denial).await;
                 return Err(denial.into());
             }

@@ -134,7 +134,7 @@ impl Review {
         let limits = self.config().map_or_else(crate::Limits::default, |config| config.limits);
         let (to, note, life) = match found {
             Resolution::Happened => (State::Finished, note::RAN, limits.result_life),
-            Resolution::Retry => (State::Approved, "is to run again", limits.approval_life),
+            Resolution::Retry => (State::Approved, note::RETRY, limits.approval_life),
             Resolution::Abandon => (State::Closed, note::NOT_RUN, limits.result_life),
         };
         let note = format!("{note}, says {}", approver.name);

@@ -1,5 +1,7 @@
 //! Grants and approvals: what each covers, and for whom.
 
+mod consent;
+
 use futures_util::future::join_all;
 use remit_gateway::{Error, Verdict};
 use serde_json::json;

@@ -1,5 +1,7 @@
 //! Effects that are repeated, cut off, never sent, or raced by a second gateway.
 
+mod operations;
+
 use futures_util::future::join_all;
 use remit_gateway::{Status, Verdict};
 use serde_json::json;
@@ -23,11 +25,8 @@ async fn p6_a_repeat_of_a_running_call_joins_it() {
     let rig = Rig::new(EFFECTS, Tools::effects()).await;
     let task = rig.granted("send", 2).await;
     rig.tools.hold("send");
-    // A task decides its calls in turn, so once the third is answered the second has been decided.
-    let (first, second, ()) = tokio::join!(biased; task.call("send", HELLO), task.call("send", HELLO), async {
-        assert_eq!(task.call("delete", "{}").await.code(), "approval_needed");
-        rig.tools.release();
-    });
+    let (first, second, ()) =
+        tokio::join!(task.call("send", HELLO), task.call("send", HELLO), rig.release_once_joined());
     assert_eq!([first.text(), second.text()], ["sent"; 2]);
     assert_eq!(rig.tools.received_text("send"), [HELLO]);
 }
@@ -74,22 +73,36 @@ async fn p6_an_unknown_outcome_is_not_refunded_and_repeats_only_when_approved() 
 }
 
 #[tokio::test]
-async fn p6_a_cancelled_effect_is_not_repeated_unasked() {
+async fn p6_an_outside_effect_outlasts_its_caller_and_the_retry_gets_its_result() {
     let rig = Rig::new(EFFECTS, Tools::effects()).await;
     let task = rig.granted("send", 2).await;
-    rig.tools.hold("send");
-    tokio::select! {
-        answer = task.call("send", HELLO) => panic!("it was answered: {answer:?}"),
-        () = rig.tools.arrived(1) => rig.tools.release(),
-    }
+    cut_off(&rig, &task).await;
+    assert_eq!(task.call("send", HELLO).await.text(), "sent");
+    assert_eq!(rig.tools.received_text("send"), [HELLO]);
+}
+
+#[tokio::test]
+async fn p6_a_cancelled_local_write_is_not_repeated_unasked() {
+    let rig = Rig::new(&EFFECTS.replace("tier = 2", "tier = 1"), Tools::effects()).await;
+    let task = rig.task().await;
+    cut_off(&rig, &task).await;
     let repeat = loop {
+        // One that finds it still running shares its outcome.
         let repeat = task.call("send", HELLO).await;
-        if repeat.code() != "in_progress" {
+        if repeat.code() != "outcome_unknown" {
             break repeat;
         }
     };
     assert_eq!((repeat.code(), &*rig.record(&repeat).await.reason), ("approval_needed", "outcome_unknown"));
     assert_eq!(rig.tools.received_text("send"), [HELLO]);
+}
+
+async fn cut_off(rig: &Rig, task: &crate::harness::Task) {
+    rig.tools.hold("send");
+    tokio::select! {
+        answer = task.call("send", HELLO) => panic!("it was answered: {answer:?}"),
+        () = rig.tools.arrived(1) => rig.tools.release(),
+    }
 }
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]

@@ -69,7 +69,11 @@ async fn p6_an_approval_covers_no_other_call_or_task() {
     assert_eq!(it.refunds(), 0);
 
     assert_eq!(it.answer("approve").await.1["status"], "done");
-    assert_eq!(it.sam.call(&it.server, "refund_invoice", refund(101)).await.approval(), larger);
+    let again = it.sam.call(&it.server, "refund_invoice", refund(101)).await.approval();
+    assert!(
+        again != larger && again != it.id,
+        "the refund changed the invoice, so the person is asked afresh"
+    );
     it.server.agent().await.call(&it.server, "refund_invoice", refund(100)).await.approval();
     assert_eq!(it.site.received("refund_invoice"), [refund(100)]);
 }

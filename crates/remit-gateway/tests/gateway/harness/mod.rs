@@ -140,6 +140,13 @@ impl Rig {
         store.records(&answer.refusal().id).await.unwrap().pop().unwrap()
     }
 
+    /// Lets a held tool answer once a repeat has joined its call.
+    pub async fn release_once_joined(&self) {
+        let store = self.gateway.store();
+        while store.latest_records(1000).await.unwrap().iter().all(|record| record.reason != "joined") {}
+        self.tools.release();
+    }
+
     /// The record of the latest decision that let this tool run.
     pub async fn allowed(&self, tool: &str) -> Record {
         let mut records = self.gateway.store().latest_records(1000).await.unwrap().into_iter();

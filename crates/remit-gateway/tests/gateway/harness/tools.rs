@@ -14,6 +14,8 @@ pub struct Tools {
     upstream: Option<&'static str>,
     /// Each call's tool, and its arguments as text.
     log: watch::Sender<Vec<(&'static str, String)>>,
+    /// The idempotency key of each call that had one.
+    keys: watch::Sender<Vec<String>>,
     held: watch::Sender<Option<&'static str>>,
 }
 
@@ -46,8 +48,10 @@ impl Tools {
         answer: impl Fn(&Value) -> Value + Send + Sync + 'static,
     ) -> Self {
         let (log, held, answer) = (self.log.clone(), self.held.clone(), Arc::new(answer));
+        let keys = self.keys.clone();
         let functions = self.functions.entry(self.upstream.unwrap_or("app")).or_default();
         *functions = std::mem::take(functions).with(name, "A tool.", schema, move |call: Invocation| {
+            keys.send_modify(|keys| keys.extend(call.operation.clone()));
             log.send_modify(|log| log.push((name, call.arguments.raw().to_owned())));
             let (mut held, answer) = (held.subscribe(), Arc::clone(&answer));
             async move {
@@ -86,6 +90,10 @@ impl Tools {
 
     pub fn received_text(&self, tool: &str) -> Vec<String> {
         self.log.borrow().iter().filter(|(name, _)| *name == tool).map(|(_, text)| text.clone()).collect()
+    }
+
+    pub fn keys(&self) -> Vec<String> {
+        self.keys.borrow().clone()
     }
 
     /// Calls to the tool still arrive, and get no answer until [`Tools::release`].
