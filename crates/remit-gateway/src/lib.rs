@@ -18,6 +18,7 @@ mod operation;
 mod outcome;
 mod pins;
 mod pipeline;
+mod plain;
 mod review;
 mod rulings;
 mod tasks;
@@ -41,8 +42,8 @@ pub use outcome::{NotRun, Outcome, Status};
 pub use pins::LOCK_FILE;
 pub use pipeline::{Handover, Session};
 pub use review::{
-    Approval, CHANGED, MOST_IN_BATCH, Marked, PinChange, Resolution, Review, Shown, Verdict, origin_text,
-    rule_text,
+    Approval, CHANGED, Cursor, MOST_IN_BATCH, Marked, PinChange, Resolution, Review, Shown, Verdict,
+    origin_text, rule_text,
 };
 pub use rulings::{ProjectRule, Revocable, Revocation};
 pub use tasks::{Accepted, Event, NewTask, OpenedTask};

@@ -91,6 +91,18 @@ impl Store {
         self.fetch(select.sql("ORDER BY created_at, id").limit(limit), operation).await
     }
 
+    /// The ids of the pending operations that expire after `now`, of one task or of all, in no order.
+    pub async fn pending_ids(
+        &self,
+        tenants: Option<&[String]>,
+        task: Option<&String>,
+        now: i64,
+    ) -> Result<Vec<String>> {
+        let select = Select::new("id FROM operations WHERE state = 'pending' AND expires_at >").value(now);
+        let select = select.sql("AND").among("tenant", tenants);
+        self.fetch(select.sql("AND").among("task", task.map(std::slice::from_ref)), |row| row.get("id")).await
+    }
+
     pub async fn pins(&self) -> Result<Vec<Pin>> {
         self.fetch(Select::new(PINS).sql("ORDER BY upstream, name"), pin).await
     }

@@ -31,7 +31,7 @@ pub struct Vouch {
 }
 
 /// A value that the host attests a person chose, as in a form.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NamedValue {
     pub kind: Kind,

@@ -3,6 +3,7 @@
 mod answers;
 mod approval;
 mod changes;
+mod feed;
 mod rulings;
 mod tasks;
 
@@ -13,6 +14,7 @@ use remit_store::{Change, Pin, Record, Store};
 pub use self::answers::{MOST_IN_BATCH, Resolution, Shown, Verdict};
 pub use self::approval::{Approval, origin_text, rule_text};
 pub use self::changes::CHANGED;
+pub use self::feed::Cursor;
 pub use self::tasks::Marked;
 use crate::identity::new_id;
 use crate::marks::Marks;

@@ -12,7 +12,7 @@ use super::{Held, Task};
 use crate::pipeline::blank_record;
 use crate::{Error, Host, Shared, now};
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, schemars::JsonSchema)]
 #[serde(tag = "type", rename_all = "snake_case", deny_unknown_fields)]
 pub enum Event {
     /// Only what the signed-in user typed.

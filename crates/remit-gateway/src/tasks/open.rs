@@ -14,7 +14,7 @@ use crate::identity::{hash, new_id, new_token};
 use crate::{Config, Error, Host, Revocable, Shared, now};
 
 /// What a host says when it opens a task.
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct NewTask {
     pub user: String,

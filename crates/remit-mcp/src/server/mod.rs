@@ -29,7 +29,7 @@ use remit_json::{Json, Limits, Object};
 pub use self::caller::Caller;
 pub use self::form::Form;
 pub use self::http::HttpServer;
-pub use self::outgoing::Chunk;
+pub use self::outgoing::{Chunk, Outgoing};
 pub use self::response::Body;
 pub use self::stdio::serve_stdio;
 use crate::{ListKind, Method, Peer, RpcError};

@@ -26,12 +26,15 @@ pub enum Schema {
     Config,
     /// The entities, actions and attributes that a policy can use.
     Cedar(ConfigFile),
+    /// The OpenAPI 3.1 description of the HTTP API.
+    Openapi,
 }
 
 impl Schema {
     pub fn run(self) -> anyhow::Result<()> {
         Ok(show(&match self {
             Self::Config => Config::json_schema(),
+            Self::Openapi => format!("{:#}", crate::http::openapi::description()),
             // The policy is left out: whoever asks for the schema may have one that does not load yet.
             Self::Cedar(file) => Config::cedar_schema(&file.config)?,
         })?)

@@ -1,8 +1,17 @@
 //! The HTTP door.
 
 mod api;
+mod asked;
+mod callers;
 mod guard;
+mod inputs;
 mod listener;
+pub mod openapi;
+mod reply;
+mod route;
+mod routes;
+mod shapes;
+pub mod views;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -16,9 +25,9 @@ use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::sync::Semaphore;
 
 use self::api::Door;
-pub use self::api::marked;
 pub use self::guard::is_loopback_name;
 pub use self::listener::{Binding, Listener, load_tls};
+pub use self::routes::marked;
 
 const MOST_CONNECTIONS: usize = 16_384;
 const HANDSHAKE_DEADLINE: Duration = Duration::from_secs(10);
@@ -61,6 +70,7 @@ pub async fn serve(gateway: Gateway, listener: Listener, stop: impl Future<Outpu
         () = stop => {}
     }
     drop(listener);
+    door.stop_waiting();
     mcp.shutdown();
     let _ = tokio::time::timeout(GRACE, graceful.shutdown()).await;
 }

@@ -1,5 +1,10 @@
 //! Who gets through the HTTP door: credentials, `Origin`, `Host` and TLS.
 
+mod calls;
+mod described;
+mod hosting;
+mod inbox;
+
 use crate::harness::*;
 
 #[tokio::test]

@@ -12,7 +12,7 @@ use crate::flow::{AudienceEntry, Footprint, Layer, Provenance, Reader, Sensitivi
 use crate::{Problem, Rules, Tool};
 
 /// What a host says of content that the model read without Remit.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct OutsideRead {
     /// A short name for where it came from.

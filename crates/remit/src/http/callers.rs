@@ -1,0 +1,93 @@
+//! Who may use a route. A handler names its kind of caller, and is not run for any other.
+
+use hyper::header::AUTHORIZATION;
+use hyper::{HeaderMap, StatusCode};
+use remit_gateway::{Approver, Gateway, Host, Session};
+
+use super::asked::Asked;
+use super::guard;
+use super::reply::Refusal;
+
+/// A kind of bearer credential: its name in the description, and what it is.
+pub type Scheme = (&'static str, &'static str);
+
+const TASK_TOKEN: Scheme = ("taskToken", "The token of one task.");
+const HOST_KEY: Scheme = ("hostKey", "The key of a host. It reaches the tasks that this host opened.");
+const APPROVER_KEY: Scheme = ("approverKey", "The key of an approver. It reaches their tenants.");
+
+pub trait Caller: Sized + Send + 'static {
+    /// Any one of them will do.
+    const SCHEMES: &[Scheme];
+
+    fn authenticate(asked: &Asked) -> impl Future<Output = Result<Self, Refusal>> + Send;
+}
+
+pub struct Anyone;
+
+/// Either may look at a task, or revoke it.
+pub enum Keeper {
+    Host(Host),
+    Approver(Approver),
+}
+
+impl Caller for Anyone {
+    const SCHEMES: &[Scheme] = &[];
+
+    async fn authenticate(_: &Asked) -> Result<Self, Refusal> {
+        Ok(Self)
+    }
+}
+
+impl Caller for Session {
+    const SCHEMES: &[Scheme] = &[TASK_TOKEN];
+
+    async fn authenticate(asked: &Asked) -> Result<Self, Refusal> {
+        session(&asked.gateway, &asked.head.headers).await
+    }
+}
+
+impl Caller for Host {
+    const SCHEMES: &[Scheme] = &[HOST_KEY];
+
+    async fn authenticate(asked: &Asked) -> Result<Self, Refusal> {
+        asked.gateway.host(bearer(&asked.head.headers)).await?.ok_or_else(|| unauthorized("a host key"))
+    }
+}
+
+impl Caller for Approver {
+    const SCHEMES: &[Scheme] = &[APPROVER_KEY];
+
+    async fn authenticate(asked: &Asked) -> Result<Self, Refusal> {
+        let approver = asked.gateway.approver(bearer(&asked.head.headers)).await?;
+        approver.ok_or_else(|| unauthorized("an approver key"))
+    }
+}
+
+impl Caller for Keeper {
+    const SCHEMES: &[Scheme] = &[HOST_KEY, APPROVER_KEY];
+
+    async fn authenticate(asked: &Asked) -> Result<Self, Refusal> {
+        let key = bearer(&asked.head.headers);
+        match asked.gateway.host(key).await? {
+            Some(host) => Some(Self::Host(host)),
+            None => asked.gateway.approver(key).await?.map(Self::Approver),
+        }
+        .ok_or_else(|| unauthorized("a host or approver key"))
+    }
+}
+
+pub async fn session(gateway: &Gateway, headers: &HeaderMap) -> Result<Session, Refusal> {
+    gateway.session(bearer(headers)).await?.ok_or_else(|| unauthorized("a task token that has not expired"))
+}
+
+/// Empty if there is none, and no credential is empty.
+fn bearer(headers: &HeaderMap) -> &str {
+    let credential = guard::only(headers, &AUTHORIZATION).and_then(|value| value.split_once(' '));
+    credential
+        .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
+        .map_or("", |(_, secret)| secret.trim())
+}
+
+fn unauthorized(needed: &str) -> Refusal {
+    Refusal(StatusCode::UNAUTHORIZED, format!("this needs {needed}, sent as `Authorization: Bearer …`"))
+}

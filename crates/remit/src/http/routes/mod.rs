@@ -1,0 +1,24 @@
+//! The route table. Handlers only translate: every decision is the gateway's.
+
+mod approvals;
+mod calls;
+mod hosting;
+mod records;
+mod rulings;
+mod service;
+mod tasks;
+
+pub use self::calls::MCP;
+pub use self::records::marked;
+use super::route::Route;
+
+pub fn all() -> Vec<Route> {
+    let mut routes = service::routes();
+    routes.extend(tasks::routes());
+    routes.extend(calls::routes());
+    routes.extend(hosting::routes());
+    routes.extend(approvals::routes());
+    routes.extend(rulings::routes());
+    routes.extend(records::routes());
+    routes
+}

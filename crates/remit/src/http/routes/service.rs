@@ -1,0 +1,40 @@
+//! What anyone may ask about the service itself.
+
+use std::sync::LazyLock;
+
+use bytes::Bytes;
+use hyper::StatusCode;
+use remit_json::Object;
+
+use crate::http::asked::Asked;
+use crate::http::callers::Anyone;
+use crate::http::reply::{Refusal, Reply};
+use crate::http::route::Route;
+use crate::http::{openapi, shapes};
+
+pub fn routes() -> Vec<Route> {
+    vec![
+        Route::get("/livez", "live", "Says that the process is alive").answers::<shapes::Health>().to(live),
+        Route::get("/healthz", "ready", "Says whether calls can be served")
+            .answers::<shapes::Health>()
+            .to(ready),
+        Route::get("/v1/openapi.json", "describe", "Gives this description").to(describe),
+    ]
+}
+
+async fn live(_: Asked, _: Anyone, (): ()) -> Result<Object, Refusal> {
+    Ok(Object::new().with("status", "alive"))
+}
+
+async fn ready(asked: Asked, _: Anyone, (): ()) -> Result<Object, Refusal> {
+    if !asked.gateway.is_healthy() {
+        return Err(Refusal(StatusCode::SERVICE_UNAVAILABLE, "the store cannot be written".into()));
+    }
+    let flow = if asked.gateway.config().is_observing() { "observe" } else { "enforce" };
+    Ok(Object::new().with("status", "ready").with("flow", flow))
+}
+
+async fn describe(_: Asked, _: Anyone, (): ()) -> Result<Reply, Refusal> {
+    static DESCRIPTION: LazyLock<Bytes> = LazyLock::new(|| openapi::description().to_string().into());
+    Ok(Reply::json(StatusCode::OK, DESCRIPTION.clone()))
+}
