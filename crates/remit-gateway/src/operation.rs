@@ -159,6 +159,7 @@ impl Phase {
             State::Running if operation.expires_at <= now => Self::Unknown,
             State::Pending => Self::Pending,
             State::Approved => Self::Approved,
+            State::Declined if noted(note::VOIDED) => Self::Refused,
             State::Declined => Self::Denied,
             State::Running => Self::Running,
             State::Unknown => Self::Unknown,

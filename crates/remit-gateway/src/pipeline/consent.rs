@@ -3,9 +3,10 @@
 use remit_core::{Call, Cause, Concern, Denial, GrantTerms, Issuer, Period, Situation, offer};
 use remit_store::{Change, Move, Operation, OperationState as State};
 
-use super::{Run, Stop};
+use super::ledger::Attempt;
+use super::{Errand, Run, Stop};
 use crate::now;
-use crate::operation::{Answer, Intent, Offer, Phase, Scope, note};
+use crate::operation::{Answer, Intent, Offer, Phase, Scope, close, note};
 use crate::rulings::ProjectRule;
 use crate::tasks::{Held, from_text, to_text};
 
@@ -96,9 +97,30 @@ impl Run<'_> {
     /// An approval that could not be honoured must not spring to life when the obstacle goes.
     pub(super) async fn void_approval(&self, id: &str, denial: &Denial) {
         if denial.cause != Cause::OverLimit {
-            let note = Some(format!("{}: {}", note::VOIDED, denial.cause.code()));
-            let void = Change::MoveOperation(Move { note, ..Move::new(id, State::Approved, State::Closed) });
-            self.session.shared.persist(vec![void]).await;
+            let void = self.voiding(Move::new(id, State::Approved, State::Closed), denial);
+            self.session.shared.persist(vec![Change::MoveOperation(void)]).await;
         }
     }
+
+    /// If the agent is not there to hear that it must look again, the refusal waits for its repeat.
+    pub(super) fn voiding(&self, closing: Move, denial: &Denial) -> Move {
+        let void = Move { note: Some(format!("{}: {}", note::VOIDED, denial.cause.code())), ..closing };
+        match matches!(self.errand, Errand::Approved(_)) && TOLD_LATER.contains(&denial.cause) {
+            true => Move { to: State::Declined, result: Some(denial.detail.clone()), ..void },
+            false => void,
+        }
+    }
+
+    /// Gives the refusal that waited, once.
+    pub(super) async fn tell_refusal(&self, held: &mut Held<'_>, refused: Operation) -> Attempt {
+        if !held.commit(vec![close(&refused, None)]).await? {
+            return Ok(None);
+        }
+        let is_noted = |cause: &Cause| refused.note.as_ref().is_some_and(|note| note.ends_with(cause.code()));
+        let cause = TOLD_LATER.into_iter().find(is_noted).unwrap_or(Cause::Changed);
+        Err(cause.because(refused.result.unwrap_or_default()).into())
+    }
 }
+
+/// Any other obstacle meets the repeat by itself, or calls for a new question.
+const TOLD_LATER: [Cause; 2] = [Cause::ResourceChanged, Cause::Confined];

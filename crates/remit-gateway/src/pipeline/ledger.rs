@@ -66,14 +66,8 @@ impl Run<'_> {
             }
             (Phase::Approved, Errand::Call | Errand::Check | Errand::Approved(_)) => {
                 let is_retry = main.note.as_ref().is_some_and(|said| said.starts_with(note::RETRY));
-                self.proceed(
-                    held,
-                    case,
-                    earlier,
-                    main,
-                    if is_retry { Basis::Retried } else { Basis::Approved },
-                )
-                .await
+                let basis = if is_retry { Basis::Retried } else { Basis::Approved };
+                self.proceed(held, case, earlier, main, basis).await
             }
             (_, Errand::Approved(_) | Errand::Outcome(_) | Errand::Report { .. }) => Err(Stop::overtaken()),
             (Phase::Running, Errand::Check) => Err(Stop::in_progress()),
@@ -92,8 +86,9 @@ impl Run<'_> {
             (Phase::Denied, _) => {
                 Err(Cause::Declined.because("a person declined the same call earlier").into())
             }
+            (Phase::Refused, _) => self.tell_refusal(held, main).await,
             (Phase::Pending, _) => self.begin(held, case, earlier, Some(main)).await,
-            (Phase::Expired | Phase::Refused | Phase::NotRun, _) => Err(Stop::overtaken()),
+            (Phase::Expired | Phase::NotRun, _) => Err(Stop::overtaken()),
         }
     }
 

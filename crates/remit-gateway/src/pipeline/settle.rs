@@ -98,6 +98,9 @@ impl Run<'_> {
             _ if progress.is_answered => return self.finish(claim, tier, executed, progress.epoch).await,
             Err(stop) if stop.is_before_sending() => self.put_back(&claim, spend).await,
             Err(Stop::Unavailable { .. }) if tier > Tier::Read => Some(claim.to(State::Unknown, None)),
+            Err(Stop::Denied(denial)) if claim.was(State::Approved) => {
+                Some(self.voiding(claim.undone(), denial))
+            }
             Ok(_) | Err(_) => Some(claim.undone()),
         };
         claim.stage = Stage::Over;

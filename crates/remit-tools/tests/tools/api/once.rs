@@ -99,7 +99,7 @@ async fn p6_a_write_that_a_proxy_lost_is_not_repeated_unasked() {
 async fn p7_the_etag_of_the_look_up_goes_back_with_the_write() {
     let toml = "if_match = ['close']\nroutes.whose.route = 'GET /{id}'\nroutes.close.route = 'DELETE /{id}'
         [upstreams.shop.tools]
-        close = { tier = 1, resource = 'order:{id}' }
+        close = { tier = 3, resource = 'order:{id}' }
         [resources.order]
         version = '/@etag'
         audience = ['tenant']
@@ -112,8 +112,11 @@ async fn p7_the_etag_of_the_look_up_goes_back_with_the_write() {
         response
     })
     .await;
-    assert_eq!(site.rig.task(json!({})).await.call("close", json!({ "id": "calm" })).await.data(), json!({}));
-    let raced = site.rig.task(json!({})).await.call("close", json!({ "id": "raced" })).await;
+    assert_eq!(
+        site.rig.approved(&site.rig.task(json!({})).await, "close", json!({ "id": "calm" })).await.data(),
+        json!({})
+    );
+    let raced = site.rig.approved(&site.rig.task(json!({})).await, "close", json!({ "id": "raced" })).await;
     assert!(raced.text().contains("The record has changed"), "{raced:?}");
     assert_eq!(site.lines().iter().filter(|line| line.starts_with("DELETE")).count(), 2);
 }

@@ -71,6 +71,7 @@ async fn p6_an_attachment_or_target_that_changes_voids_its_approval() {
         record.lock()["text"] = json!("aaab");
         assert_eq!(rig.answer(&waiting, Verdict::Approve).await, "refused");
         assert!(rig.has_recorded(&waiting, "resource_changed").await);
+        assert_eq!(task.call(tool, &arguments).await.code(), "resource_changed", "the agent is told once");
 
         let second = task.call(tool, &arguments).await;
         rig.approve_for_later(&second).await;
