@@ -1,22 +1,23 @@
 //! Times `true` in each sandbox. They take turns, so that a change in the machine's load hits all alike.
+//!
+//! In the pause after a command, Remit starts a spare sandbox for the next. So this also times the
+//! commands that get none, and counts the CPU time of the pauses.
 
-use std::io::{BufRead, BufReader, Write};
+mod contest;
+
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, anyhow, ensure};
+use anyhow::{Context, ensure};
 use clap::Parser;
-use remit_core::{Problem, Tier};
-use remit_gateway::{Config, Gateway, Json, Object, Outcome};
-use remit_tools::commands::EXEC_TOOL;
-use remit_tools::{Invocation, OwnFiles, Setting, WorkspaceConfig};
-use serde_json::json;
+
+use self::contest::{Contest, Way};
 
 const WARM_UP: usize = 5;
-const NAMES: [&str; 4] = ["bare bubblewrap", "Remit's sandbox", "with decision and audit", "sandbox-runtime"];
-const BARE: &str =
-    "--unshare-all --die-with-parent --new-session --ro-bind / / --dev /dev --proc /proc /bin/true";
+/// The kernel is still taking down the last sandbox's namespaces.
+const PAUSE: Duration = Duration::from_millis(50);
+const FIRST_COMMANDS: usize = 5;
 
 #[derive(Parser)]
 struct Options {
@@ -32,89 +33,92 @@ struct Options {
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> anyhow::Result<()> {
-    let (options, folder) = (Options::parse(), tempfile::tempdir()?);
-    let (base, root) = (folder.path(), folder.path().join("app"));
-    make_project(&root, options.folders)?;
-    std::fs::write(base.join("policy.cedar"), "permit (principal, action, resource);")?;
-    std::fs::write(
-        base.join("remit.toml"),
-        "policy = 'policy.cedar'\nworkspaces.app = { root = 'app', exec = {} }",
-    )?;
-    let gateway = Gateway::builder(Config::load(&base.join("remit.toml"))?).start(&base.join("data")).await?;
-    let session = gateway.local_session("bench", &root).await?;
-    let workspace: WorkspaceConfig = serde_json::from_value(json!({ "root": "app", "exec": {} }))?;
-    let unused = || Problem::new("unused");
-    let toolbox = workspace.build(&Setting {
-        name: "app",
-        base,
-        secret: &|_| Err(unused()),
-        text: &|_| Err(unused()),
-    })?;
-    let (arguments, own) =
-        (Json::from_serialize(&json!({ "command": ["/bin/true"] }))?, OwnFiles::new([base.join("data")]));
-
-    let mut rival = Command::new("node");
-    rival
-        .args(["--input-type=module", "-e", include_str!("rival.mjs")])
-        .arg(&root)
-        .current_dir(&options.rival);
-    rival.env_clear().env("PATH", std::env::var_os("PATH").unwrap_or_default()).env("HOME", base);
-    let mut rival =
-        rival.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().context("cannot start node")?;
-    let (mut ask, answers) = rival.stdin.take().zip(rival.stdout.take()).context("node has no pipes")?;
-    let mut answers = BufReader::new(answers).lines();
+    let (Options { rival, rounds, folders }, base) = (Options::parse(), tempfile::tempdir()?);
+    let root = base.path().join("app");
+    make_project(&root, folders)?;
+    let mut contest = Contest::start(base.path(), &rival).await?;
     // Remit does not keep the listing of a folder that has only just changed.
     tokio::time::sleep(Duration::from_secs(3)).await;
 
-    let mut times = NAMES.map(|_| Vec::new());
-    for round in 0..WARM_UP + options.rounds {
-        let bare =
-            timed(async { Ok(Command::new("bwrap").args(BARE.split(' ')).output()?.status.success()) })
-                .await?;
-        let (arguments, principal) = (|| arguments.clone(), session.principal());
-        let call = Invocation {
-            is_look_up: false,
-            tool: EXEC_TOOL,
-            arguments: arguments(),
-            tier: Tier::Local,
-            principal,
-            operation: None,
-            version: None,
-            own: &own,
-        };
-        let alone = timed(async {
-            Ok(succeeded(&toolbox.run(call).await.map_err(|fault| anyhow!("{fault:?}"))?.result))
-        })
-        .await?;
-        let whole = timed(async {
-            Ok(
-                matches!(session.call(EXEC_TOOL, arguments()).await, Outcome::Done(result) if succeeded(&result)),
-            )
-        });
-        let whole = whole.await?;
-        writeln!(ask)?;
-        let theirs = answers.next().context("sandbox-runtime stopped")??.parse()?;
-        if round >= WARM_UP {
-            times.iter_mut().zip([bare, alone, whole, theirs]).for_each(|(all, time)| all.push(time));
+    let mut times = Way::ALL.map(|_| Vec::new());
+    for round in 0..WARM_UP + rounds {
+        for (way, all) in Way::ALL.into_iter().zip(&mut times) {
+            let time = after_pause(&mut contest, way).await?;
+            all.extend((round >= WARM_UP).then_some(time));
         }
     }
-    drop(ask);
-    rival.wait()?;
-    print(times);
-    Ok(gateway.shutdown().await?)
+    let [bare, _, _, rival] = times.each_mut().map(|all| percentile(all, 50));
+    println!(
+        "{:24} {:>8} {:>8} {:>8} {:>8} {:>8} {:>13} {:>8}",
+        "ms", "fastest", "median", "p90", "/ bare", "/ rival", "back to back", "CPU"
+    );
+    for (way, all) in Way::ALL.into_iter().zip(&mut times) {
+        let [fastest, median, slow] = [0, 50, 90].map(|percent| percentile(all, percent));
+        let (name, over_bare, over_rival) = (way.name(), median / bare, median / rival);
+        let (unpaused, cpu) =
+            (back_to_back(&mut contest, way, rounds).await?, cpu(&mut contest, way, rounds).await?);
+        println!(
+            "{name:24} {fastest:8.2} {median:8.2} {slow:8.2} {over_bare:8.2} {over_rival:8.3} {unpaused:13.2} {cpu:8.2}"
+        );
+    }
+    println!("The sandbox's targets are 1.5 of bare bubblewrap, and 0.2 of sandbox-runtime.");
+    println!("Remit's figures are with a spare sandbox, started in the pause. Back to back there is none.");
+    println!(
+        "CPU is the whole machine's for a command and its pause, so it holds only if nothing else runs."
+    );
+
+    let (mut changed, mut first) = (Vec::new(), Vec::new());
+    for round in 0..rounds {
+        let (from, to) = if round % 2 == 0 { (".env", ".env.local") } else { (".env.local", ".env") };
+        std::fs::rename(root.join(from), root.join(to))?;
+        changed.push(after_pause(&mut contest, Way::Sandbox).await?);
+    }
+    for _ in 0..FIRST_COMMANDS {
+        contest.reload()?;
+        first.push(after_pause(&mut contest, Way::Sandbox).await?);
+    }
+    println!("Remit's sandbox, when a change rules out the spare: {:.2} ms", percentile(&mut changed, 50));
+    println!("Remit's first command, which also copies Git's objects: {:.2} ms", percentile(&mut first, 50));
+    contest.end().await
 }
 
-fn succeeded(result: &Object) -> bool {
-    result.get("isError").is_none()
+async fn after_pause(contest: &mut Contest, way: Way) -> anyhow::Result<f64> {
+    tokio::time::sleep(PAUSE).await;
+    contest.time(way).await
 }
 
-/// In milliseconds.
-async fn timed(run: impl Future<Output = anyhow::Result<bool>>) -> anyhow::Result<f64> {
-    // The kernel is still taking down the last sandbox's namespaces.
-    tokio::time::sleep(Duration::from_millis(50)).await;
-    let started = Instant::now();
-    ensure!(run.await?, "`true` failed");
-    Ok(started.elapsed().as_secs_f64() * 1000.0)
+async fn back_to_back(contest: &mut Contest, way: Way, rounds: usize) -> anyhow::Result<f64> {
+    let mut all = Vec::new();
+    for _ in 0..rounds {
+        all.push(contest.time(way).await?);
+    }
+    Ok(percentile(&mut all, 50))
+}
+
+/// The time that the cores were not idle, so the kernel's own clearing up counts too.
+async fn cpu(contest: &mut Contest, way: Way, rounds: usize) -> anyhow::Result<f64> {
+    after_pause(contest, way).await?;
+    let (started, (_, idle_before)) = (Instant::now(), cores_and_idle_ms()?);
+    for _ in 0..rounds {
+        after_pause(contest, way).await?;
+    }
+    let (cores, idle) = cores_and_idle_ms()?;
+    Ok((started.elapsed().as_secs_f64() * 1000.0 * cores - (idle - idle_before)) / rounds as f64)
+}
+
+fn cores_and_idle_ms() -> anyhow::Result<(f64, f64)> {
+    const MS_PER_TICK: f64 = 10.0;
+    let stat = std::fs::read_to_string("/proc/stat")?;
+    let mut lines = stat.lines().filter(|line| line.starts_with("cpu"));
+    // After `cpu`, and the user, nice and system times, come the idle time and the waits for a disk.
+    let idle = lines.next().context("/proc/stat is empty")?.split_whitespace().skip(4).take(2);
+    let ticks: f64 = idle.map(str::parse::<f64>).sum::<Result<_, _>>()?;
+    Ok((lines.count() as f64, ticks * MS_PER_TICK))
+}
+
+fn percentile(all: &mut [f64], percent: usize) -> f64 {
+    all.sort_by(f64::total_cmp);
+    all.get(all.len() * percent / 100).copied().unwrap_or(f64::NAN)
 }
 
 fn make_project(root: &Path, folders: usize) -> anyhow::Result<()> {
@@ -131,20 +135,4 @@ fn make_project(root: &Path, folders: usize) -> anyhow::Result<()> {
         .status()?;
     ensure!(made.success(), "cannot make a Git repository");
     Ok(())
-}
-
-fn print(mut times: [Vec<f64>; 4]) {
-    times.iter_mut().for_each(|all| all.sort_by(f64::total_cmp));
-    let at = |all: &Vec<f64>, percent: usize| all.get(all.len() * percent / 100).copied().unwrap_or(f64::NAN);
-    let [bare, _, _, rival] = times.each_ref().map(|all| at(all, 50));
-    println!("{:24} {:>10} {:>10} {:>8} {:>8} {:>8}", "ms", "fastest", "median", "p90", "/ bare", "/ rival");
-    for (name, all) in NAMES.iter().zip(&times) {
-        let [fastest, median, slow] = [0, 50, 90].map(|percent| at(all, percent));
-        println!(
-            "{name:24} {fastest:10.2} {median:10.2} {slow:8.2} {:8.2} {:8.3}",
-            median / bare,
-            median / rival
-        );
-    }
-    println!("The sandbox's targets are 1.5 of bare bubblewrap, and 0.2 of sandbox-runtime.");
 }

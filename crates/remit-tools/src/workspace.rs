@@ -72,11 +72,10 @@ impl WorkspaceConfig {
         class().is_some_and(|class| class != Class::Secret)
     }
 
-    /// Adds to `protected` those of these files that are inside it, and the folder of Git's hooks.
+    /// Adds to `protected` those of these files that are inside it.
     pub fn protect(&mut self, base: &Path, files: &[PathBuf]) {
         let Ok(root) = base.join(&self.root).canonicalize() else { return };
-        let hooks = hooks_folder(&root).map(|folder| root.join(folder));
-        for path in OwnFiles::new(files.iter().cloned().chain(hooks)).paths() {
+        for path in OwnFiles::new(files.iter().cloned()).paths() {
             let inside =
                 path.strip_prefix(&root).ok().and_then(Path::to_str).filter(|inside| !inside.is_empty());
             self.protected.extend(inside.map(|inside| format!("/{}", globset::escape(inside))));
@@ -102,14 +101,6 @@ impl WorkspaceConfig {
         }
         Ok(Arc::new(Workspace { files, commands }))
     }
-}
-
-/// Git's `core.hooksPath`. The file that sets it is protected, so it is enough to read it at load.
-fn hooks_folder(root: &Path) -> Option<String> {
-    let config = std::fs::read_to_string(root.join(".git/config")).ok()?;
-    let mut settings = config.lines().filter_map(|line| line.split_once('='));
-    let (_, folder) = settings.rfind(|(key, _)| key.trim().eq_ignore_ascii_case("hookspath"))?;
-    Some(folder.trim().trim_matches('"').to_owned())
 }
 
 impl Workspace {

@@ -102,7 +102,11 @@ impl Commands {
             .sandbox
             .plan(setting.base, vec![rules], access, root)
             .map_err(|p| p.under(&[&"sandbox"]))?;
-        Ok(Self { tools, resources, output_kib: plan.limits.output_kib.get(), sandbox: Sandbox::new(plan) })
+        let (output_kib, sandbox) = (plan.limits.output_kib.get(), Sandbox::new(plan));
+        if !tools.is_empty() {
+            sandbox.recover();
+        }
+        Ok(Self { tools, resources, output_kib, sandbox })
     }
 
     fn prepare(&self, tool: &str, arguments: Node<'_>, own: &OwnFiles) -> Result<Job, Denial> {
@@ -196,7 +200,7 @@ impl Toolbox for Commands {
     fn run<'a>(&'a self, call: Invocation<'a>) -> BoxFuture<'a, Result<Output, Fault>> {
         Box::pin(async move {
             let job = self.prepare(call.tool, call.arguments.node(), call.own)?;
-            let running = self.sandbox.start(job).map_err(|error| Fault::NotRun(error.to_string()))?;
+            let running = self.sandbox.capture(job).map_err(|error| Fault::NotRun(error.to_string()))?;
             let report = Report::of(running, self.output_kib).await.map_err(|failure| match failure {
                 Failure::NotStarted(_) => Fault::Refused(failure.to_string()),
                 Failure::Busy => Fault::NotRun(failure.to_string()),

@@ -7,7 +7,7 @@ use tokio::io::AsyncReadExt;
 use tokio::net::unix::pipe;
 use tokio::sync::Notify;
 
-use crate::sandbox::{Failure, Running};
+use crate::sandbox::{Captured, Failure};
 
 const MOST_BLOCKED_LISTED: usize = 100;
 const BLOCKED_ADVICE: &str = "Each blocked path has a secret or protected name, and is now `NAME.blocked-…`. \
@@ -36,9 +36,14 @@ impl Report {
         self.exit_code == 0 && self.stopped.is_none() && self.blocked.is_empty()
     }
 
-    pub(super) async fn of(running: Running, most_kib: u32) -> Result<Self, Failure> {
-        let Running { stdin, stdout, stderr, leash, mut ended } = running;
-        drop(stdin);
+    pub(super) async fn of(running: Captured, most_kib: u32) -> Result<Self, Failure> {
+        let Captured { outputs, leash, mut ended } = running;
+        let Ok((stdout, stderr)) = outputs.await else {
+            return Err(ended
+                .await
+                .err()
+                .unwrap_or_else(|| Failure::Unfinished("its output was lost".into())));
+        };
         let (most, overflow) = (most_kib as usize * 1024, Notify::new());
         let ending = async {
             tokio::select! {

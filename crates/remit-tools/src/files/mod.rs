@@ -3,6 +3,10 @@
 
 mod beneath;
 mod change;
+pub(crate) mod disk;
+mod git_config;
+mod hooks;
+mod links;
 mod masked;
 mod path;
 mod quota;
@@ -20,6 +24,8 @@ use futures_util::future::BoxFuture;
 use remit_core::{Cause, Denial, MarkKey, Problem, Vetting};
 use remit_json::Node;
 
+pub use self::hooks::GitPaths;
+use self::links::Links;
 pub use self::masked::restores_masks;
 use self::path::{Bounds, DOWNLOADS, Trouble};
 use self::quota::Budget;
@@ -36,6 +42,7 @@ pub(crate) struct Files {
 struct Folder {
     name: String,
     rules: Arc<PathRules>,
+    links: Links,
     quotas: Quotas,
     /// Held for each change, so that two edits of one file cannot undo each other.
     budget: parking_lot::Mutex<Budget>,
@@ -55,8 +62,13 @@ struct Visit<'a> {
 impl Files {
     pub fn new(name: &str, config: &WorkspaceConfig, rules: Arc<PathRules>) -> Result<Self, Problem> {
         let offered = Tool::ALL.into_iter().filter(|tool| !config.read_only || !tool.changes());
-        let folder =
-            Folder { name: name.to_owned(), rules, quotas: config.quotas, budget: Default::default() };
+        let folder = Folder {
+            name: name.to_owned(),
+            rules,
+            links: Links::default(),
+            quotas: config.quotas,
+            budget: Default::default(),
+        };
         Ok(Self { folder: Arc::new(folder), specs: offered.map(Tool::spec).collect::<Result<_, _>>()? })
     }
 
@@ -72,19 +84,11 @@ impl Files {
 }
 
 impl Folder {
-    fn visit<'a>(
-        &'a self,
-        own: &'a OwnFiles,
-        is_approved: bool,
-        cancelled: &'a AtomicBool,
-    ) -> Result<Visit<'a>, Trouble> {
-        Ok(Visit {
-            folder: self,
-            bounds: Bounds::open(&self.rules, own)?,
-            is_approved,
-            version: None,
-            cancelled,
-        })
+    /// Only a change needs to know what Git would run.
+    fn bounds<'a>(&'a self, own: &'a OwnFiles, changes: bool) -> Result<Bounds<'a>, Trouble> {
+        let git = changes.then(|| GitPaths::read(self.rules.root())).transpose();
+        let git = git.map_err(|error| Trouble::Refused(error.to_string()))?;
+        Bounds::open(&self.rules, own, git.unwrap_or_default(), &self.links)
     }
 }
 
@@ -96,7 +100,7 @@ impl Toolbox for Files {
     fn vet(&self, tool: &str, arguments: Node<'_>, own: &OwnFiles) -> Result<Vetting, Denial> {
         let Some(tool) = self.find(tool) else { return Ok(Vetting::default()) };
         let refused = |trouble: Trouble| Cause::Confined.because(trouble.to_string());
-        let bounds = Bounds::open(&self.folder.rules, own).map_err(refused)?;
+        let bounds = self.folder.bounds(own, tool.changes()).map_err(refused)?;
         let given = ["path", "from", "to"].into_iter().filter_map(|name| arguments.get_str(name));
         let paths = given.map(|text| bounds.place(&text)).collect::<Result<Vec<_>, _>>().map_err(refused)?;
         let protected = paths.iter().find(|place| tool.changes() && place.class == Class::Protected);
@@ -129,8 +133,14 @@ impl Toolbox for Files {
             // Below tier 3 nobody was shown the file, and two edits of it that run at once should both hold.
             let version = call.version.filter(|_| is_approved).map(str::to_owned);
             let work = move || {
-                let visit =
-                    Visit { version: version.as_deref(), ..folder.visit(&own, is_approved, &cancelled)? };
+                let bounds = folder.bounds(&own, tool.changes())?;
+                let visit = Visit {
+                    folder: &folder,
+                    bounds,
+                    is_approved,
+                    version: version.as_deref(),
+                    cancelled: &cancelled,
+                };
                 visit.carry_out(tool, arguments.node())
             };
             match tokio::task::spawn_blocking(work)
@@ -146,13 +156,11 @@ impl Toolbox for Files {
 
     fn undo(&self, change: &str, own: &OwnFiles) -> Option<Result<String, String>> {
         let change = change::Recorded::parse(change).filter(|change| change.workspace == self.folder.name)?;
-        let never = AtomicBool::new(false);
-        Some(
-            self.folder
-                .visit(own, true, &never)
-                .and_then(|visit| visit.undo(change.change))
-                .map_err(|trouble| trouble.to_string()),
-        )
+        let cancelled = &AtomicBool::new(false);
+        let visit =
+            |bounds| Visit { folder: &self.folder, bounds, is_approved: true, version: None, cancelled };
+        let undone = self.folder.bounds(own, false).and_then(|bounds| visit(bounds).undo(change.change));
+        Some(undone.map_err(|trouble| trouble.to_string()))
     }
 }
 

@@ -4,16 +4,16 @@ use std::ffi::OsStr;
 use std::fmt;
 use std::fs::File;
 use std::os::fd::OwnedFd;
-use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Component, Path, PathBuf};
 
 use remit_core::brief;
-use rustix::fs::{Dir, FileType};
 use rustix::io::Errno;
 
 use super::beneath::{self, FILE, FOLDER};
-use super::{Class, PathRules};
+use super::disk::lexical;
+use super::links::Links;
+use super::{Class, GitPaths, PathRules};
 use crate::OwnFiles;
 
 pub(super) const DOWNLOADS: &str = "downloads";
@@ -43,52 +43,48 @@ pub(super) struct Place {
 pub(super) struct Bounds<'a> {
     rules: &'a PathRules,
     own: &'a OwnFiles,
+    git: GitPaths,
     pub root: OwnedFd,
     /// What a link with a guarded name leads to is guarded too.
     linked: Vec<(PathBuf, Class)>,
 }
 
 impl<'a> Bounds<'a> {
-    pub fn open(rules: &'a PathRules, own: &'a OwnFiles) -> Result<Self, Trouble> {
+    pub fn open(
+        rules: &'a PathRules,
+        own: &'a OwnFiles,
+        git: GitPaths,
+        links: &Links,
+    ) -> Result<Self, Trouble> {
         let unusable = |error| {
             Trouble::Refused(format!("The workspace cannot be opened: {}", std::io::Error::from(error)))
         };
         let mut bounds = Self {
             rules,
             own,
+            git,
             root: beneath::open_root(rules.root()).map_err(unusable)?,
             linked: Vec::new(),
         };
-        // A search of every folder would cost too much for each call, and these are where such links are.
-        bounds.linked = ["", ".git", ".git/hooks"]
-            .into_iter()
-            .flat_map(|folder| bounds.guarded_links(Path::new(folder)))
-            .collect();
+        bounds.linked =
+            links.find(&bounds.root).iter().filter_map(|link| bounds.guarded_target(link)).collect();
         Ok(bounds)
     }
 
-    fn guarded_links(&self, folder: &Path) -> Vec<(PathBuf, Class)> {
-        let entries =
-            beneath::open(&self.root, folder, FOLDER).and_then(Dir::new).into_iter().flatten().flatten();
-        let links =
-            entries.filter(|entry| matches!(entry.file_type(), FileType::Symlink | FileType::Unknown));
-        let target = |link: PathBuf| {
-            let class = Some(self.rules.class(&link, self.own)).filter(|class| *class > Class::Ordinary)?;
-            let link = self.rules.root().join(link);
-            // One that leads nowhere yet would come to life with the first write.
-            let written = link.with_file_name("").join(link.read_link().ok()?);
-            let target = link.canonicalize().unwrap_or_else(|_| lexical(&written));
-            Some((target.strip_prefix(self.rules.root()).ok()?.to_owned(), class))
-        };
-        links
-            .filter_map(|entry| target(folder.join(OsStr::from_bytes(entry.file_name().to_bytes()))))
-            .collect()
+    fn guarded_target(&self, link: &Path) -> Option<(PathBuf, Class)> {
+        let class = Some(self.rules.class_with(link, self.own, &self.git))
+            .filter(|class| *class > Class::Ordinary)?;
+        let link = self.rules.root().join(link);
+        // One that leads nowhere yet would come to life with the first write.
+        let written = link.with_file_name("").join(link.read_link().ok()?);
+        let target = link.canonicalize().unwrap_or_else(|_| lexical(&written));
+        Some((target.strip_prefix(self.rules.root()).ok()?.to_owned(), class))
     }
 
     pub fn class(&self, path: &Path) -> Class {
         let through_links =
             self.linked.iter().filter(|(target, _)| path.starts_with(target)).map(|(_, class)| *class);
-        through_links.fold(self.rules.class(path, self.own), Class::max)
+        through_links.fold(self.rules.class_with(path, self.own, &self.git), Class::max)
     }
 
     /// A repository's settings hold tokens, and its caches copies of secret files.
@@ -138,17 +134,6 @@ impl<'a> Bounds<'a> {
             opened => place.plain_file(opened.map_err(|error| place.trouble(error))?).map(Some),
         }
     }
-}
-
-fn lexical(path: &Path) -> PathBuf {
-    path.components().fold(PathBuf::new(), |mut whole, part| {
-        match part {
-            Component::CurDir => {}
-            Component::ParentDir => _ = whole.pop(),
-            name => whole.push(name),
-        }
-        whole
-    })
 }
 
 impl Place {

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use remit_core::Problem;
 
+use super::GitPaths;
 use crate::{OwnFiles, WorkspaceConfig};
 
 /// Each matches at any depth, in any case, and so does all that lies beneath it.
@@ -55,6 +56,11 @@ impl PathRules {
 
     /// For a path from the root, with no `.`, `..` or symlink in it.
     pub fn class(&self, path: &Path, own: &OwnFiles) -> Class {
+        self.class_with(path, own, &GitPaths::default())
+    }
+
+    /// The same, where it matters whether a path is protected.
+    pub fn class_with(&self, path: &Path, own: &OwnFiles, git: &GitPaths) -> Class {
         let whole = folded(&self.root.join(path));
         if own.paths().any(|own| whole.starts_with(folded(own))) {
             return Class::Secret;
@@ -66,7 +72,7 @@ impl PathRules {
         match () {
             () if within(&self.ordinary) => Class::Ordinary,
             () if path.ancestors().any(is_secret) => Class::Secret,
-            () if within(&self.protected) => Class::Protected,
+            () if within(&self.protected) || git.covers(&path) => Class::Protected,
             () => Class::Ordinary,
         }
     }
@@ -74,7 +80,7 @@ impl PathRules {
 
 /// As a file system that ignores case would see it. Some also ignore invisible characters, or dots
 /// and spaces at the end of a name.
-fn folded(path: &Path) -> PathBuf {
+pub(super) fn folded(path: &Path) -> PathBuf {
     let is_ignored = |c: &char| matches!(c, '\u{200b}'..='\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{206a}'..='\u{206f}' | '\u{feff}');
     let fold = |name: &std::ffi::OsStr| {
         let name: String = name.to_string_lossy().chars().filter(|c| !is_ignored(c)).collect();

@@ -25,6 +25,7 @@ pub use config::{Limits, SandboxConfig};
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 pub use server::{Server, ServerSandboxConfig};
+use tokio::sync::oneshot;
 
 use crate::OwnFiles;
 use crate::egress::Guard;
@@ -71,10 +72,41 @@ pub(crate) struct Job {
 }
 
 /// The program's ends of its pipes.
-struct Streams {
+struct Ends {
     stdin: PipeReader,
     stdout: PipeWriter,
     stderr: PipeWriter,
+}
+
+/// The other ends of its standard output and standard error.
+pub(crate) type Outputs = (PipeReader, PipeReader);
+
+impl Ends {
+    fn new() -> io::Result<(Self, PipeWriter, Outputs)> {
+        let (input, output, errors) = (io::pipe()?, io::pipe()?, io::pipe()?);
+        Ok((Self { stdin: input.0, stdout: output.1, stderr: errors.1 }, input.1, (output.0, errors.0)))
+    }
+
+    /// For a program with no input.
+    fn captured() -> io::Result<(Self, Outputs)> {
+        Self::new().map(|(ends, _, outputs)| (ends, outputs))
+    }
+}
+
+enum Streams {
+    Given(Ends),
+    /// The engine supplies them, since a sandbox that it started earlier has its own.
+    Captured(oneshot::Sender<Outputs>),
+}
+
+type Ending = BoxFuture<'static, Result<Ended, Failure>>;
+
+/// Like [`Running`], for a program with no input.
+pub(crate) struct Captured {
+    /// They never come if it does not start.
+    pub outputs: oneshot::Receiver<Outputs>,
+    pub leash: PipeWriter,
+    pub ended: Ending,
 }
 
 pub struct Running {
@@ -135,11 +167,26 @@ impl Sandbox {
         self.0.check(needs_network)
     }
 
+    /// Clears up after a command that was running when Remit was killed.
+    pub fn recover(&self) {
+        self.0.recover();
+    }
+
     pub fn start(&self, job: Job) -> io::Result<Running> {
-        let (input, output, errors, leash) = (io::pipe()?, io::pipe()?, io::pipe()?, io::pipe()?);
-        let streams = Streams { stdin: input.0, stdout: output.1, stderr: errors.1 };
+        let (ends, stdin, (stdout, stderr)) = Ends::new()?;
+        let (leash, ended) = self.supervise(job, Streams::Given(ends))?;
+        Ok(Running { stdin, stdout, stderr, leash, ended })
+    }
+
+    pub fn capture(&self, job: Job) -> io::Result<Captured> {
+        let (sender, outputs) = oneshot::channel();
+        let (leash, ended) = self.supervise(job, Streams::Captured(sender))?;
+        Ok(Captured { outputs, leash, ended })
+    }
+
+    fn supervise(&self, job: Job, streams: Streams) -> io::Result<(PipeWriter, Ending)> {
         let (engine, runtime) = (Arc::clone(&self.0), tokio::runtime::Handle::current());
-        let (sender, ended) = tokio::sync::oneshot::channel();
+        let ((sender, ended), leash) = (oneshot::channel(), io::pipe()?);
         // A thread of its own clears up even if the caller has gone. The kernel also ties the
         // sandbox's life to that of the thread which started it.
         std::thread::Builder::new().name("remit-sandbox".into()).spawn(move || {
@@ -150,6 +197,6 @@ impl Sandbox {
         })?;
         let lost = |_| Err(Failure::Unfinished("its supervisor failed".into()));
         let ended = ended.map(move |ended| ended.unwrap_or_else(lost)).boxed();
-        Ok(Running { stdin: input.1, stdout: output.0, stderr: errors.0, leash: leash.1, ended })
+        Ok((leash.1, ended))
     }
 }

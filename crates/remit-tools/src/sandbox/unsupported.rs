@@ -15,6 +15,8 @@ impl Engine {
         Err(unsupported())
     }
 
+    pub fn recover(&self) {}
+
     pub fn run(&self, _: &Job, _: Streams, _leash: &PipeReader) -> Result<Ended, Failure> {
         Err(unsupported())
     }

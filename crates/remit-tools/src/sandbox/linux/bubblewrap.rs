@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use command_fds::{CommandFdExt, FdMapping};
-use rustix::fs::{CWD, Gid, MemfdFlags, Mode, OFlags, ResolveFlags, Uid};
+use rustix::fs::{Gid, MemfdFlags, OFlags, Uid};
 
 use super::seccomp;
 use crate::sandbox::{Failure, Plan};
@@ -50,15 +50,6 @@ impl Options {
         let number = descriptor.as_raw_fd().to_string();
         self.descriptors.push(descriptor);
         number
-    }
-
-    /// Mounts the very file that is opened here, so that a link swapped in cannot lead elsewhere.
-    pub fn bind(&mut self, source: &Path, at: &Path, writable: bool) -> io::Result<()> {
-        let flags = OFlags::PATH | OFlags::CLOEXEC;
-        let source = rustix::fs::openat2(CWD, source, flags, Mode::empty(), ResolveFlags::NO_SYMLINKS)?;
-        let source = self.pass(source);
-        self.add(&[if writable { &"--bind-fd" } else { &"--ro-bind-fd" }, &source, &at]);
-        Ok(())
     }
 }
 

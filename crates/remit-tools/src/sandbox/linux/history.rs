@@ -16,8 +16,9 @@ use tempfile::TempDir;
 
 use super::bubblewrap::Bubblewrap;
 use super::mounts;
-use super::survey::{Stamp, Survey};
+use super::survey::Survey;
 use crate::OwnFiles;
+use crate::files::disk::Stamp;
 use crate::files::{Class, PathRules};
 
 const MOST_REPOSITORIES: usize = 64;
@@ -102,17 +103,17 @@ struct Git<'a> {
 impl Git<'_> {
     /// In a sandbox too, since a repository's configuration can name programs.
     fn run(&self, script: &str, input: &[u8], out: Option<&Path>) -> Option<Vec<u8>> {
-        let (mut options, root) = (mounts::system().ok()?, self.rules.root());
+        let (mut layout, root) = (mounts::system().ok()?, self.rules.root());
         // Git writes a pack beside the objects that it reads, so those are given as an alternate.
         let repository = root.join(self.repository);
-        options.bind(root, root, false).ok()?;
+        layout.bind(root, root, false);
         if let Some(out) = out {
-            options.bind(out, Path::new("/out"), true).ok()?;
-            options.bind(&repository.join("objects"), Path::new("/objects"), false).ok()?;
-            options.add(&[&"--setenv", &"GIT_OBJECT_DIRECTORY", &"/out"]);
-            options.add(&[&"--setenv", &"GIT_ALTERNATE_OBJECT_DIRECTORIES", &"/objects"]);
+            layout.bind(out, Path::new("/out"), true);
+            layout.bind(&repository.join("objects"), Path::new("/objects"), false);
+            layout.add(&[&"--setenv", &"GIT_OBJECT_DIRECTORY", &"/out"]);
+            layout.add(&[&"--setenv", &"GIT_ALTERNATE_OBJECT_DIRECTORIES", &"/objects"]);
         }
-        options.add(&[
+        layout.add(&[
             &"--setenv",
             &"GIT_DIR",
             &repository,
@@ -120,7 +121,7 @@ impl Git<'_> {
             &"PATH",
             &"/usr/local/bin:/usr/bin:/bin",
         ]);
-        self.bubblewrap.errand(options, &["/bin/sh", "-c", script], input).ok()
+        self.bubblewrap.errand(&layout, &["/bin/sh", "-c", script], input).ok()
     }
 
     /// Gives the ids of the safe objects, and the index's secret paths, each ended by a NUL.

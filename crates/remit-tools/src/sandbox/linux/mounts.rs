@@ -5,8 +5,9 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-use super::bubblewrap::{ID, Options, in_memory};
+use super::bubblewrap::ID;
 use super::history::View;
+use super::layout::Layout;
 use super::survey::Survey;
 use crate::files::{Class, PathRules};
 use crate::sandbox::{Access, Failure, Plan};
@@ -33,14 +34,13 @@ const SYSTEM: [&str; 14] = [
 /// Each takes a descriptor, and bubblewrap's time grows with the square of their number.
 const MOST_MASKS: usize = 800;
 
-pub fn system() -> io::Result<Options> {
-    let mut options = Options::default();
+pub fn system() -> io::Result<Layout> {
+    let mut layout = Layout::default();
     for path in SYSTEM.map(Path::new) {
         match path.read_link() {
-            Ok(target) => options.add(&[&"--symlink", &target, &path]),
-            Err(_) if path == Path::new("/usr") => options.bind(&path.canonicalize()?, path, false)?,
-            Err(_) if path.exists() => options.add(&[&"--ro-bind", &path, &path]),
-            Err(_) => {}
+            Ok(target) => layout.add(&[&"--symlink", &target, &path]),
+            Err(_) if path == Path::new("/usr") => layout.bind(&path.canonicalize()?, path, false),
+            Err(_) => path.metadata().iter().for_each(|found| layout.show(path, found)),
         }
     }
     let files = [
@@ -49,29 +49,28 @@ pub fn system() -> io::Result<Options> {
         ("/etc/hosts", "127.0.0.1 localhost sandbox\n::1 localhost\n".to_owned()),
     ];
     for (path, content) in files {
-        let content = options.pass(in_memory(content.as_bytes())?);
-        options.add(&[&"--file", &content, &path]);
+        layout.file(path, content);
     }
-    options.add(&[&"--proc", &"/proc", &"--dev", &"/dev"]);
-    Ok(options)
+    layout.add(&[&"--proc", &"/proc", &"--dev", &"/dev"]);
+    Ok(layout)
 }
 
-pub fn scratch(options: &mut Options, plan: &Plan) {
+pub fn scratch(layout: &mut Layout, plan: &Plan) {
     let size = (u64::from(plan.limits.memory_mib.get()) << 20).to_string();
-    options.add(&[&"--size", &size, &"--tmpfs", &"/tmp", &"--size", &size, &"--tmpfs", &"/dev/shm"]);
-    options.add(&[&"--dir", &"/tmp/home"]);
+    layout.add(&[&"--size", &size, &"--tmpfs", &"/tmp", &"--size", &size, &"--tmpfs", &"/dev/shm"]);
+    layout.add(&[&"--dir", &"/tmp/home"]);
 }
 
 /// A toolchain is too large to search, and has harmless keys. So only Remit's own files are masked in
 /// it, and secrets at its top, such as `.cargo/credentials.toml`.
-pub fn readable(options: &mut Options, plan: &Plan, own: &OwnFiles) -> io::Result<()> {
+pub fn readable(layout: &mut Layout, plan: &Plan, own: &OwnFiles) -> io::Result<()> {
     static BUILT_IN: LazyLock<Option<PathRules>> = LazyLock::new(|| {
         let usual: WorkspaceConfig = serde_json::from_value(serde_json::json!({ "root": "/" })).ok()?;
         PathRules::new("/".into(), &usual).ok()
     });
     let mut secret = BTreeSet::new();
     for path in &plan.read {
-        options.bind(path, path, false)?;
+        layout.bind(path, path, false);
         let rules =
             BUILT_IN.as_ref().ok_or_else(|| io::Error::other("the built-in patterns are unusable"))?;
         let name = Path::new(path.file_name().unwrap_or_default());
@@ -90,12 +89,12 @@ pub fn readable(options: &mut Options, plan: &Plan, own: &OwnFiles) -> io::Resul
     secret.extend(own.paths().filter(|path| is_shown(path)).map(Path::to_owned));
     let real: BTreeSet<_> = secret.iter().filter_map(|path| path.canonicalize().ok()).collect();
     let is_outermost = |path: &Path| !path.ancestors().skip(1).any(|outer| real.contains(outer));
-    real.iter().filter(|path| is_shown(path) && is_outermost(path)).for_each(|path| hide(options, path));
+    real.iter().filter(|path| is_shown(path) && is_outermost(path)).for_each(|path| hide(layout, path));
     Ok(())
 }
 
 pub fn folder(
-    options: &mut Options,
+    layout: &mut Layout,
     plan: &Plan,
     root: &Path,
     survey: &Survey,
@@ -116,27 +115,24 @@ pub fn folder(
     let parents = masks.keys().chain(survey.links.keys()).flat_map(|path| path.ancestors().skip(1));
     let pinned: BTreeSet<_> = parents.filter(|parent| writable && *parent != Path::new("")).collect();
     if !pinned.is_empty() {
-        options.bind(root, root, false)?;
-        pinned.iter().rev().for_each(|parent| options.add(&[&"--tmpfs", &root.join(parent)]));
+        layout.bind(root, root, false);
+        pinned.iter().rev().for_each(|parent| layout.add(&[&"--tmpfs", &root.join(parent)]));
     }
-    options.bind(root, root, writable)?;
+    layout.bind(root, root, writable);
     for (path, class) in &masks {
         let path = root.join(path);
         match class {
-            Class::Secret => hide(options, &path),
+            Class::Secret => hide(layout, &path),
             // A fraction of a bind mount's cost. If a command changes the mode, its writes go nowhere.
             _ if reserved.contains(&path) => {
-                options.add(&[&"--perms", &"0555", &"--size", &"4096", &"--tmpfs", &path])
+                layout.add(&[&"--perms", &"0555", &"--size", &"4096", &"--tmpfs", &path])
             }
-            // The cause could hold a name from the workspace, which a refusal must not.
-            Class::Protected | Class::Ordinary => {
-                options.bind(&path, &path, false).map_err(|error| io::Error::from(error.kind()))?;
-            }
+            Class::Protected | Class::Ordinary => layout.bind(&path, &path, false),
         }
     }
     let is_hidden = |path: &Path| path.ancestors().any(|part| masks.get(part) == Some(&Class::Secret));
     for (source, at) in views.iter().flat_map(View::mounts).filter(|(_, at)| !is_hidden(at)) {
-        options.bind(&source, &root.join(at), false)?;
+        layout.bind(&source, &root.join(at), false);
     }
     Ok(())
 }
@@ -162,16 +158,16 @@ fn masks(root: &Path, survey: &Survey, git_history: bool) -> BTreeMap<PathBuf, C
 }
 
 /// A folder looks empty. A file becomes a device on a mount that forbids devices, so opening it fails.
-fn hide(options: &mut Options, path: &Path) {
+fn hide(layout: &mut Layout, path: &Path) {
     if path.is_dir() {
-        options.add(&[&"--tmpfs", &path, &"--remount-ro", &path]);
+        layout.add(&[&"--tmpfs", &path, &"--remount-ro", &path]);
     } else {
-        options.add(&[&"--ro-bind", &"/dev/null", &path]);
+        layout.add(&[&"--ro-bind", &"/dev/null", &path]);
     }
 }
 
-pub fn seal(options: &mut Options, plan: &Plan) {
-    options.add(&[
+pub fn seal(layout: &mut Layout, plan: &Plan) {
+    layout.add(&[
         &"--dir",
         &plan.dir,
         &"--chdir",
@@ -181,5 +177,5 @@ pub fn seal(options: &mut Options, plan: &Plan) {
         &"--remount-ro",
         &"/",
     ]);
-    plan.env.iter().for_each(|(name, value)| options.add(&[&"--setenv", name, value]));
+    plan.env.iter().for_each(|(name, value)| layout.add(&[&"--setenv", name, value]));
 }

@@ -1,9 +1,12 @@
 //! Starts a sandbox, holds it to its limits, and sees every process in it gone.
 
 use std::io::{self, PipeReader, Write};
+use std::net::Shutdown;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::os::unix::net::UnixStream;
 use std::os::unix::process::ExitStatusExt;
 use std::process::{Child, ExitStatus};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, Timespec};
@@ -11,9 +14,11 @@ use rustix::process::{self, Pid, PidfdFlags, Resource, Rlimit, Signal, WaitId, W
 use serde::Deserialize;
 
 use super::bridge::Bridge;
-use super::bubblewrap::{Bubblewrap, Options};
+use super::bubblewrap::Bubblewrap;
+use super::layout::{Identity, Layout};
 use super::usage::Meter;
-use crate::sandbox::{Ended, Failure, Job, Limits, Streams};
+use crate::egress::Guard;
+use crate::sandbox::{Ended, Ends, Failure, Job, Limits};
 
 const SAMPLE_EVERY: Duration = Duration::from_millis(50);
 /// For bubblewrap to make its mounts.
@@ -37,37 +42,89 @@ impl Drop for Init {
     }
 }
 
-pub fn run(
-    bubblewrap: &Bubblewrap,
-    mut options: Options,
-    job: &Job,
-    limits: &Limits,
-    streams: Streams,
-    leash: &PipeReader,
-) -> Result<Ended, Failure> {
-    let ((info, info_end), (gate_end, mut gate)) = (io::pipe()?, io::pipe()?);
-    // The sandbox holds the gate's other end too, or Remit's death would open it.
-    let ends = [options.pass(info_end), options.pass(gate_end), options.pass(gate.try_clone()?)];
-    for (option, end) in ["--info-fd", "--block-fd", "--sync-fd"].iter().zip(&ends) {
-        options.add(&[option, end]);
+/// Bubblewrap's own process, outside the namespaces.
+struct Monitor {
+    child: Child,
+    /// Its id may then be another's.
+    is_reaped: bool,
+}
+
+impl Monitor {
+    fn end(&mut self) -> io::Result<ExitStatus> {
+        if !std::mem::replace(&mut self.is_reaped, true) {
+            // Until it has reported, the first process is still in bubblewrap's group.
+            _ = process::kill_process_group(Pid::from_child(&self.child), Signal::KILL);
+        }
+        self.child.wait()
     }
-    let mut argv = job.argv.clone();
-    let _bridge = job.guard.as_ref().map(|guard| Bridge::open(guard, &mut options, &mut argv)).transpose()?;
-    let mut child = {
-        let mut command = bubblewrap.command(options, &argv)?;
-        command.stdin(streams.stdin).stdout(streams.stdout).stderr(streams.stderr).spawn()?
-    };
-    let watched = (|| {
-        let (monitor, init) = (handle_of(&child)?, Init::from_report(&info)?);
-        bubblewrap.as_owner(|| init.limit(limits, job.timeout.is_some()))?;
-        gate.write_all(b"!")?;
-        watch(&init, monitor.as_fd(), leash.as_fd(), job, limits)
-    })();
-    // Until it has reported, the first process is still in bubblewrap's group.
-    _ = process::kill_process_group(Pid::from_child(&child), Signal::KILL);
-    let status = child.wait().map_err(|error| Failure::Unfinished(error.to_string()))?;
-    let code = status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or(0));
-    Ok(Ended { code, stopped: watched?, set_aside: Vec::new() })
+}
+
+impl Drop for Monitor {
+    fn drop(&mut self) {
+        _ = self.end();
+    }
+}
+
+pub struct Launch<'a> {
+    pub argv: Vec<String>,
+    pub guard: Option<&'a Arc<Guard>>,
+    pub limits: &'a Limits,
+    pub counts_cpu: bool,
+    pub ends: Ends,
+}
+
+/// A sandbox that has its limits, and goes no further than its gate. Dropping it kills it.
+pub struct Gated {
+    init: Init,
+    monitor: Monitor,
+    /// Of the monitor.
+    handle: OwnedFd,
+    gate: UnixStream,
+    _bridge: Option<Bridge>,
+    pub sources: Vec<Identity>,
+}
+
+impl Gated {
+    pub fn start(bubblewrap: &Bubblewrap, layout: &Layout, launch: Launch<'_>) -> io::Result<Self> {
+        let Launch { mut argv, guard, limits, counts_cpu, ends } = launch;
+        let ((info, info_end), (gate, mut gate_end)) = (io::pipe()?, UnixStream::pair()?);
+        // This is never read. So if Remit dies, the socket is reset and not just ended, and bubblewrap gives up.
+        gate_end.write_all(b"!")?;
+        gate.set_write_timeout(Some(SET_UP_WITHIN))?;
+        let (mut options, sources) = layout.open(Some(gate_end.into()))?;
+        let info_end = options.pass(info_end);
+        options.add(&[&"--info-fd", &info_end]);
+        let bridge = guard.map(|guard| Bridge::open(guard, &mut options, &mut argv)).transpose()?;
+        let monitor = {
+            let mut command = bubblewrap.command(options, &argv)?;
+            let child = command.stdin(ends.stdin).stdout(ends.stdout).stderr(ends.stderr).spawn()?;
+            Monitor { child, is_reaped: false }
+        };
+        let (handle, init) = (handle_of(&monitor.child)?, Init::from_report(&info)?);
+        bubblewrap.as_owner(|| init.limit(limits, counts_cpu))?;
+        Ok(Self { init, monitor, handle, gate, _bridge: bridge, sources })
+    }
+
+    pub fn is_alive(&self) -> bool {
+        matches!(ready([self.handle.as_fd(), self.init.handle.as_fd()], Duration::ZERO), Ok([false, false]))
+    }
+
+    /// Opens the gate, with `script` for the gate's file.
+    pub fn run(
+        mut self,
+        script: &str,
+        job: &Job,
+        limits: &Limits,
+        leash: &PipeReader,
+    ) -> Result<Ended, Failure> {
+        self.gate.write_all(script.as_bytes())?;
+        self.gate.shutdown(Shutdown::Write)?;
+        let stopped = watch(&self.init, self.handle.as_fd(), leash.as_fd(), job, limits);
+        drop(self.init);
+        let status = self.monitor.end().map_err(|error| Failure::Unfinished(error.to_string()))?;
+        let code = status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or(0));
+        Ok(Ended { code, stopped, set_aside: Vec::new() })
+    }
 }
 
 fn watch(
@@ -76,13 +133,13 @@ fn watch(
     leash: BorrowedFd<'_>,
     job: &Job,
     limits: &Limits,
-) -> io::Result<Option<String>> {
+) -> Option<String> {
     let (started, mut meter) = (Instant::now(), None);
     loop {
         match ready([monitor, leash], SAMPLE_EVERY) {
-            Ok([true, _]) => return Ok(None),
+            Ok([true, _]) => return None,
             Ok([false, false]) => {}
-            Ok([false, true]) | Err(_) => return Ok(Some("it was cancelled".into())),
+            Ok([false, true]) | Err(_) => return Some("it was cancelled".into()),
         }
         meter = meter.or_else(|| Meter::open(init.pid));
         let late = job.timeout.filter(|timeout| started.elapsed() > *timeout);
@@ -91,7 +148,7 @@ fn watch(
             None => (started.elapsed() > SET_UP_WITHIN).then(|| "its use cannot be measured".into()),
         };
         if let Some(why) = late.map(|timeout| format!("it passed its time limit of {timeout:?}")).or(excess) {
-            return Ok(Some(why));
+            return Some(why);
         }
     }
 }

@@ -4,28 +4,27 @@
 //! of an unchanged tree costs one `stat` for each folder, and nothing for its files.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::ffi::OsString;
-use std::fs::{FileType, Metadata};
+use std::ffi::{CString, OsString};
+use std::fs::{File, FileType};
 use std::io;
-use std::os::unix::fs::MetadataExt;
-use std::path::{Component, Path, PathBuf};
-use std::sync::Arc;
-use std::time::{SystemTime, UNIX_EPOCH};
+use std::os::unix::ffi::OsStringExt;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, LazyLock};
+
+use parking_lot::Mutex;
+use rustix::fs::AtFlags;
 
 use crate::OwnFiles;
-use crate::files::{Class, PathRules};
+use crate::files::disk::{Stamp, is_settled, resolve, stamp};
+use crate::files::{Class, GitPaths, PathRules};
 
 /// A folder deeper than this is treated as one that cannot be listed.
 pub const DEEPEST: usize = 64;
-/// As many as the kernel follows in one path.
-const MOST_LINKS: usize = 40;
-/// File systems' clocks are coarse, so a change this recent could be followed by one with the same time.
-const SETTLING_SECONDS: i64 = 2;
+/// Fewer folders than this are checked sooner than another thread could help.
+const FOLDERS_PER_THREAD: usize = 500;
+const MOST_THREADS: usize = 4;
 /// Beside `objects`, where Git and Mercurial keep copies of files.
 const COPIES: [&str; 6] = ["lfs", "rr-cache", "rebase-apply", "rebase-merge", "lost-found", "store"];
-
-/// An inode and its change time.
-pub type Stamp = (u64, i64, i64);
 
 /// All paths are from the root.
 #[derive(Default)]
@@ -49,38 +48,31 @@ impl Survey {
     /// Where each link leads, if that is in the workspace. A target may be missing, and still be in Git.
     pub fn link_targets(&self, root: &Path) -> impl Iterator<Item = (PathBuf, Class)> {
         self.links.iter().filter_map(move |(link, (class, _))| {
-            let target = resolve(&root.join(link), MOST_LINKS)?;
+            let target = resolve(&root.join(link))?;
             Some((target.strip_prefix(root).ok()?.to_owned(), *class))
         })
     }
 }
 
-/// Like `canonicalize`, but the path need not exist.
-fn resolve(path: &Path, links_left: usize) -> Option<PathBuf> {
-    let (mut real, mut rest) = (PathBuf::new(), path.components());
-    while let Some(part) = rest.next() {
-        if part == Component::ParentDir {
-            real.pop();
-        } else if let Ok(target) = real.join(part).read_link() {
-            return resolve(&real.join(target).join(rest), links_left.checked_sub(1)?);
-        } else {
-            real.push(part);
-        }
-    }
-    Some(real)
-}
-
 pub struct Surveyor {
     rules: Arc<PathRules>,
     own: OwnFiles,
+    git: GitPaths,
     root: Listing,
 }
 
 #[derive(Default)]
 struct Listing {
-    stamp: Option<Stamp>,
+    /// `None` if it must be read again.
+    seen: Option<Seen>,
     /// Only the entries that matter: folders, pipes, and whatever is stricter than this folder.
     entries: BTreeMap<OsString, Entry>,
+}
+
+struct Seen {
+    /// From the root.
+    path: CString,
+    stamp: Stamp,
 }
 
 struct Entry {
@@ -91,24 +83,68 @@ struct Entry {
 
 impl Surveyor {
     pub fn new(rules: &Arc<PathRules>) -> Self {
-        Self { rules: Arc::clone(rules), own: OwnFiles::default(), root: Listing::default() }
+        Self {
+            rules: Arc::clone(rules),
+            own: OwnFiles::default(),
+            git: GitPaths::default(),
+            root: Listing::default(),
+        }
     }
 
-    pub fn survey(&mut self, own: &OwnFiles) -> Survey {
-        if !self.own.paths().eq(own.paths()) {
-            (self.own, self.root) = (own.clone(), Listing::default());
+    pub fn survey(&mut self, own: &OwnFiles) -> io::Result<Survey> {
+        let git = GitPaths::read(self.rules.root())?;
+        if !self.own.paths().eq(own.paths()) || self.git != git {
+            (self.own, self.git, self.root) = (own.clone(), git, Listing::default());
         }
-        let now = SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_secs() as i64);
-        let mut walk = Walk { rules: &self.rules, own, now, found: Survey::default() };
+        Ok(self.again())
+    }
+
+    /// By the same rules as the last, so that whatever differs has changed on the disk.
+    pub fn again(&mut self) -> Survey {
+        let mut kept = Vec::new();
+        self.root.kept(&mut kept);
+        forget_changed(self.rules.root(), &mut kept);
+        let mut walk = Walk { rules: &self.rules, own: &self.own, git: &self.git, found: Survey::default() };
         walk.visit(Path::new(""), Class::Ordinary, &mut self.root, false);
         walk.found
     }
 }
 
+impl Listing {
+    fn kept<'a>(&'a mut self, all: &mut Vec<&'a mut Option<Seen>>) {
+        all.extend(self.seen.is_some().then_some(&mut self.seen));
+        self.entries.values_mut().for_each(|entry| entry.beneath.kept(all));
+    }
+}
+
+fn forget_changed(root: &Path, kept: &mut [&mut Option<Seen>]) {
+    static THREADS: LazyLock<usize> = LazyLock::new(|| {
+        std::thread::available_parallelism().map_or(1, |cores| cores.get().min(MOST_THREADS))
+    });
+    let root = File::open(root).ok();
+    let is_unchanged = |seen: &Seen| {
+        let found = root
+            .as_ref()
+            .and_then(|root| rustix::fs::statat(root, seen.path.as_c_str(), AtFlags::SYMLINK_NOFOLLOW).ok());
+        found.is_some_and(|found| (found.st_ino, found.st_ctime, found.st_ctime_nsec as i64) == seen.stamp)
+    };
+    let threads = (kept.len() / FOLDERS_PER_THREAD).min(*THREADS);
+    // Each takes a few at a time, so the work is done even if no other thread starts.
+    let batches = Mutex::new(kept.chunks_mut(64));
+    let work = || {
+        let all = std::iter::from_fn(|| batches.lock().next()).flatten();
+        all.for_each(|seen| _ = seen.take_if(|seen| !is_unchanged(seen)));
+    };
+    std::thread::scope(|scope| {
+        (1..threads).for_each(|_| _ = std::thread::Builder::new().spawn_scoped(scope, work));
+        work();
+    });
+}
+
 struct Walk<'a> {
     rules: &'a PathRules,
     own: &'a OwnFiles,
-    now: i64,
+    git: &'a GitPaths,
     found: Survey,
 }
 
@@ -120,7 +156,8 @@ impl Walk<'_> {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return,
             Err(_) => return self.found.unlisted.extend([folder.to_owned()]),
         }
-        let is_store = in_history && {
+        let holds_copies = |name: &OsString| name == "objects" || COPIES.iter().any(|copies| name == copies);
+        let is_store = in_history && listing.entries.keys().any(holds_copies) && {
             let here = self.rules.root().join(folder);
             here.join("objects").exists() && here.join("HEAD").exists()
                 || folder.file_name().is_some_and(|name| name == ".hg")
@@ -149,12 +186,12 @@ impl Walk<'_> {
     }
 
     fn refresh(&self, folder: &Path, class: Class, listing: &mut Listing) -> io::Result<Stamp> {
+        if let Some(seen) = &listing.seen {
+            return Ok(seen.stamp);
+        }
         let whole = self.rules.root().join(folder);
         let stamp = stamp(&whole.symlink_metadata()?);
-        if listing.stamp == Some(stamp) {
-            return Ok(stamp);
-        }
-        listing.stamp = None;
+        let may_keep = is_settled(stamp);
         if folder.iter().count() > DEEPEST {
             return Err(io::ErrorKind::InvalidFilename.into());
         }
@@ -172,20 +209,17 @@ impl Walk<'_> {
                 listing.entries.insert(name, entry);
             }
         }
-        listing.stamp = (stamp.1 + SETTLING_SECONDS < self.now).then_some(stamp);
+        let path = CString::new(Path::new(".").join(folder).into_os_string().into_vec())?;
+        listing.seen = may_keep.then_some(Seen { path, stamp });
         Ok(stamp)
     }
 
     fn class(&self, path: &Path, kind: FileType) -> Class {
-        let class = self.rules.class(path, self.own);
+        let class = self.rules.class_with(path, self.own, self.git);
         // A link named `.cargo` or `.config` would give a protected name to an ordinary file.
         let leads_on = |name: &&str| self.rules.class(&path.join(name), self.own) != Class::Ordinary;
         let is_detour =
             kind.is_symlink() && class == Class::Ordinary && ["config", "git"].iter().any(leads_on);
         if is_detour { Class::Protected } else { class }
     }
-}
-
-pub fn stamp(metadata: &Metadata) -> Stamp {
-    (metadata.ino(), metadata.ctime(), metadata.ctime_nsec())
 }

@@ -9,9 +9,11 @@ use std::io::{self, PipeReader};
 use std::os::fd::AsFd;
 use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::bubblewrap::Bubblewrap;
+use super::journal::{Before, Journal};
 use super::supervisor::ready;
 use super::survey::{DEEPEST, Survey, Surveyor};
 use crate::OwnFiles;
@@ -25,11 +27,12 @@ pub struct Turn<'a> {
     /// The folders that were made for this turn.
     pub reserved: Vec<PathBuf>,
     lock: File,
+    journal: Option<Journal>,
 }
 
 impl<'a> Turn<'a> {
     pub fn take(
-        rules: &'a PathRules,
+        rules: &'a Arc<PathRules>,
         job: &Job,
         bubblewrap: &Bubblewrap,
         leash: &PipeReader,
@@ -45,7 +48,7 @@ impl<'a> Turn<'a> {
                 return Err(Failure::Busy);
             }
         }
-        let mut turn = Self { root, reserved: Vec::new(), lock };
+        let mut turn = Self::after_recovery(rules, lock, &job.own);
         for name in RESERVED.iter().filter(|name| rules.class(Path::new(name), &job.own) != Class::Ordinary) {
             // If it cannot be made now, a command that later makes it still meets the sweep.
             let path = root.join(name);
@@ -57,21 +60,72 @@ impl<'a> Turn<'a> {
         Ok(turn)
     }
 
+    /// Ends the turn of a Remit that was killed, unless a command is running.
+    pub fn recover(rules: &'a Arc<PathRules>) {
+        if let Some(lock) = File::open(rules.root()).ok().filter(|lock| lock.try_lock().is_ok()) {
+            drop(Self::after_recovery(rules, lock, &OwnFiles::default()));
+        }
+    }
+
+    fn after_recovery(rules: &'a Arc<PathRules>, lock: File, own: &OwnFiles) -> Self {
+        let root = rules.root();
+        let journal = Journal::of(root).inspect_err(unrecorded).ok();
+        let turn = Self { root, reserved: Vec::new(), lock, journal };
+        if let Some((before, span, reserved)) = turn.journal.as_ref().and_then(Journal::read) {
+            reserved.iter().for_each(|folder| _ = std::fs::remove_dir(folder));
+            let is_theirs = |path: &Path| {
+                span.explains(root, path) && !own.paths().any(|own| root.join(path).starts_with(own))
+            };
+            let mut surveyor = Surveyor::new(rules);
+            // Where Git's configuration cannot be read, the built-in lists still hold.
+            _ = surveyor.survey(own);
+            match turn.sweep(&mut surveyor, &before, is_theirs) {
+                Ok(set_aside) if set_aside.is_empty() => {}
+                Ok(set_aside) => tracing::warn!("renamed what an interrupted command made: {set_aside:?}"),
+                Err(error) => {
+                    tracing::error!("a protected path that an interrupted command made remains: {error}")
+                }
+            }
+        }
+        turn
+    }
+
+    /// Call it before the command starts.
+    pub fn begin(&self, survey: &Survey, job: &Job) -> Before {
+        let (before, timeout) = (Before::of(survey), job.timeout.unwrap_or(Duration::MAX));
+        if let Some(journal) = &self.journal {
+            _ = journal.write(&before, &self.reserved, timeout).inspect_err(unrecorded);
+        }
+        before
+    }
+
     /// Call it once every process is gone. Gives the paths that were set aside.
-    pub fn end(self, surveyor: &mut Surveyor, before: &Survey, own: &OwnFiles) -> io::Result<Vec<PathBuf>> {
+    pub fn end(self, surveyor: &mut Surveyor, before: &Before) -> io::Result<Vec<PathBuf>> {
+        self.sweep(surveyor, before, |_| true)
+    }
+
+    fn sweep(
+        &self,
+        surveyor: &mut Surveyor,
+        before: &Before,
+        is_theirs: impl Fn(&Path) -> bool,
+    ) -> io::Result<Vec<PathBuf>> {
         let (mut set_aside, mut settled) = (Vec::new(), BTreeSet::new());
         let mut outcome = Ok(());
         // A change under a mask is not the command's doing.
-        let was_masked = |path: &Path| path.ancestors().any(|part| before.guarded.contains_key(part));
+        let was_masked = |path: &Path| path.ancestors().any(|part| before.guarded.contains(part));
         // Opening or renaming a folder can bring more to light, one level at a time.
         for _ in 0..=2 * DEEPEST {
-            let after = surveyor.survey(own);
+            let after = surveyor.again();
             let closed = after.unlisted.difference(&before.unlisted).map(|path| (path, None));
             let made = after.guarded.iter();
-            let linked = after.links.iter().filter(|(path, link)| before.links.get(*path) != Some(link));
+            let linked =
+                after.links.iter().filter(|(path, (_, target))| before.links.get(*path) != Some(target));
             let made = made.map(|(path, (class, _))| (path, Some(*class)));
             let new = closed.chain(made).chain(linked.map(|(path, (class, _))| (path, Some(*class))));
-            let new: Vec<_> = new.filter(|(path, _)| !settled.contains(*path) && !was_masked(path)).collect();
+            let new: Vec<_> = new
+                .filter(|(path, _)| !settled.contains(*path) && !was_masked(path) && is_theirs(path))
+                .collect();
             if new.is_empty() {
                 outcome = outcome.and(self.restore_links(before));
                 return outcome.map(|()| set_aside);
@@ -109,17 +163,24 @@ impl<'a> Turn<'a> {
         Ok(aside)
     }
 
-    fn restore_links(&self, before: &Survey) -> io::Result<()> {
-        let links = before.links.iter().map(|(path, (_, target))| (self.root.join(path), target));
+    fn restore_links(&self, before: &Before) -> io::Result<()> {
+        let links = before.links.iter().map(|(path, target)| (self.root.join(path), target));
         let mut lost = links.filter(|(path, _)| path.symlink_metadata().is_err());
         lost.try_for_each(|(path, target)| std::os::unix::fs::symlink(target, path))
     }
+}
+
+fn unrecorded(error: &io::Error) {
+    tracing::warn!(
+        "a protected path that a command makes would stay if Remit were killed: {error}; set TMPDIR"
+    );
 }
 
 impl Drop for Turn<'_> {
     fn drop(&mut self) {
         // This leaves one that a person has put something in.
         self.reserved.iter().for_each(|folder| _ = std::fs::remove_dir(folder));
+        self.journal.iter().for_each(Journal::clear);
         _ = self.lock.unlock();
     }
 }

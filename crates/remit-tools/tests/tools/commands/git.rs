@@ -93,3 +93,13 @@ async fn a_tracked_secret_does_not_break_status_or_diff() {
     assert_eq!(project.ok("git status --short").await, "M  a.txt\n");
     assert_eq!(project.outside("git status --short"), "M  a.txt\n M site.key\n");
 }
+
+#[tokio::test]
+async fn i7_a_hooks_folder_that_is_chosen_later_cannot_be_written() {
+    let project = repository("").await;
+    project.ok("mkdir run; touch run/a").await;
+    project.outside("git config -f shared core.hooksPath run; git config include.path ../shared");
+    project.refuses(&["echo x > run/pre-commit", "echo x >> shared", "mv run old"]).await;
+    project.outside("git config core.hooksPath absent");
+    assert_eq!(project.sh("mkdir absent; touch absent/pre-commit").await.blocked, ["absent"]);
+}

@@ -43,6 +43,16 @@ async fn a_secret_that_appears_in_a_settled_folder_is_masked() {
 }
 
 #[tokio::test]
+async fn no_change_is_missed_among_many_settled_folders() {
+    let project = Project::new(&[], "").await;
+    (0..1200).for_each(|n| std::fs::create_dir_all(project.path(&format!("src/{n}"))).unwrap());
+    tokio::time::sleep(std::time::Duration::from_millis(3100)).await;
+    project.ok("true").await;
+    let made = project.sh("for n in $(seq 0 15 1199); do touch src/$n/CLAUDE.md; done").await;
+    assert_eq!(made.blocked.len(), 80);
+}
+
+#[tokio::test]
 async fn protected_paths_cannot_be_changed_moved_or_linked_to() {
     let project = Project::new(FILES, "").await;
     project

@@ -3,9 +3,11 @@
 mod bounds;
 mod fixed;
 mod git;
+mod killed;
 mod masks;
 mod network;
 mod servers;
+mod spare;
 mod work;
 
 use std::os::unix::process::CommandExt;
@@ -30,6 +32,27 @@ fn bubblewrap() -> PathBuf {
     let path = std::env::var_os("PATH").unwrap();
     let on_path = std::env::split_paths(&path).map(|dir| dir.join("bwrap")).find(|program| program.exists());
     on_path.unwrap_or_else(|| test_tool("bubblewrap/bin/bwrap"))
+}
+
+/// The live processes that have a sandbox of this workspace waiting at its gate.
+fn spares_of(root: &Path) -> Vec<PathBuf> {
+    let root = root.canonicalize().unwrap();
+    let is_spare = |process: &PathBuf| {
+        let mut open = process.join("fd").read_dir().into_iter().flatten().flatten();
+        // Its own root has changed, so the path may have gained a prefix.
+        let is_root = |path: PathBuf| path.ends_with(root.strip_prefix("/").unwrap());
+        process.join("root/newroot/.command").exists()
+            && open.any(|fd| fd.path().read_link().is_ok_and(is_root))
+    };
+    std::fs::read_dir("/proc").unwrap().flatten().map(|entry| entry.path()).filter(is_spare).collect()
+}
+
+async fn until(what: &str, mut holds: impl FnMut() -> bool) {
+    let since = std::time::Instant::now();
+    while !holds() {
+        assert!(since.elapsed().as_secs() < 90, "it never came about that {what}");
+        tokio::time::sleep(std::time::Duration::from_millis(20)).await;
+    }
 }
 
 fn folder_with(files: &[(&str, &str)]) -> tempfile::TempDir {
@@ -122,6 +145,7 @@ fn the_sandbox_holds_for_an_ordinary_user() {
     }
     let mut tests = Command::new(folder.path().join("tests"));
     tests.args(["commands::bounds", "commands::masks", "commands::git", "commands::network"]);
+    tests.args(["commands::spare", "commands::killed"]);
     tests.env_clear().env("HOME", folder.path()).env("API_KEY", "hunter2").current_dir(folder.path());
     tests.env("PATH", format!("{}:/usr/bin:/bin", folder.path().display()));
     if rustix::process::geteuid().is_root() {

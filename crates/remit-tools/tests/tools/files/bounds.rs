@@ -184,6 +184,49 @@ async fn i7_a_local_servers_program_and_a_chosen_hooks_folder_are_protected() {
     task.call("write_file", json!({ "path": "src/hooks/use.js", "content": "x" })).await.ok();
 }
 
+#[tokio::test]
+async fn i7_the_hooks_folder_is_protected_wherever_and_whenever_it_is_set() {
+    let (rig, task) =
+        workspace("", &[(".git/HEAD", ""), ("conf/git", "[core]hooksPath=\"my hooks\" # ours")]).await;
+    let write =
+        async |path| task.call("write_file", json!({ "path": path, "content": "" })).await.code().to_owned();
+    for (config, protected) in [
+        ("[core]\nhooksPath = ./later/", "later/pre-commit"),
+        ("[core]\nhooksPath = .", "pre-push"),
+        ("[include]\npath = ../conf/git", "my hooks/pre-commit"),
+        ("[includeIf \"onbranch:a]\"]\npath = ../conf/more", "conf/more"),
+    ] {
+        fs::write(rig.path("app/.git/config"), config).unwrap();
+        assert_eq!(write(protected).await, "approval_needed", "{config}");
+        assert_eq!(on_disk(&rig, protected), None);
+        assert_eq!(write("notes").await, "ok", "{config}");
+    }
+
+    fs::remove_file(rig.path("app/.git/config")).unwrap();
+    link(&rig, ".git/config", "config");
+    assert_eq!(write("other").await, "out_of_reach", "a configuration that cannot be read");
+    task.call("read_file", json!({ "path": "notes" })).await.ok();
+
+    // Now the workspace is a subfolder of a repository, and then a linked worktree of it.
+    fs::remove_dir_all(rig.path("app/.git")).unwrap();
+    fs::create_dir_all(rig.path(".git/worktrees/app")).unwrap();
+    fs::write(rig.path(".git/config"), "[core]\nhooksPath = app/run").unwrap();
+    assert_eq!([write("run/a").await, write("app/run/a").await], ["approval_needed", "ok"]);
+    fs::write(rig.path(".git/worktrees/app/commondir"), "../..\n").unwrap();
+    fs::write(rig.path("app/.git"), "gitdir: ../.git/worktrees/app\n").unwrap();
+    assert_eq!(write("app/run/b").await, "approval_needed");
+}
+
+#[tokio::test]
+async fn a_secret_link_that_appears_in_a_settled_root_guards_its_target() {
+    let (rig, task) = workspace("", &[("settings", "hunter2")]).await;
+    // Long enough for the root's listing to be kept.
+    tokio::time::sleep(std::time::Duration::from_millis(3100)).await;
+    task.call("read_file", json!({ "path": "settings" })).await.ok();
+    link(&rig, ".env", "settings");
+    assert_eq!(task.call("read_file", json!({ "path": "settings" })).await.code(), "out_of_reach");
+}
+
 #[test]
 fn p3_a_database_or_another_workspace_may_not_be_within_reach() {
     let folder = tempfile::tempdir().unwrap();
