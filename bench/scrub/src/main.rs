@@ -34,7 +34,15 @@ fn false_findings(scrubber: &Scrubber, files: &[File]) {
         let files = Vec::from_iter(files.iter().filter(|file| file.sort == sort));
         let mut found = Vec::new();
         for file in &files {
-            for finding in scrubber.find(&file.text, Masking::RESULTS) {
+            let mut findings = scrubber.find(&file.text, Masking::RESULTS);
+            // The lines of one private key count once.
+            findings.dedup_by(|line, key| {
+                let goes_on =
+                    [line.kind, key.kind] == ["private-key"; 2] && line.range.start < key.range.end + 16;
+                key.range.end = if goes_on { line.range.end } else { key.range.end };
+                goes_on
+            });
+            for finding in findings {
                 let from = file.text.floor_char_boundary(finding.range.start.saturating_sub(30));
                 let around = file.text.get(from..finding.range.end).unwrap_or_default();
                 eprintln!("{}: {}: {around:?}", file.path.display(), finding.kind);

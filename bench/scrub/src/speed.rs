@@ -2,7 +2,7 @@
 
 use std::path::Path;
 use std::process::{Command, Stdio};
-use std::time::Instant;
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use remit_scrub::{Masking, Scrubber};
@@ -10,15 +10,33 @@ use remit_scrub::{Masking, Scrubber};
 use crate::corpus::{File, SORTS, megabytes};
 use crate::recall::Generator;
 
+/// A count from a file of the kernel's, by its place among the words.
+fn count_in(path: &str, nth: usize) -> f64 {
+    let text = std::fs::read_to_string(path).unwrap_or_default();
+    text.split_whitespace().nth(nth).and_then(|word| word.parse().ok()).unwrap_or(f64::NAN)
+}
+
+/// CPU time, so that other work on the machine counts for little.
+fn own_seconds() -> f64 {
+    // The kernel brings the count up to date when it schedules.
+    std::thread::sleep(Duration::from_micros(1));
+    count_in("/proc/thread-self/schedstat", 0) / 1e9
+}
+
+fn childrens_seconds() -> f64 {
+    const TICKS_A_SECOND: f64 = 100.0;
+    (count_in("/proc/self/stat", 15) + count_in("/proc/self/stat", 16)) / TICKS_A_SECOND
+}
+
 /// The median of several runs.
 pub fn seconds<T>(runs: usize, mut work: impl FnMut() -> T) -> f64 {
     let mut times = Vec::from_iter((0..runs).map(|_| {
-        let start = Instant::now();
+        let start = own_seconds();
         std::hint::black_box(work());
-        start.elapsed()
+        own_seconds() - start
     }));
-    times.sort();
-    times.get(runs / 2).map_or(0.0, |time| time.as_secs_f64())
+    times.sort_by(f64::total_cmp);
+    times.get(runs / 2).copied().unwrap_or(f64::NAN)
 }
 
 fn rate<'a>(scrubber: &Scrubber, masking: Masking, files: impl Iterator<Item = &'a File> + Clone) -> f64 {
@@ -45,7 +63,7 @@ pub fn report(scrubber: &Scrubber, generator: &mut Generator, files: &[File]) ->
 pub fn against(rival: &Path, scrubber: &Scrubber, files: &[File]) -> Result<()> {
     let sample = Vec::from_iter(files.iter().step_by(40).filter(|file| file.text.len() < 500_000));
     let scan = |files: &[&File]| -> Result<f64> {
-        let start = Instant::now();
+        let start = childrens_seconds();
         // It skips files outside its working folder, and would ask each issuer about what it finds.
         let status = Command::new(rival)
             .args(["--cores", "1", "scan", "--no-verify"])
@@ -55,7 +73,7 @@ pub fn against(rival: &Path, scrubber: &Scrubber, files: &[File]) -> Result<()> 
             .status()
             .with_context(|| format!("cannot run {}", rival.display()))?;
         ensure!(status.success(), "detect-secrets failed");
-        Ok(start.elapsed().as_secs_f64())
+        Ok(childrens_seconds() - start)
     };
     let smallest = sample.iter().min_by_key(|file| file.text.len()).context("there are too few files")?;
     let theirs = scan(&sample)? - scan(&[smallest])?;

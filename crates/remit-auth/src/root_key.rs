@@ -7,6 +7,7 @@ use std::path::Path;
 
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+use ring::aead::{AES_256_GCM, Aad, LessSafeKey, NONCE_LEN, Nonce, UnboundKey};
 use ring::hmac;
 use secrecy::{ExposeSecret, SecretString};
 
@@ -54,6 +55,26 @@ impl RootKey {
         let mut key = [0; 32];
         key.iter_mut().zip(block.as_ref()).for_each(|(to, from)| *to = *from);
         key
+    }
+
+    fn cipher(&self, purpose: &str) -> Option<LessSafeKey> {
+        UnboundKey::new(&AES_256_GCM, &self.derive(purpose)).ok().map(LessSafeKey::new)
+    }
+
+    /// Encrypts `bytes` so that they open only for the same purpose.
+    pub fn seal(&self, purpose: &str, mut bytes: Vec<u8>) -> Option<Vec<u8>> {
+        let nonce = rand::random::<[u8; NONCE_LEN]>();
+        self.cipher(purpose)?
+            .seal_in_place_append_tag(Nonce::assume_unique_for_key(nonce), Aad::empty(), &mut bytes)
+            .ok()?;
+        Some([&nonce, bytes.as_slice()].concat())
+    }
+
+    pub fn open(&self, purpose: &str, mut sealed: Vec<u8>) -> Option<Vec<u8>> {
+        let (nonce, rest) = sealed.split_first_chunk_mut()?;
+        let opened =
+            self.cipher(purpose)?.open_in_place(Nonce::assume_unique_for_key(*nonce), Aad::empty(), rest);
+        opened.ok().map(|bytes| bytes.to_vec())
     }
 
     /// As it is written, for the scrubber to hold.

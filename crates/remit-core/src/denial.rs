@@ -19,6 +19,9 @@ pub enum Cause {
     /// Its definition is not the pinned one, or does not fit its contract.
     Withheld,
     BadArguments,
+    SecretInArguments,
+    /// The call would write a mask over the value that it stands for.
+    MaskInArguments,
     /// The host did not supply an attribute that fills an argument.
     MissingAttribute,
     Missing,
@@ -58,6 +61,8 @@ impl Cause {
             Self::Unknown => "unknown_name",
             Self::Withheld => "definition_withheld",
             Self::BadArguments => "invalid_arguments",
+            Self::SecretInArguments => "secret_in_arguments",
+            Self::MaskInArguments => "mask_in_arguments",
             Self::MissingAttribute => "missing_attribute",
             Self::Missing => "missing",
             Self::OtherTenant => "other_tenant",
@@ -111,6 +116,8 @@ impl Denial {
             Cause::OperationReused => "have the host give each call an operation id of its own",
             Cause::Unknown
             | Cause::BadArguments
+            | Cause::SecretInArguments
+            | Cause::MaskInArguments
             | Cause::Missing
             | Cause::Confined
             | Cause::OverLimit
@@ -135,6 +142,16 @@ impl Denial {
             // These details are built from the model's own call and the stated limits.
             Cause::BadArguments => {
                 return (own_code, format!("{}. Correct the arguments and call again.", self.detail));
+            }
+            Cause::SecretInArguments => {
+                let advice =
+                    "Nothing was sent or stored. Leave it out, or write a placeholder that ends in EXAMPLE";
+                return (own_code, format!("{}. {advice}.", self.detail));
+            }
+            Cause::MaskInArguments => {
+                let advice =
+                    "This tool would store the mask in its place. Change only the parts that hold no mask";
+                return (own_code, format!("{}. {advice}.", self.detail));
             }
             Cause::Confined => return (own_code, format!("{}. No approval can allow this.", self.detail)),
             Cause::RateLimited | Cause::OverLimit => return (own_code, format!("{}.", self.detail)),

@@ -6,8 +6,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::join_all;
+use remit_auth::RootKey;
 use remit_core::{Ending, Period, Problem};
 use remit_json::Object;
+use remit_scrub::Scrubber;
 use remit_store::Store;
 
 use crate::tasks::{self, Accepted, Event, NewTask, OpenedTask};
@@ -59,15 +61,21 @@ impl Builder {
     /// Opens the store, reaches the upstreams and checks the contracts against what they offer.
     pub async fn start(self, data_dir: &Path) -> Result<Gateway, Error> {
         let config = Arc::new(self.config);
-        let shared = Shared::new(
-            Store::open(data_dir).await?,
-            data_dir.to_owned(),
-            Arc::clone(&config),
-            self.functions,
-        );
+        let store = Store::open(data_dir).await?;
+        let root_key = config.root_key(data_dir)?;
+        Scrubber::key_the_process(&root_key.derive("scrub"));
+        let shared = Shared::new(store, root_key, data_dir.to_owned(), Arc::clone(&config), self.functions);
         shared.adopt(config).await?;
         tokio::spawn(crate::upkeep::sweep(Arc::downgrade(&shared)));
         Ok(Gateway(shared))
+    }
+}
+
+impl Config {
+    pub(crate) fn root_key(&self, data_dir: &Path) -> Result<RootKey, Error> {
+        let key = RootKey::in_folder(data_dir).map_err(Error::Invalid)?;
+        Scrubber::of_process().hold(key.text());
+        Ok(key)
     }
 }
 

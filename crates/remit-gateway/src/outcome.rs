@@ -3,6 +3,7 @@
 use remit_core::{META_PREFIX, text_result};
 use remit_json::{Draft, Json, Limits, Object};
 use remit_mcp::RpcError;
+use remit_scrub::{Masking, Scrubber};
 
 #[derive(Clone, Debug)]
 #[must_use]
@@ -104,7 +105,8 @@ impl Outcome {
     }
 
     pub(crate) fn from_stored(text: &str, epoch: u32) -> Option<Self> {
-        let stored = Json::parse(text, Limits::OWN).ok()?;
+        // It may hold a secret that was not yet known when it was stored.
+        let stored = Json::parse(&*Scrubber::of_process().text(text, Masking::SECRETS), Limits::OWN).ok()?;
         if stored.get("epoch").is_some_and(|then| then.as_i64() != Some(epoch.into())) {
             return None;
         }

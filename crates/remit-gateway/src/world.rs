@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use arc_swap::ArcSwap;
 use futures_util::future::join_all;
+use remit_auth::RootKey;
 use remit_core::{Allowance, Problem, Surface};
 use remit_mcp::ListKind;
 use remit_store::Store;
@@ -32,6 +33,7 @@ type Links = BTreeMap<String, Arc<Link>>;
 
 pub(crate) struct Shared {
     pub store: Store,
+    pub root_key: RootKey,
     pub world: ArcSwap<World>,
     pub tasks: Arc<Tasks>,
     pub marks: Arc<Marks>,
@@ -60,12 +62,14 @@ impl World {
 impl Shared {
     pub fn new(
         store: Store,
+        root_key: RootKey,
         data_dir: PathBuf,
         config: Arc<Config>,
         functions: BTreeMap<String, Functions>,
     ) -> Arc<Self> {
         Arc::new(Self {
             store,
+            root_key,
             world: ArcSwap::from_pointee(World {
                 config,
                 links: Links::new(),

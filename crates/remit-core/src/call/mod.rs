@@ -150,6 +150,11 @@ impl Call {
         self.terms.withholds_remarks()
     }
 
+    /// The personal data to mask in its result, if the contract says.
+    pub fn masked_data(&self) -> Option<&[crate::PersonalData]> {
+        self.terms.result.mask.as_deref()
+    }
+
     /// Equal only for the same user, task, tool definition and arguments, digit for digit.
     pub fn digest(&self, principal: &Principal, task: &str) -> String {
         let tool = &self.tool;

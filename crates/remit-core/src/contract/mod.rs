@@ -12,7 +12,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 pub use argument::{Argument, Role, Scalar, Source};
-pub use result::{Cursor, Errors, Nested, ResultTerms, Shape};
+pub use result::{Cursor, Errors, Nested, PersonalData, ResultTerms, Shape};
 pub(crate) use result::{Spot, texts};
 pub(crate) use terms::{Compiled, Terms};
 

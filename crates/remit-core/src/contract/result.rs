@@ -46,6 +46,8 @@ pub struct ResultTerms {
     pub count: Option<Pointer>,
     pub cursor: Option<Cursor>,
     pub errors: Option<Errors>,
+    /// The personal data to mask. By default, `card` and `national_id`. Secrets are always masked.
+    pub mask: Option<Vec<PersonalData>>,
     /// By default its resource's, then its upstream's, then `untrusted`.
     pub trust: Option<Trust>,
     /// By default its resource's, then its upstream's, then `restricted`.
@@ -96,6 +98,17 @@ fn default_pages() -> std::num::NonZeroU16 {
 pub enum Errors {
     Pass,
     Withhold,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum PersonalData {
+    Card,
+    NationalId,
+    Iban,
+    Phone,
+    Email,
+    Address,
 }
 
 /// What the filter does at one place in a result.

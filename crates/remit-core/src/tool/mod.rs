@@ -1,5 +1,6 @@
 //! A definition from an upstream, joined to its contract.
 
+mod output;
 mod schema;
 mod uri;
 

@@ -31,17 +31,20 @@ impl Retrieve for NeverFetch {
     }
 }
 
+pub(super) fn validator(schema: Node<'_>, checks_formats: bool) -> Result<Validator, String> {
+    const MOST_BACKTRACKS: usize = 100_000;
+    let value = schema.to_value();
+    let options = || jsonschema::options().with_retriever(NeverFetch).should_validate_formats(checks_formats);
+    // Only a pattern with look-around needs backtracking, and then it is bounded.
+    let bounded = PatternOptions::fancy_regex().backtrack_limit(MOST_BACKTRACKS);
+    (options().with_pattern_options(PatternOptions::regex()).build(&value))
+        .or_else(|_| options().with_pattern_options(bounded).build(&value))
+        .map_err(|error| error.to_string())
+}
+
 impl InputSchema {
     pub fn new(json: Json) -> Self {
-        const MOST_BACKTRACKS: usize = 100_000;
-        let value = json.node().to_value();
-        let options = || jsonschema::options().with_retriever(NeverFetch).should_validate_formats(false);
-        // Only a pattern with look-around needs backtracking, and then it is bounded.
-        let bounded = PatternOptions::fancy_regex().backtrack_limit(MOST_BACKTRACKS);
-        let validator = (options().with_pattern_options(PatternOptions::regex()).build(&value))
-            .or_else(|_| options().with_pattern_options(bounded).build(&value))
-            .map_err(|error| error.to_string());
-        Self { json, validator }
+        Self { validator: validator(json.node(), false), json }
     }
 
     pub fn json(&self) -> &Json {

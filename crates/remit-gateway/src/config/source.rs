@@ -1,5 +1,7 @@
 //! The configuration's text: reading it, expanding `${VAR}`, and pointing at its lines.
 
+mod holding;
+
 use std::fmt;
 use std::path::{Path, PathBuf};
 
@@ -74,6 +76,7 @@ impl Source {
     pub fn parse(&self, environment: Environment<'_>) -> Result<File, ConfigError> {
         let mut table = DeTable::parse(&self.text).map_err(|error| self.toml_error(&error))?;
         table.get_mut().iter_mut().try_for_each(|(_, value)| self.expand_within(value, environment))?;
+        holding::Holder { base: &self.path.with_file_name(""), environment }.table("", table.get_ref());
         File::deserialize(Deserializer::from(table)).map_err(|error| self.toml_error(&error))
     }
 
@@ -218,7 +221,9 @@ fn expand(text: &str, environment: Environment<'_>) -> Result<String, Problem> {
         let (name, after) = after
             .split_once('}')
             .ok_or_else(|| Problem::new("a `${` is never closed").fix("write `$${` for a literal `${`"))?;
-        expanded.extend([before, &variable(name, environment)?]);
+        let value = variable(name, environment)?;
+        holding::hold_setting(name, &value);
+        expanded.extend([before, &value]);
         rest = after;
     }
     Ok(expanded + rest)

@@ -8,8 +8,9 @@ use remit_core::{Call, Cause, Completion, Reading, Subject, Surface, Tool};
 use remit_json::{Draft, Json, Node, Object};
 use remit_mcp::upstream::Error as UpstreamError;
 use remit_mcp::{Method, NoPeer, RpcError};
+use remit_scrub::{Certainty, Masking};
 
-use crate::pipeline::{PLAN_LISTING, PLAN_TOOL, Run, Stop};
+use crate::pipeline::{PLAN_LISTING, PLAN_TOOL, Run, Stop, scrubbing};
 use crate::{NotRun, Session, visible};
 
 /// How long a list waits for upstreams to confirm their definitions. A slow one then shows its last.
@@ -98,7 +99,9 @@ impl Run<'_> {
             _ => ("tools", self.named(Surface::Tool, &subject)),
         };
         let next = (entries.len() > end).then(|| end.to_string());
-        let page: Vec<_> = entries.into_iter().take(end).skip(start).collect();
+        // A schema's example of a card number is nobody's data.
+        let masking = if method == Method::ListResources { Masking::RESULTS } else { Masking::SECRETS };
+        let page = scrubbing::entries(entries.into_iter().take(end).skip(start), masking);
         self.session
             .shared
             .store
@@ -181,6 +184,7 @@ impl Run<'_> {
     }
 
     async fn complete(&mut self, params: Node<'_>, subject: &Subject) -> Result<Object, Stop> {
+        scrubbing::refuse_secrets(params.raw(), Certainty::Shaped)?;
         let reference =
             |key: &str| params.get("ref").and_then(|reference| reference.get_str(key)).unwrap_or_default();
         let (tool, name) = if reference("type") == "ref/resource" {
@@ -209,6 +213,9 @@ impl Run<'_> {
             Ok(result) => result,
             Err(UpstreamError::Rpc(_)) => return Ok(suggestions(Vec::new())),
             Err(error) => return Err(Stop::upstream_down(order.upstream(), error.to_string())),
+        };
+        let Some(result) = scrubbing::json(result, Masking::RESULTS) else {
+            return Ok(suggestions(Vec::new()));
         };
         if !completion.is_checked() {
             self.take_in_listing(&tool).await?;

@@ -155,6 +155,7 @@ impl Run<'_> {
             .await?;
         self.describe(&call);
         if is_new {
+            crate::pipeline::scrubbing::refuse_secrets(uri, remit_scrub::Certainty::Shaped)?;
             self.may_send(&subject, call.tool().upstream(), call.resources()).await?;
         }
         subject.may_watch(&call, &self.look_up(call.resources()).await?)?;

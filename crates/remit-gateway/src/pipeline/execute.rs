@@ -10,7 +10,8 @@ use remit_store::Change;
 
 use super::labelling::Creation;
 use super::relay::Relay;
-use super::{Errand, Run, Stop};
+use super::scrubbing::ResultScrub;
+use super::{Errand, Run, Stop, scrubbing, sealed_change};
 use crate::upstream::{Answer, Sender};
 use crate::{Cleared, Outcome};
 
@@ -117,8 +118,10 @@ impl Run<'_> {
             progress.is_answered |= matches!(answer, Ok(Answer::Result { .. }) | Err(UpstreamError::Rpc(_)));
             match answer {
                 Ok(Answer::Result { json, change }) => {
-                    if change.is_some() {
-                        let changed = Change::Record(self.entry(crate::CHANGED, "file", change));
+                    if let Some(change) = change {
+                        let change =
+                            sealed_change::recorded(change, &self.record.id, &self.session.shared.root_key);
+                        let changed = Change::Record(self.entry(crate::CHANGED, "file", Some(change)));
                         Box::pin(self.session.shared.store.commit(vec![changed])).await?;
                     }
                     match receipt.receive(json) {
@@ -174,7 +177,7 @@ impl Run<'_> {
                 .filter(|tool| tool.upstream() == upstream && subject.sees(tool));
             tool.map(|tool| tool.listing().clone())
         };
-        let from = receipt.provenance();
+        let (from, scrub) = (receipt.provenance(), ResultScrub::of(receipt.call()));
         let mut released = receipt.release(&subject, &listing)?;
         progress.created.extend_from_slice(released.reading.created());
         if released.removed > 0 {
@@ -185,7 +188,9 @@ impl Run<'_> {
             let _ = self.session.shared.store.note(self.entry("filtered", reason.code(), Some(detail))).await;
         }
         progress.epoch = self.take_in(&mut released.reading).await?;
-        self.session.task.seen.lock().add(&from.decision, released.result.to_bytes());
+        // Labels come first, from the true values, so that a mask can loosen none.
+        let written = scrub.apply(&mut released.result);
+        self.session.task.seen.lock().add(&from.decision, written);
         if released.reading.labels().is_exposed() && self.world.config.rules.declared().flow.mark_sources {
             SourceTag::new(&from).mark(&mut released.result);
         }
@@ -201,6 +206,7 @@ impl Run<'_> {
         if let Some(text) = receipt.failure().transpose()? {
             return Ok(Outcome::Failed(RpcError::new(error.code, text)));
         }
+        scrubbing::error(&mut error, scrubbing::masking_of(receipt.call()));
         let data = error.data.clone().map(Draft::into_object).unwrap_or_default();
         if data.iter().any(|(key, _)| key.starts_with(META_PREFIX)) {
             error.data = None;

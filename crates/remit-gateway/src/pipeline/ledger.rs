@@ -5,6 +5,7 @@ use remit_core::{
     Basis, Call, Cause, Clearance, Concern, Decision, Facts, Millis, Permit, Situation, Subject, Tier,
     Versions, decide,
 };
+use remit_scrub::{Masking, Scrubber};
 use remit_store::{Change, Move, Operation, OperationState as State};
 
 use super::earlier::Earlier;
@@ -243,7 +244,8 @@ impl Run<'_> {
             surface: proposal.surface,
             name: proposal.name.clone(),
             proposed: proposal.arguments.raw().to_owned(),
-            arguments: call.arguments().raw().to_owned(),
+            // An argument that the configuration fixes may be a credential. This copy is only shown.
+            arguments: Scrubber::of_process().text(call.arguments().raw(), Masking::HELD).into_owned(),
             upstream: call.tool().upstream().to_owned(),
             tier: call.tier() as u8,
             concerns: Vec::new(),

@@ -11,6 +11,8 @@ mod ledger;
 mod plan;
 mod relay;
 mod run;
+pub(crate) mod scrubbing;
+pub(crate) mod sealed_change;
 mod settle;
 
 use std::sync::Arc;
@@ -18,6 +20,7 @@ use std::sync::Arc;
 use remit_core::{Call, Cause, Decision, Denial, Millis, Surface, Tier, Tool, decide, trail};
 use remit_json::Json;
 use remit_mcp::Peer;
+use remit_scrub::{Masking, Scrubber};
 use tokio_util::sync::CancellationToken;
 
 use self::execute::{OUTCOME_UNKNOWN, Progress};
@@ -151,7 +154,12 @@ impl Session {
         if let (Err(Stop::Denied(denial)), Errand::Approved(id)) = (&reply, &run.errand) {
             Box::pin(run.void_approval(id, denial)).await;
         }
-        run.conclude(reply).await
+        let mut reply = run.conclude(reply).await;
+        if let Reply::Outcome(Outcome::NotRun(stop), _) = &mut reply {
+            // It may quote the call, or what went wrong with an upstream.
+            Scrubber::of_process().mask(&mut stop.advice, Masking::SECRETS);
+        }
+        reply
     }
 }
 
@@ -174,6 +182,7 @@ impl Run<'_> {
         self.key.clone_from(&proposal.operation);
         let call = self.resolve(proposal).await?;
         self.describe(&call);
+        self.check_outgoing(proposal, &call)?;
         self.check_runner(call.tool())?;
         let call = self.vet(call)?;
         if let Err(denial) = self.take_allowance(&call) {

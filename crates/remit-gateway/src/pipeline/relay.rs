@@ -6,8 +6,9 @@ use futures_util::future::BoxFuture;
 use remit_core::Receipt;
 use remit_json::Json;
 use remit_mcp::{Abilities, LogLevel, Note, Peer, Question, QuestionKind, RpcError};
+use remit_scrub::Certainty;
 
-use super::{Run, Stop};
+use super::{Run, Stop, scrubbing};
 
 pub(super) struct Relay<'a> {
     pub run: &'a Run<'a>,
@@ -54,7 +55,8 @@ impl Peer for Relay<'_> {
                 }
                 (true, Note::Log { .. }) => None,
             };
-            if let Some(note) = passed {
+            let masking = scrubbing::masking_of(self.receipt.call());
+            if let Some(note) = passed.and_then(|note| scrubbing::note(note, masking)) {
                 self.run.peer.notify(note).await;
             }
         })
@@ -66,7 +68,14 @@ impl Peer for Relay<'_> {
             if questions.iter().any(|question| question.kind != QuestionKind::Roots) {
                 self.take_in_remark().await.map_err(|_| refused())?;
             }
-            let answers = self.run.peer.ask(questions).await?;
+            let masking = scrubbing::masking_of(self.receipt.call());
+            let questions: Option<_> =
+                questions.into_iter().map(|one| scrubbing::question(one, masking)).collect();
+            let answers = self.run.peer.ask(questions.ok_or_else(refused)?).await?;
+            answers
+                .iter()
+                .try_for_each(|answer| scrubbing::refuse_secrets(answer.raw(), Certainty::Held))
+                .map_err(|_| refused())?;
             if matches!(self.may_answer().await, Ok(true)) { Ok(answers) } else { Err(refused()) }
         })
     }

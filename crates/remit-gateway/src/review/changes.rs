@@ -5,6 +5,7 @@ use std::path::Path;
 use remit_store::{Change, Record};
 
 use super::Review;
+use crate::pipeline::sealed_change;
 use crate::{Approver, Config, Error, now};
 
 /// The outcome of a record whose detail says how to take a change back.
@@ -26,9 +27,12 @@ impl Review {
         data_dir: &Path,
     ) -> Result<String, Error> {
         let record = self.change(approver, decision).await?;
-        let own = config.own_files(data_dir);
+        let (own, key) = (config.own_files(data_dir), config.root_key(data_dir)?);
+        let change = sealed_change::opened(record.detail.as_deref().unwrap_or_default(), decision, &key);
+        let change =
+            change.ok_or_else(|| Error::Conflict("the change was recorded under another key".into()))?;
         let mut toolboxes = config.upstreams.values().filter_map(|reach| reach.toolbox());
-        let undone = toolboxes.find_map(|toolbox| toolbox.undo(record.detail.as_deref()?, &own));
+        let undone = toolboxes.find_map(|toolbox| toolbox.undo(&change, &own));
         let said =
             undone.ok_or(Error::NotFound("workspace in this configuration"))?.map_err(Error::Conflict)?;
         let detail = Some(format!("by {}", approver.name));

@@ -11,6 +11,7 @@ use tokio::sync::broadcast::error::RecvError;
 
 use super::{Backend, Link};
 use crate::pins::{Definitions, fingerprint, keyed};
+use crate::pipeline::scrubbing;
 use crate::{Shared, visible};
 
 /// For upstreams that change without saying so, and for definitions that a person has since accepted.
@@ -135,6 +136,8 @@ async fn definitions(upstream: &Upstream, offer: Offer, owner: &str) -> Result<D
             Err(Error::Rpc(error)) if error.code == remit_mcp::RpcError::METHOD_NOT_FOUND => continue,
             entries => entries?,
         };
+        // Definitions are stored when they are pinned. Masking more would change the version of one that has an example.
+        let entries = scrubbing::entries(entries.into_iter(), remit_scrub::Masking::HELD);
         for (key, definition) in
             entries.into_iter().filter_map(|json| Definition::new(surface, json)).map(keyed)
         {

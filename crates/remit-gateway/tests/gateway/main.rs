@@ -14,3 +14,4 @@ mod policy;
 mod resources;
 mod results;
 mod running_once;
+mod scrubbing;

@@ -69,7 +69,8 @@ pub(super) fn find(text: &[u8], masking: Masking, found: &mut Vec<Finding>) {
 fn iban(text: &[u8], start: usize) -> Option<Range<usize>> {
     let most =
         text.run_end(start, 42, |byte| byte.is_ascii_uppercase() || byte.is_ascii_digit() || byte == b' ');
-    let ends = (start + 15..=most).filter(|end| !text.at(*end).is_ascii_alphanumeric());
+    let ends =
+        (start + 15..=most).filter(|end| !text.at(*end).is_ascii_alphanumeric() && text.before(*end) != b' ');
     let is_iban = |range: &Range<usize>| {
         str::from_utf8(text.part(range.clone())).is_ok_and(|iban| iban.parse::<Iban>().is_ok())
     };

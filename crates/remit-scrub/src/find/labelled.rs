@@ -162,8 +162,12 @@ impl<'a> Setting<'a> {
         }
         let value = text.part(self.value..end);
         let has = |marks: &[u8]| value.iter().any(|byte| marks.contains(byte));
-        let is_code =
-            !self.is_quoted && (has(b"([") || !is_environment && has(b".:") && !looks_random(value));
+        let is_type = matches!(text.at(end), b',' | b')' | b'<') && text.before(self.value) == b' '
+            || value.starts_with(b"0x");
+        let is_code = !self.is_quoted
+            && (has(b"([")
+                || !is_environment
+                    && (is_type || value.ends_with(b"::") || has(b".:") && !looks_random(value)));
         let is_prose = self.is_quoted && past_quote(text, end) == end;
         // As a bare JSON value it is a number, which may be anything.
         let is_number =

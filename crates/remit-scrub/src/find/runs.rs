@@ -1,32 +1,42 @@
-//! Finds where long runs begin, 64 bytes at a time and without a branch for each byte.
+//! Finds where long runs begin, many bytes at a time and without a branch for each.
+//!
+//! The compiler turns the tests of a byte into vector instructions, so long as they use `|` and not `||`.
+
+/// A window of 64 bytes answers for this many. It also needs the byte before them, and 15 after.
+const STEP: usize = 48;
 
 /// Calls `visit` with each position whose byte `leads` while the one before does not, and at which at
 /// least `LENGTH` bytes in a row belong. `LENGTH` is from 9 to 16.
-///
-/// The compiler turns the two tests into vector instructions, so long as they use `|` and not `||`.
 pub(super) fn starts<const LENGTH: usize>(
     text: &[u8],
     leads: impl Fn(u8) -> bool,
     belongs: impl Fn(u8) -> bool,
     mut visit: impl FnMut(usize),
 ) {
-    let (blocks, rest) = text.as_chunks::<64>();
-    let mut last = [0; 64];
-    last.iter_mut().zip(rest).for_each(|(to, from)| *to = *from);
-    let (mut firsts, mut members, mut carry) = (0_u64, 0_u64, 0);
-    // A run may go on into the next block, so each block is visited one turn late.
-    for (nth, block) in blocks.iter().chain([&last, &[0; 64]]).enumerate() {
-        let (next_leads, next_members) = (bits(block, &leads), bits(block, &belongs));
-        let mut long = u128::from(members) | u128::from(next_members) << 64;
-        for step in [1, 2, 4, LENGTH - 8] {
-            long &= long >> step;
+    let mut padded = [0; 64];
+    for first in (0..text.len()).step_by(STEP) {
+        let window = match text.get(first.wrapping_sub(1)..).and_then(<[u8]>::first_chunk) {
+            Some(window) => window,
+            None => {
+                let (from, to) = (first.saturating_sub(1), usize::from(first == 0));
+                padded.fill(0);
+                padded.iter_mut().skip(to).zip(text.iter().skip(from)).for_each(|(to, from)| *to = *from);
+                &padded
+            }
+        };
+        if !window.iter().fold(false, |any, byte| any | leads(*byte)) {
+            continue;
         }
-        let mut wanted = firsts & long as u64;
+        let long = [1, 2, 4, LENGTH - 8].iter().fold(bits(window, &belongs), |run, step| run & run >> step);
+        if long == 0 {
+            continue;
+        }
+        let leading = bits(window, &leads);
+        let mut wanted = (long & leading & !(leading << 1)) >> 1 & ((1 << STEP) - 1);
         while wanted != 0 {
-            visit((nth - 1) * 64 + wanted.trailing_zeros() as usize);
+            visit(first + wanted.trailing_zeros() as usize);
             wanted &= wanted - 1;
         }
-        (firsts, members, carry) = (next_leads & !(next_leads << 1 | carry), next_members, next_leads >> 63);
     }
 }
 

@@ -4,7 +4,7 @@
 //! one of those words is looked at. Unlike an automaton, this takes a new string without being built again.
 
 pub(super) struct Index<const WORD: usize> {
-    /// For each bucket, a bit for each word in it. Most of the text is ruled out by this alone.
+    /// For each bucket, two bits for each word in it. Most of the text is ruled out by this alone.
     filters: Vec<u64>,
     /// For each bucket, its latest entry.
     heads: Vec<u32>,
@@ -48,7 +48,7 @@ impl<const WORD: usize> Index<WORD> {
     }
 
     fn bucket(&self, hash: u32) -> (usize, u64) {
-        ((hash >> 6) as usize & (self.filters.len() - 1), 1 << (hash & 63))
+        ((hash >> 12) as usize & (self.filters.len() - 1), 1 << (hash & 63) | 1 << (hash >> 6 & 63))
     }
 
     /// Indexes the end of a string, which is where tokens differ. A second window lets it be found
@@ -61,16 +61,16 @@ impl<const WORD: usize> Index<WORD> {
                 }
             }
         }
-        if self.entries.len() > 2 * self.heads.len() {
+        if self.entries.len() > 4 * self.heads.len() {
             let old = std::mem::replace(self, Self::with_buckets(4 * self.heads.len()));
             old.entries.into_iter().for_each(|entry| self.insert(entry.hash, entry.place));
         }
     }
 
     fn insert(&mut self, hash: u32, place: Place) {
-        let (bucket, bit) = self.bucket(hash);
+        let (bucket, bits) = self.bucket(hash);
         if let (Some(filter), Some(head)) = (self.filters.get_mut(bucket), self.heads.get_mut(bucket)) {
-            *filter |= bit;
+            *filter |= bits;
             let earlier = std::mem::replace(head, self.entries.len() as u32);
             self.entries.push(Entry { hash, place, earlier });
         }
@@ -83,8 +83,8 @@ impl<const WORD: usize> Index<WORD> {
         }
         for (nth, word) in text.as_chunks().0.iter().enumerate() {
             let hash = Self::hash(word);
-            let (bucket, bit) = self.bucket(hash);
-            if self.filters.get(bucket).is_some_and(|filter| filter & bit != 0) {
+            let (bucket, bits) = self.bucket(hash);
+            if self.filters.get(bucket).is_some_and(|filter| filter & bits == bits) {
                 let first = self.heads.get(bucket).and_then(|head| self.entries.get(*head as usize));
                 std::iter::successors(first, |entry| self.entries.get(entry.earlier as usize))
                     .filter(|entry| entry.hash == hash)

@@ -27,6 +27,13 @@ pub(super) fn message(method: &str, params: &Value) -> String {
     json!({ "jsonrpc": "2.0", "id": 1, "method": method, "params": sent }).to_string()
 }
 
+fn headers<'a>(bearer: &'a str, method: &'a str, params: &'a Value) -> Vec<(&'a str, &'a str)> {
+    let mut headers =
+        vec![("authorization", bearer), ("mcp-protocol-version", REVISION), ("mcp-method", method)];
+    headers.extend(params["name"].as_str().or(params["uri"].as_str()).map(|name| ("mcp-name", name)));
+    headers
+}
+
 /// From the answer that gave its token.
 impl From<(u16, Value)> for Agent {
     fn from((status, opened): (u16, Value)) -> Self {
@@ -39,11 +46,15 @@ impl From<(u16, Value)> for Agent {
 impl Agent {
     pub async fn request(&self, server: &Server, method: &str, params: Value) -> Reply {
         let bearer = format!("Bearer {}", self.token);
-        let mut headers =
-            vec![("authorization", &*bearer), ("mcp-protocol-version", REVISION), ("mcp-method", method)];
-        headers.extend(params["name"].as_str().or(params["uri"].as_str()).map(|name| ("mcp-name", name)));
-        let (status, message) = server.send("/mcp", &headers, Some(message(method, &params))).await;
+        let (status, message) =
+            server.send("/mcp", &headers(&bearer, method, &params), Some(message(method, &params))).await;
         Reply { status: Some(status), message }
+    }
+
+    /// The answer's text, with the notifications before it.
+    pub async fn everything(&self, server: &Server, method: &str, params: Value) -> String {
+        let bearer = format!("Bearer {}", self.token);
+        server.exchange("/mcp", &headers(&bearer, method, &params), Some(message(method, &params))).await.1
     }
 
     pub async fn call(&self, server: &Server, tool: &str, arguments: Value) -> Reply {

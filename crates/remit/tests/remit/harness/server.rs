@@ -20,8 +20,12 @@ pub struct Server {
 
 impl Server {
     pub async fn start(site: &Site) -> Self {
+        Self::start_with(site, "--log info").await
+    }
+
+    pub async fn start_with(site: &Site, options: &str) -> Self {
         let log = site.path("serve.log");
-        let mut command = site.command("serve --listen 127.0.0.1:0");
+        let mut command = site.command(&format!("serve --listen 127.0.0.1:0 {options}"));
         let mut child = command.stderr(File::create(&log).unwrap()).spawn().unwrap();
         let url = || Some(finished_lines(&log).split_once("listening on ")?.1.lines().next()?.to_owned());
         eventually("the server listens", async || {
@@ -63,6 +67,19 @@ impl Server {
 
     /// A POST if there is a body, and else a GET. Gives the status and the JSON that came back.
     pub async fn send(&self, path: &str, headers: &[(&str, &str)], body: Option<String>) -> (u16, Value) {
+        let (status, text) = self.exchange(path, headers, body).await;
+        // A slow call's answer comes as the last event of a stream.
+        let json = text.lines().rev().find_map(|line| line.strip_prefix("data:")).unwrap_or(&text);
+        (status, serde_json::from_str(json).unwrap_or_else(|_| panic!("{status}: {text}")))
+    }
+
+    /// The same, with the whole body as it came.
+    pub async fn exchange(
+        &self,
+        path: &str,
+        headers: &[(&str, &str)],
+        body: Option<String>,
+    ) -> (u16, String) {
         let request = Request::builder()
             .method(if body.is_some() { "POST" } else { "GET" })
             .uri(format!("{}{path}", self.url))
@@ -75,10 +92,7 @@ impl Server {
             (head.status.as_u16(), body.collect().await.unwrap().to_bytes())
         };
         let (status, bytes) = tokio::time::timeout(PATIENCE, exchange).await.unwrap();
-        // A slow call's answer comes as the last event of a stream.
-        let text = std::str::from_utf8(&bytes).unwrap();
-        let json = text.lines().rev().find_map(|line| line.strip_prefix("data:")).unwrap_or(text);
-        (status, serde_json::from_str(json).unwrap_or_else(|_| panic!("{status}: {text}")))
+        (status, String::from_utf8(bytes.into()).unwrap())
     }
 
     pub async fn api(&self, key: &str, path: &str, body: Option<Value>) -> (u16, Value) {
