@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
-use std::time::Duration;
 
 use futures_util::future::join_all;
 use remit_auth::RootKey;
@@ -61,7 +60,7 @@ impl Builder {
     /// Opens the store, reaches the upstreams and checks the contracts against what they offer.
     pub async fn start(self, data_dir: &Path) -> Result<Gateway, Error> {
         let config = Arc::new(self.config);
-        let store = Store::open(data_dir).await?;
+        let store = config.open_store(data_dir).await?;
         let root_key = config.root_key(data_dir)?;
         Scrubber::key_the_process(&root_key.derive("scrub"));
         let shared = Shared::new(store, root_key, data_dir.to_owned(), Arc::clone(&config), self.functions);
@@ -90,12 +89,13 @@ impl Gateway {
 
     /// Checks a configuration against the upstreams and puts it in force. On an error nothing changes.
     pub async fn reload(&self, config: Config) -> Result<(), Error> {
+        config.check_same_store(&self.config())?;
         self.0.adopt(Arc::new(config)).await
     }
 
     /// Whether calls can be recorded, and so be run.
     pub fn is_healthy(&self) -> bool {
-        self.0.store.healthy() && !self.0.stopped.is_cancelled()
+        self.0.store.healthy() && !self.0.work.is_closed()
     }
 
     pub fn store(&self) -> &Store {
@@ -174,12 +174,19 @@ impl Gateway {
         Ok((!self.0.rulings.current(&self.0.store).await?.is_revoked(named)).then_some(approver))
     }
 
-    /// Ends callers' streams, stops the upstreams and writes out the last records.
+    /// Refuses new calls from now on, and gives those in flight `shutdown_grace` to finish. Only the
+    /// first call waits.
+    pub async fn drain(&self) {
+        let grace = self.config().limits.shutdown_grace.duration();
+        if self.0.work.close() && tokio::time::timeout(grace, self.0.work.wait()).await.is_err() {
+            tracing::warn!("`shutdown_grace` has passed, and some calls have not finished");
+        }
+    }
+
+    /// Ends callers' streams, drains, stops the upstreams and writes out the last records.
     pub async fn shutdown(&self) -> Result<(), Error> {
-        const GRACE: Duration = Duration::from_secs(10);
-        self.0.work.close();
         self.0.stopped.cancel();
-        let _ = tokio::time::timeout(GRACE, self.0.work.wait()).await;
+        self.drain().await;
         join_all(self.0.world.load_full().links.values().map(|link| link.stop())).await;
         self.0.tasks.save(&self.0.store, i64::MAX).await;
         Ok(self.0.store.close().await?)

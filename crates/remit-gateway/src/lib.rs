@@ -33,7 +33,7 @@ pub use remit_core::{
 pub use remit_json::{Draft, Json, Object};
 pub use remit_store::{OperationState, Record, Store};
 
-pub use config::{Config, ConfigError, Environment, Limits, Local, Server, Tls};
+pub use config::{Config, ConfigError, Environment, Limits, Local, Server, StoreUrl, Tls};
 pub use gateway::{Builder, Error, Gateway};
 pub use hosting::{Checked, Cleared};
 pub use identity::{Approver, Host, Keys};

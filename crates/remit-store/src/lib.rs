@@ -78,6 +78,11 @@ impl Store {
         Self::start(Database::Postgres(postgres::Server::at(url)?), Opener::Command, Bell::absent).await
     }
 
+    /// Whether [`Store::connect`] could read this URL. Nothing is dialled.
+    pub fn check_url(url: &SecretString) -> Result<()> {
+        postgres::Server::at(url).map(drop)
+    }
+
     async fn start(database: Database, opener: Opener, bell: impl FnOnce() -> Bell) -> Result<Self> {
         let database = Arc::new(database);
         let started = async {

@@ -23,6 +23,8 @@ use serde::Deserialize;
 pub(super) struct File {
     /// The Cedar policy.
     pub policy: PathBuf,
+    /// The URL of a PostgreSQL database to keep the store in. By default, it is in the data folder.
+    pub store: Option<Secret>,
     /// A Cedar policy that says who may approve what. By default, any approver of the tenant may.
     pub approval_policy: Option<PathBuf>,
     /// Applications that may open tasks for their users.
@@ -144,6 +146,8 @@ pub struct Limits {
     pub lease_margin: Period,
     /// How long start-up and reloading wait for upstreams.
     pub startup_wait: Period,
+    /// How long calls in flight get to finish when Remit is told to stop.
+    pub shutdown_grace: Period,
     /// How often one user may call a tier 2 or 3 tool whose contract sets no `rate`.
     pub effect_rate: Rate,
 }
@@ -167,6 +171,7 @@ impl Default for Limits {
             rule_life: Period::seconds(90 * 24 * 3600),
             lease_margin: Period::seconds(10),
             startup_wait: Period::seconds(5),
+            shutdown_grace: Period::seconds(25),
             effect_rate: Rate { calls: long(600), per: Period::seconds(60) },
         }
     }

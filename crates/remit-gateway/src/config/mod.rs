@@ -4,6 +4,7 @@ mod endpoint;
 mod file;
 mod neighbours;
 mod source;
+mod store;
 mod upstreams;
 
 use std::cell::RefCell;
@@ -19,6 +20,7 @@ use self::file::{ApproverEntry, File, HostEntry};
 pub use self::file::{Limits, Local, Server, Tls};
 pub use self::source::ConfigError;
 use self::source::{Source, read_text, variable, without_bom};
+pub use self::store::StoreUrl;
 use crate::identity::{Holder, Key, Keys, Person, Via};
 use crate::pins::{LOCK_FILE, Lock};
 
@@ -37,6 +39,7 @@ pub struct Config {
     own_files: Vec<PathBuf>,
     pub(crate) workspaces: Vec<String>,
     pub(crate) lock: Option<Lock>,
+    store: Option<StoreUrl>,
     pub local: Local,
     pub server: Server,
     pub limits: Limits,
@@ -112,6 +115,9 @@ impl Config {
             }
         };
         hosts.values().map(|host| &host.key).chain(approvers.values().map(|one| &one.key)).for_each(own);
+        let store =
+            file.store.as_ref().inspect(|url| own(url)).map(|url| StoreUrl::read(url, &base, environment));
+        let store = store.transpose().map_err(|problem| source.locate(problem))?;
         let secret = |secret: &Secret| {
             own(secret);
             read_secret(secret, &base, environment).map(Into::into)
@@ -161,6 +167,7 @@ impl Config {
             own_files,
             workspaces,
             lock,
+            store,
             local,
             server,
             limits,

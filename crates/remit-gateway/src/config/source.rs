@@ -6,7 +6,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use remit_core::{Place, Problem};
-use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue, Deserializer};
 
@@ -74,10 +74,23 @@ impl Source {
     }
 
     pub fn parse(&self, environment: Environment<'_>) -> Result<File, ConfigError> {
+        self.parse_keys(|_| true, environment)
+    }
+
+    /// Expands variables only under the top-level keys that are `wanted`.
+    pub fn parse_keys<T: DeserializeOwned>(
+        &self,
+        wanted: fn(&str) -> bool,
+        environment: Environment<'_>,
+    ) -> Result<T, ConfigError> {
         let mut table = DeTable::parse(&self.text).map_err(|error| self.toml_error(&error))?;
-        table.get_mut().iter_mut().try_for_each(|(_, value)| self.expand_within(value, environment))?;
+        table
+            .get_mut()
+            .iter_mut()
+            .filter(|(key, _)| wanted(key.get_ref()))
+            .try_for_each(|(_, value)| self.expand_within(value, environment))?;
         holding::Holder { base: &self.path.with_file_name(""), environment }.table("", table.get_ref());
-        File::deserialize(Deserializer::from(table)).map_err(|error| self.toml_error(&error))
+        T::deserialize(Deserializer::from(table)).map_err(|error| self.toml_error(&error))
     }
 
     /// Expansion comes after parsing, so a variable's value stays text, whatever it holds.
@@ -198,8 +211,10 @@ impl Source {
 
 /// Whether a key on this line is one under which credentials are written. An argument's name is not.
 fn names_a_private_key(line: &str) -> bool {
-    const PRIVATE: [&str; 10] =
-        ["key", "bearer", "basic", "url", "headers", "params", "env", "command", "postgres", "password"];
+    const PRIVATE: [&str; 11] = [
+        "key", "bearer", "basic", "url", "headers", "params", "env", "command", "postgres", "store",
+        "password",
+    ];
     const ENDS: [char; 6] = ['=', ':', '{', ',', '[', ']'];
     line.split_inclusive(ENDS).any(|piece| {
         // Elsewhere a quoted word is a value, as in `kind = "url"`.

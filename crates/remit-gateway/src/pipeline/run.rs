@@ -9,6 +9,7 @@ use remit_core::{
 };
 use remit_mcp::Peer;
 use remit_store::Record;
+use tokio_util::task::task_tracker::TaskTrackerToken;
 
 use super::execute::{NOT_MARKED, OUTCOME_UNKNOWN};
 use super::{Errand, Reply, Session};
@@ -39,6 +40,8 @@ pub(crate) struct RunState {
     pub joined: Option<String>,
     /// The rate is spent, so this may follow up an earlier operation and never start one.
     pub over_rate: Option<Denial>,
+    /// Makes a shutdown wait until the request is answered and recorded.
+    _work: TaskTrackerToken,
 }
 
 impl Deref for Run<'_> {
@@ -169,6 +172,7 @@ impl<'a> Run<'a> {
             key: None,
             joined: None,
             over_rate: None,
+            _work: session.shared.work.token(),
         };
         Self { session, peer, state }
     }
@@ -206,6 +210,11 @@ impl<'a> Run<'a> {
                     "it was closed or revoked, its token has expired, or its host is no longer configured",
                 )
                 .into());
+        }
+        // A host's report ends a call that is in flight.
+        if self.session.shared.work.is_closed() && !matches!(self.errand, Errand::Report { .. }) {
+            let advice = "Remit is stopping, and did not take this call. Try again shortly.";
+            return Err(Stop::unavailable("shutting_down", advice, "it was told to stop"));
         }
         if !self.session.shared.store.healthy() {
             return Err(remit_store::Error::Unavailable("the store cannot be written".into()).into());

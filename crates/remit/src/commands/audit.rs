@@ -4,14 +4,15 @@ use anyhow::bail;
 use clap::{Args, Subcommand};
 use remit_store::Verdict;
 
-use super::{DataDir, show};
+use super::show;
+use super::store::StorePlace;
 
 #[derive(Args)]
 pub struct Audit {
     #[command(subcommand)]
     action: Action,
     #[command(flatten)]
-    data: DataDir,
+    store: StorePlace,
 }
 
 #[derive(Subcommand)]
@@ -27,7 +28,7 @@ enum Action {
 
 impl Audit {
     pub async fn run(self) -> anyhow::Result<()> {
-        let store = self.data.store().await?;
+        let store = self.store.open().await?;
         match self.action {
             Action::Verify => match store.verify().await? {
                 Verdict::Whole { chains, records } => {

@@ -8,21 +8,22 @@ use remit_gateway::{Review, visible};
 use remit_json::{Json, Node};
 
 use super::remote::Remote;
-use super::{DataDir, show, variable};
+use super::store::StorePlace;
+use super::{show, variable};
 
 const KEY_VARIABLE: &str = "REMIT_APPROVER_KEY";
 
 #[derive(Args)]
 pub struct Whereabouts {
     /// A running gateway, with your key in REMIT_APPROVER_KEY. With neither this nor --data-dir:
-    /// $REMIT_URL if it is set, and else the usual data folder.
+    /// $REMIT_URL if it is set, and else the store itself.
     #[arg(long, global = true, conflicts_with = "data_dir")]
     url: Option<hyper::Uri>,
     /// With --url: certificate authorities to trust beside the system's, in PEM.
     #[arg(long, global = true, value_name = "FILE")]
     ca: Option<PathBuf>,
     #[command(flatten)]
-    data: DataDir,
+    store: StorePlace,
 }
 
 pub enum Desk {
@@ -34,7 +35,7 @@ impl Whereabouts {
     /// Either flag comes before the environment.
     fn url(&self) -> anyhow::Result<Option<hyper::Uri>> {
         match variable("REMIT_URL") {
-            Some(url) if self.url.is_none() && self.data.data_dir.is_none() => {
+            Some(url) if self.url.is_none() && self.store.data.data_dir.is_none() => {
                 Ok(Some(url.to_string_lossy().parse().context("REMIT_URL is not a URL")?))
             }
             _ => Ok(self.url.clone()),
@@ -44,7 +45,7 @@ impl Whereabouts {
     pub async fn open(&self) -> anyhow::Result<Desk> {
         Ok(match self.url()? {
             Some(url) => Desk::Remote(Box::new(connect(&url, self.ca.as_deref())?)),
-            None => Desk::Local(Review::new(self.data.store().await?)),
+            None => Desk::Local(Review::new(self.store.open().await?)),
         })
     }
 }

@@ -12,6 +12,7 @@ pub mod openapi;
 pub mod pins;
 pub mod remote;
 pub mod serve;
+mod store;
 pub mod tasks;
 pub mod undo;
 
@@ -19,9 +20,9 @@ use std::ffi::OsString;
 use std::io::{IsTerminal, Write};
 use std::path::PathBuf;
 
-use anyhow::{Context, anyhow, ensure};
+use anyhow::{Context, ensure};
 use clap::Args;
-use remit_gateway::{Approver, Config, Store, visible};
+use remit_gateway::{Approver, Config, visible};
 use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::prelude::*;
 
@@ -53,15 +54,6 @@ impl DataDir {
             .or_else(|| variable("REMIT_DATA_DIR").map(PathBuf::from))
             .or_else(|| Some(state?.join("remit")))
             .context("there is no home folder; pass --data-dir")
-    }
-
-    async fn store(&self) -> anyhow::Result<Store> {
-        Store::open_existing(&self.path()?).await.map_err(|error| match error {
-            remit_store::Error::Missing(_) => {
-                anyhow!("{error}\n  fix: pass the --data-dir that the gateway was started with")
-            }
-            other => other.into(),
-        })
     }
 }
 

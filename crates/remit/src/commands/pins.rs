@@ -4,14 +4,15 @@ use anyhow::ensure;
 use clap::{Args, Subcommand};
 use remit_gateway::{LOCK_FILE, PinChange, Review, visible, visible_json};
 
-use super::{DataDir, confirm, local_approver, show};
+use super::store::StorePlace;
+use super::{confirm, local_approver, show};
 
 #[derive(Args)]
 pub struct Pins {
     #[command(subcommand)]
     action: Option<Action>,
     #[command(flatten)]
-    data: DataDir,
+    store: StorePlace,
 }
 
 #[derive(Subcommand)]
@@ -29,7 +30,7 @@ enum Action {
 
 impl Pins {
     pub async fn run(self) -> anyhow::Result<()> {
-        let review = Review::new(self.data.store().await?);
+        let review = Review::new(self.store.open().await?);
         let changes = review.pin_changes().await?;
         match self.action.unwrap_or(Action::List) {
             Action::Export => show(&visible_json(&review.lock_file().await?))?,

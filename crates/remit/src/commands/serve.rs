@@ -61,9 +61,13 @@ impl Stdio {
         let served = async {
             let session = gateway.local_session(&self.client, &project).await?;
             let options = http::mcp_options(&gateway.config());
+            let stopped = async {
+                signals.until_stopped(&gateway, &self.file, None).await;
+                gateway.drain().await;
+            };
             tokio::select! {
                 served = remit_mcp::server::serve_stdio(session, tokio::io::stdin(), tokio::io::stdout(), options) => served?,
-                () = signals.until_stopped(&gateway, &self.file, None) => {}
+                () = stopped => {}
             }
             anyhow::Ok(())
         };

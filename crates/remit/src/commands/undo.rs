@@ -1,24 +1,23 @@
 //! `remit undo`.
 
 use clap::Args;
-use remit_gateway::Review;
+use remit_gateway::{Config, Review};
 
-use super::{ConfigFile, DataDir, confirm, local_approver, show};
+use super::store::StorePlace;
+use super::{confirm, local_approver, show};
 
 #[derive(Args)]
 pub struct Undo {
     /// The decision that allowed the change.
     id: String,
     #[command(flatten)]
-    file: ConfigFile,
-    #[command(flatten)]
-    data: DataDir,
+    store: StorePlace,
 }
 
 impl Undo {
     pub async fn run(self) -> anyhow::Result<()> {
         let (config, review, person) =
-            (self.file.load()?, Review::new(self.data.store().await?), local_approver());
+            (Config::load(self.store.config())?, Review::new(self.store.open().await?), local_approver());
         let change = review.change(&person, &self.id).await?;
         show(&format!(
             "{} on {}, for {} of {}",
@@ -28,6 +27,6 @@ impl Undo {
             change.tenant
         ))?;
         confirm("Take this change back?", "it cannot be scripted")?;
-        Ok(show(&review.undo(&person, &self.id, &config, &self.data.path()?).await?)?)
+        Ok(show(&review.undo(&person, &self.id, &config, &self.store.data.path()?).await?)?)
     }
 }

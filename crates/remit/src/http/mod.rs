@@ -23,6 +23,7 @@ use remit_gateway::{Config, Gateway};
 use remit_mcp::server::{HttpServer, Options};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::sync::Semaphore;
+use tokio::time::Instant;
 
 use self::api::Door;
 pub use self::guard::is_loopback_name;
@@ -34,8 +35,8 @@ const HANDSHAKE_DEADLINE: Duration = Duration::from_secs(10);
 /// For a request's head to arrive, and so also how long an idle connection is kept.
 const HEAD_DEADLINE: Duration = Duration::from_secs(120);
 const MOST_HEAD_BYTES: usize = 128 << 10;
-/// How long calls in flight get to finish when Remit is told to stop.
-const GRACE: Duration = Duration::from_secs(10);
+/// For the last answers to be written, however little of the grace is left.
+const LAST_WRITES: Duration = Duration::from_secs(1);
 
 pub fn mcp_options(config: &Config) -> Options {
     Options { limits: config.limits.json(), ..Options::default() }
@@ -43,7 +44,7 @@ pub fn mcp_options(config: &Config) -> Options {
 
 pub async fn serve(gateway: Gateway, listener: Listener, stop: impl Future<Output = ()>) {
     let mcp = HttpServer::new(mcp_options(&gateway.config()));
-    let door = Door::new(gateway, mcp.clone(), listener.is_loopback());
+    let door = Door::new(gateway.clone(), mcp.clone(), listener.is_loopback());
     let (graceful, room) = (GracefulShutdown::new(), Arc::new(Semaphore::new(MOST_CONNECTIONS)));
     let accepting = async {
         loop {
@@ -65,14 +66,20 @@ pub async fn serve(gateway: Gateway, listener: Listener, stop: impl Future<Outpu
             });
         }
     };
-    tokio::select! {
-        () = accepting => {}
-        () = stop => {}
-    }
+    // The door stays open while calls finish, so that a load balancer sees /healthz fail.
+    let draining = async {
+        stop.await;
+        let deadline = Instant::now() + gateway.config().limits.shutdown_grace.duration();
+        mcp.shutdown();
+        gateway.drain().await;
+        deadline.max(Instant::now() + LAST_WRITES)
+    };
+    let deadline = tokio::select! {
+        never = accepting => never,
+        deadline = draining => deadline,
+    };
     drop(listener);
-    door.stop_waiting();
-    mcp.shutdown();
-    let _ = tokio::time::timeout(GRACE, graceful.shutdown()).await;
+    let _ = tokio::time::timeout_at(deadline, graceful.shutdown()).await;
 }
 
 async fn converse(

@@ -6,6 +6,7 @@ mod audit;
 mod canaries;
 mod commands;
 mod demo;
+mod deployment;
 mod door;
 mod elicitation;
 mod events;

@@ -28,7 +28,8 @@ async fn live(_: Asked, _: Anyone, (): ()) -> Result<Object, Refusal> {
 
 async fn ready(asked: Asked, _: Anyone, (): ()) -> Result<Object, Refusal> {
     if !asked.gateway.is_healthy() {
-        return Err(Refusal(StatusCode::SERVICE_UNAVAILABLE, "the store cannot be written".into()));
+        let why = "the store cannot be written, or Remit is stopping";
+        return Err(Refusal(StatusCode::SERVICE_UNAVAILABLE, why.into()));
     }
     let flow = if asked.gateway.config().is_observing() { "observe" } else { "enforce" };
     Ok(Object::new().with("status", "ready").with("flow", flow))

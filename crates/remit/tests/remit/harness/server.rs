@@ -7,7 +7,7 @@ use http_body_util::{BodyExt, Full};
 use hyper::Request;
 use remit_mcp::HttpClient;
 use rustix::process::{Pid, Signal, kill_process};
-use tokio::process::Child;
+use tokio::process::{Child, Command};
 
 use super::{APPROVER_KEY, Agent, HOST_KEY, PATIENCE, Site, Value, column, eventually, json, task};
 
@@ -24,8 +24,11 @@ impl Server {
     }
 
     pub async fn start_with(site: &Site, options: &str) -> Self {
+        Self::start_as(site, site.command(&format!("serve --listen 127.0.0.1:0 {options}"))).await
+    }
+
+    pub async fn start_as(site: &Site, mut command: Command) -> Self {
         let log = site.path("serve.log");
-        let mut command = site.command(&format!("serve --listen 127.0.0.1:0 {options}"));
         let mut child = command.stderr(File::create(&log).unwrap()).spawn().unwrap();
         let url = || Some(finished_lines(&log).split_once("listening on ")?.1.lines().next()?.to_owned());
         eventually("the server listens", async || {
@@ -42,8 +45,17 @@ impl Server {
         finished_lines(&self.log)
     }
 
+    pub fn pid(&self) -> u32 {
+        self.child.id().unwrap()
+    }
+
+    /// Sends SIGTERM, and does not wait.
+    pub fn terminate(&self) {
+        self.signal(Signal::TERM);
+    }
+
     fn signal(&self, signal: Signal) {
-        let pid = Pid::from_raw(self.child.id().unwrap().try_into().unwrap()).unwrap();
+        let pid = Pid::from_raw(self.pid().try_into().unwrap()).unwrap();
         kill_process(pid, signal).unwrap();
     }
 

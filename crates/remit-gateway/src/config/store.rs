@@ -1,0 +1,74 @@
+//! Where the store is.
+
+use std::fs::DirBuilder;
+use std::os::unix::fs::DirBuilderExt;
+use std::path::Path;
+
+use remit_core::Problem;
+use remit_store::Store;
+use remit_tools::Secret;
+use secrecy::{ExposeSecret, SecretString};
+use serde::Deserialize;
+
+use super::source::Source;
+use super::{Config, ConfigError, Environment, read_secret};
+
+/// The URL of the PostgreSQL database that holds the store.
+#[derive(Clone, Debug)]
+pub struct StoreUrl(SecretString);
+
+impl PartialEq for StoreUrl {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.expose_secret() == other.0.expose_secret()
+    }
+}
+
+impl StoreUrl {
+    pub(super) fn read(secret: &Secret, base: &Path, environment: Environment<'_>) -> Result<Self, Problem> {
+        let url = read_secret(secret, base, environment).and_then(|url| {
+            let url = SecretString::from(url);
+            let fix =
+                "give a URL such as postgres://remit:PASSWORD@db.example.com/remit, or leave `store` out";
+            Store::check_url(&url).map_err(|error| Problem::new(error.to_string()).fix(fix))?;
+            Ok(url)
+        });
+        url.map(Self).map_err(|problem| problem.under(&[&"store"]))
+    }
+
+    /// Reads only `store` from a configuration, so that a person's commands need none of its other secrets.
+    pub fn named_in(path: &Path) -> Result<Option<Self>, ConfigError> {
+        #[derive(Deserialize)]
+        struct Part {
+            store: Option<Secret>,
+        }
+        let (source, environment) = (Source::read(path)?, &|name: &str| std::env::var(name).ok());
+        let Part { store } = source.parse_keys(|key| key == "store", environment)?;
+        let url = store.map(|secret| Self::read(&secret, &path.with_file_name(""), environment));
+        url.transpose().map_err(|problem| source.locate(problem))
+    }
+
+    /// Opens the store there, only if a gateway has made one.
+    pub async fn open_existing(&self) -> Result<Store, remit_store::Error> {
+        Store::connect_existing(&self.0).await
+    }
+}
+
+impl Config {
+    pub(crate) async fn open_store(&self, data_dir: &Path) -> Result<Store, remit_store::Error> {
+        let Some(StoreUrl(url)) = &self.store else { return Store::open(data_dir).await };
+        // The folder still holds the root key.
+        DirBuilder::new().recursive(true).mode(0o700).create(data_dir).map_err(|cause| {
+            remit_store::Error::CannotOpen { path: data_dir.to_owned(), cause: cause.to_string() }
+        })?;
+        Store::connect(url).await
+    }
+
+    /// Whether this may replace the configuration whose store is open.
+    pub(crate) fn check_same_store(&self, running: &Self) -> Result<(), ConfigError> {
+        if self.store == running.store {
+            return Ok(());
+        }
+        let problem = Problem::new("a change to `store` needs a restart");
+        Err(self.locate(problem.fix("restart Remit, or put it back").under(&[&"store"])))
+    }
+}

@@ -1,0 +1,1 @@
+// Nothing is permitted until a rule here says so.
