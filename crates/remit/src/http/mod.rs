@@ -71,6 +71,7 @@ pub async fn serve(gateway: Gateway, listener: Listener, stop: impl Future<Outpu
         stop.await;
         let deadline = Instant::now() + gateway.config().limits.shutdown_grace.duration();
         mcp.shutdown();
+        door.stop_waiting();
         gateway.drain().await;
         deadline.max(Instant::now() + LAST_WRITES)
     };
