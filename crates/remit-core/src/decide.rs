@@ -5,7 +5,8 @@ use std::sync::Arc;
 use crate::flow::{Cover, Knowledge, Mention, Outflow, Scene, asked_for, keys_of_targets};
 use crate::{
     Basis, Call, Cause, Clearance, Concern, Denial, Facts, Footprint, GrantTerms, Grants, Ground, Mark,
-    Millis, Mode, Permit, Resource, Role, Spend, Subject, TaskState, Tier, Tool, Trail, Versions, Write,
+    Millis, Mode, Permit, Resource, Role, Spend, Subject, Suspicion, TaskState, Tier, Tool, Trail, Versions,
+    Write,
 };
 
 #[must_use]
@@ -36,7 +37,7 @@ pub fn decide(call: &Call, situation: &Situation<'_>) -> Decision {
     let withheld = situation.facts.withheld_because();
     // A denial comes before any question to a person, and no approval overrules it.
     let authorized = match withheld {
-        None => authorize(call, situation.subject, situation.facts),
+        None => authorize(call, situation.subject, situation.facts, situation.task.suspicion),
         // The rest of the policy is asked once a person has allowed the look-up.
         Some(_) if situation.subject.sees(&call.tool) => Ok(Vec::new()),
         Some(_) => Err(Cause::NotPermitted.because("no call of this tool is permitted")),
@@ -77,7 +78,12 @@ pub fn trail(call: &Call, situation: &Situation<'_>) -> Trail {
 }
 
 /// May this principal do this to these resources at all?
-fn authorize(call: &Call, subject: &Subject, facts: &Facts) -> Result<Vec<String>, Denial> {
+fn authorize(
+    call: &Call,
+    subject: &Subject,
+    facts: &Facts,
+    suspicion: Suspicion,
+) -> Result<Vec<String>, Denial> {
     let declared = &subject.rules().declared.resources;
     let is_late = |resource: &Resource| {
         call.terms.checks_late(&resource.type_name)
@@ -90,8 +96,10 @@ fn authorize(call: &Call, subject: &Subject, facts: &Facts) -> Result<Vec<String
     let has_own_resource =
         call.terms.resource.is_some() && call.resources.first().is_some_and(|first| !is_late(first));
     let subjects = (!has_own_resource).then_some(None).into_iter().chain(readable.iter().map(Some));
-    let mut rules =
-        subjects.map(|resource| subject.call(call, resource)).collect::<Result<Vec<_>, _>>()?.concat();
+    let mut rules = subjects
+        .map(|resource| subject.call(call, resource, suspicion))
+        .collect::<Result<Vec<_>, _>>()?
+        .concat();
     rules.sort_unstable();
     rules.dedup();
     Ok(rules)
@@ -191,6 +199,6 @@ impl Subject {
         {
             return Err(Cause::ReadUndecided.because("only reading it can show whether this user may"));
         }
-        authorize(call, self, facts).map(drop)
+        authorize(call, self, facts, Suspicion::default()).map(drop)
     }
 }

@@ -42,9 +42,9 @@ pub use decide::{Decision, Situation, decide, trail};
 pub use denial::{Cause, Denial, NOT_AVAILABLE};
 pub use digest::digest;
 pub use flow::{
-    AudienceEntry, Concern, FlowSettings, Footprint, GrantTerms, Grants, Issuer, LabelCase, Labels, Mark,
-    MarkKey, Member, Mode, NamedValue, OutsideRead, Provenance, Reader, Readers, Reading, Sensitivity, Spend,
-    TenantMarks, Trail, Trust, Vouch,
+    AudienceEntry, Backing, Concern, FlowSettings, Footprint, GrantTerms, Grants, Issuer, LabelCase, Labels,
+    Mark, MarkKey, Member, Mode, NamedValue, OutsideRead, Provenance, Reader, Readers, Reading, Sensitivity,
+    Spend, Suspicion, TenantMarks, Trail, Trust, Vouch,
 };
 pub use kind::Kind;
 pub use lookups::Facts;

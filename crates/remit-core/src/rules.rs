@@ -50,6 +50,8 @@ pub struct Declared {
     /// The grants that every task has.
     pub grants: Vec<GrantTerms>,
     pub flow: FlowSettings,
+    /// Without any, policy has no score to read.
+    pub has_detectors: bool,
 }
 
 #[derive(Clone, Debug, Default)]

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::flow::{Clause, Places, Typed, Vouchers};
-use crate::{Grants, Labels, Member, Millis, NamedValue, Permit, Provenance};
+use crate::{Grants, Labels, Member, Millis, NamedValue, Permit, Provenance, Suspicion};
 
 /// Running intersections and hashed vouchers, and no history.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -24,6 +24,8 @@ pub struct TaskState {
     pub(crate) typed: Typed,
     pub(crate) vouchers: Vouchers,
     pub(crate) places: Places,
+    #[serde(default)]
+    pub(crate) suspicion: Suspicion,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
@@ -63,6 +65,7 @@ impl TaskState {
             typed: Typed::default(),
             vouchers: Vouchers::default(),
             places: Places::default(),
+            suspicion: Suspicion::default(),
         }
     }
 
@@ -85,6 +88,10 @@ impl TaskState {
 
     pub fn labels(&self) -> &Labels {
         &self.labels
+    }
+
+    pub fn suspicion(&self) -> Suspicion {
+        self.suspicion
     }
 
     /// Takes in text that the host attests a person typed.
@@ -116,7 +123,9 @@ impl TaskState {
             (self.turns, self.typed) = (other.turns, other.typed.clone());
             self.vouchers.join(&other.vouchers);
         }
-        self.labels.join(&other.labels) | self.places.join(&other.places)
+        self.labels.join(&other.labels)
+            | self.places.join(&other.places)
+            | self.suspicion.raise_to(other.suspicion)
     }
 
     /// Takes on what a sub-agent has read, and what its results vouched for.

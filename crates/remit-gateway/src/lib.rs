@@ -9,6 +9,7 @@
 mod answering;
 mod catalog;
 mod config;
+mod detectors;
 mod gateway;
 mod hosting;
 mod identity;
@@ -19,6 +20,7 @@ mod outcome;
 mod pins;
 mod pipeline;
 mod plain;
+mod render;
 mod review;
 mod rulings;
 mod tasks;
@@ -41,6 +43,7 @@ pub use mcp::Listed;
 pub use outcome::{NotRun, Outcome, Status};
 pub use pins::LOCK_FILE;
 pub use pipeline::{Handover, Session};
+pub use render::{AnswerFormat, ModelAnswer, Rendered};
 pub use review::{
     Approval, CHANGED, Cursor, MOST_IN_BATCH, Marked, PinChange, Resolution, Review, Shown, Verdict,
     origin_text, rule_text,

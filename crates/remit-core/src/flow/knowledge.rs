@@ -132,7 +132,7 @@ pub(super) fn untyped_place(call: &Call, choices: &[Choice<'_>], role: Role) -> 
     (!named.is_empty()).then(|| short_hash(&parts))
 }
 
-fn site_of(normal: &str) -> Reader {
+pub(super) fn site_of(normal: &str) -> Reader {
     crate::kind::url(normal).map_or(Reader::Everyone, |url| Reader::Site(url.authority().to_owned()))
 }
 

@@ -6,6 +6,7 @@ use cedar_policy::{Policy, PolicySet, ResourceConstraint, ValidationMode, Valida
 use miette::Diagnostic;
 use serde_json::Value;
 
+use super::advice::{self, SUSPICION};
 use super::schema::Generated;
 use crate::Problem;
 
@@ -120,6 +121,10 @@ impl Rule {
             }
         }
 
+        if generated.attributes.get("context").is_some_and(|known| known.contains(SUSPICION)) {
+            advice::check(policy, &tree, start)?;
+        }
+
         let mut arguments = Mentioned::default();
         for path in &reads {
             match path.as_slice() {
@@ -152,7 +157,7 @@ fn find_word(text: &str, word: &str) -> Option<usize> {
 }
 
 /// Finds each chain of attributes from a variable, such as `context.args.amount`, in a rule's JSON form.
-fn collect_reads<'a>(expression: &'a Value, reads: &mut Vec<Vec<&'a str>>) {
+pub(super) fn collect_reads<'a>(expression: &'a Value, reads: &mut Vec<Vec<&'a str>>) {
     match (chain(expression), expression) {
         (Some(path), _) => reads.push(path),
         (None, Value::Object(members)) => members.values().for_each(|inner| collect_reads(inner, reads)),
@@ -161,7 +166,7 @@ fn collect_reads<'a>(expression: &'a Value, reads: &mut Vec<Vec<&'a str>>) {
     }
 }
 
-fn chain(expression: &Value) -> Option<Vec<&str>> {
+pub(super) fn chain(expression: &Value) -> Option<Vec<&str>> {
     if let Some(variable) = expression.get("Var").and_then(Value::as_str) {
         return Some(vec![variable]);
     }

@@ -1,5 +1,6 @@
 //! Cedar policy: who may do what to which resource.
 
+mod advice;
 mod approvers;
 mod lint;
 mod schema;

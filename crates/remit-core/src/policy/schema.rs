@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use cedar_policy::{EntityId, EntityTypeName, EntityUid, Schema, SchemaFragment};
 use serde_json::{Map, Value, json};
 
+use super::advice::SUSPICION;
 use crate::contract::{Argument, Compiled};
 use crate::principal::{AttributeType, Attributes};
 use crate::rules::{Contracted, Declared};
@@ -110,12 +111,13 @@ impl Generated {
 
         let mut namespaces: BTreeMap<_, Map<_, _>> = BTreeMap::from([("", Map::new())]);
         for (action, resources, arguments) in &actions {
-            let context = Map::from_iter([
+            let mut context = Map::from_iter([
                 ("tier".into(), json!({ "type": "Long" })),
                 ("upstream".into(), json!({ "type": "Entity", "name": UPSTREAM })),
                 ("destinations".into(), set_of(json!({ "type": "String" }))),
                 ("args".into(), record("context.args", arguments.clone())),
             ]);
+            context.extend(declared.has_detectors.then(|| (SUSPICION.into(), json!({ "type": "Long" }))));
             let applies = json!({ "principalTypes": [USER], "resourceTypes": resources, "context": record("context", context) });
             let (namespace, name) = action.namespace_and_name(contracts);
             namespaces.entry(namespace).or_default().insert(name.into(), json!({ "appliesTo": applies }));

@@ -8,11 +8,12 @@ use cedar_policy::{
 };
 use remit_json::Node;
 
+use super::advice::SUSPICION;
 use super::schema::{UPSTREAM, USER, is_set};
 use super::{Action, Slice, Verdict};
 use crate::contract::Role;
 use crate::principal::{Attributes, Fact};
-use crate::{Call, Cause, Denial, Facts, Kind, Principal, Resource, Rules, Tier, Tool};
+use crate::{Call, Cause, Denial, Facts, Kind, Principal, Resource, Rules, Suspicion, Tier, Tool};
 
 /// A principal under one version of the rules, made ready once for all of a task's calls.
 pub struct Subject {
@@ -91,7 +92,8 @@ impl Subject {
         let resource =
             entity(type_name, id, tenant.as_deref(), &described.attributes, record).map_err(undecided)?;
         let verdict = self.slice(&Action::Read).and_then(|slice| {
-            let context = context(tool, Tier::Read, Vec::new(), Vec::new())?;
+            let context =
+                context(tool, Tier::Read, Vec::new(), Vec::new(), self.advice(Suspicion::default()))?;
             self.ask(slice, &slice.rules, tool, Some(&resource), context)
         });
         match verdict.map_err(undecided)? {
@@ -105,11 +107,17 @@ impl Subject {
     }
 
     /// Whether the subject may make a call on a resource. Gives the rules that permit it.
-    pub(crate) fn call(&self, call: &Call, resource: Option<&Described>) -> Result<Vec<String>, Denial> {
+    pub(crate) fn call(
+        &self,
+        call: &Call,
+        resource: Option<&Described>,
+        suspicion: Suspicion,
+    ) -> Result<Vec<String>, Denial> {
         let verdict = self.slice(&call.tool.action).and_then(|slice| {
             let destinations =
                 call.values_of(Role::Destination).map(|value| Expression::new_string(value.normal.clone()));
-            let context = context(&call.tool, call.tier(), destinations.collect(), arguments(call, slice)?)?;
+            let (arguments, advice) = (arguments(call, slice)?, self.advice(suspicion));
+            let context = context(&call.tool, call.tier(), destinations.collect(), arguments, advice)?;
             self.ask(slice, &slice.rules, &call.tool, resource.map(|described| &described.0), context)
         });
         match verdict.map_err(|cause| Cause::RuleFailed.because(cause))? {
@@ -128,7 +136,7 @@ impl Subject {
     pub fn sees(&self, tool: &Tool) -> bool {
         let possible = |tier: Tier| {
             let slice = self.slice(&tool.action)?;
-            let context = context(tool, tier, Vec::new(), Vec::new())?;
+            let context = context(tool, tier, Vec::new(), Vec::new(), None)?;
             Ok::<_, String>(match self.ask(slice, &slice.standing, tool, None, context)? {
                 Verdict::Permitted(_) => true,
                 Verdict::Forbidden(rules) => rules.is_empty() && slice.may_permit,
@@ -137,6 +145,10 @@ impl Subject {
         };
         tool.contract.runs.is_some()
             || tool.contract.all_terms().any(|terms| possible(terms.tier) == Ok(true))
+    }
+
+    fn advice(&self, suspicion: Suspicion) -> Option<Suspicion> {
+        self.rules.declared.has_detectors.then_some(suspicion)
     }
 
     fn slice(&self, action: &Action) -> Result<&Slice, String> {
@@ -200,6 +212,7 @@ fn context(
     tier: Tier,
     destinations: Vec<Expression>,
     arguments: Vec<(String, Expression)>,
+    advice: Option<Suspicion>,
 ) -> Result<Context, String> {
     let members = [
         ("tier", Expression::new_long(tier as i64)),
@@ -207,7 +220,9 @@ fn context(
         ("destinations", Expression::new_set(destinations)),
         ("args", Expression::new_record(arguments).map_err(|e| e.to_string())?),
     ];
-    Context::from_pairs(members.map(|(name, value)| (name.to_owned(), value))).map_err(|e| e.to_string())
+    let advice = advice.map(|score| (SUSPICION, Expression::new_long(score.percent().into())));
+    Context::from_pairs(members.into_iter().chain(advice).map(|(name, value)| (name.to_owned(), value)))
+        .map_err(|e| e.to_string())
 }
 
 /// Each argument that the rules mention, whichever case declares it: a rule about an argument must

@@ -16,6 +16,9 @@ use remit_tools::{Secret, WorkspaceConfig};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use crate::detectors::DetectorConfig;
+use crate::render::RenderConfig;
+
 /// Remit's configuration. `${VAR}` in any string is read from the environment, and paths are relative to this file.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -55,6 +58,10 @@ pub(super) struct File {
     pub grants: Vec<GrantTerms>,
     #[serde(default)]
     pub flow: FlowSettings,
+    #[serde(default)]
+    pub render: RenderConfig,
+    #[serde(default)]
+    pub detectors: BTreeMap<String, DetectorConfig>,
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -21,8 +21,10 @@ pub use self::file::{Limits, Local, Server, Tls};
 pub use self::source::ConfigError;
 use self::source::{Source, read_text, variable, without_bom};
 pub use self::store::StoreUrl;
+use crate::detectors::Detector;
 use crate::identity::{Holder, Key, Keys, Person, Via};
 use crate::pins::{LOCK_FILE, Lock};
+use crate::render::Rendering;
 
 /// Reads an environment variable.
 pub type Environment<'a> = &'a dyn Fn(&str) -> Option<String>;
@@ -40,6 +42,8 @@ pub struct Config {
     pub(crate) workspaces: Vec<String>,
     pub(crate) lock: Option<Lock>,
     store: Option<StoreUrl>,
+    pub(crate) rendering: Rendering,
+    pub(crate) detectors: Vec<Detector>,
     pub local: Local,
     pub server: Server,
     pub limits: Limits,
@@ -126,8 +130,16 @@ impl Config {
             own_files.borrow_mut().push(base.join(path));
             read_text(&base.join(path)).map_err(|error| unreadable(path, &error))
         };
-        let mut declared =
-            Declared { principal, resources, upstreams: BTreeMap::new(), readers, grants, flow };
+        let has_detectors = !file.detectors.is_empty();
+        let mut declared = Declared {
+            principal,
+            resources,
+            upstreams: BTreeMap::new(),
+            readers,
+            grants,
+            flow,
+            has_detectors,
+        };
         let mut upstreams = BTreeMap::new();
         for (name, written) in file.upstreams {
             let setting = Setting { name: &name, base: &base, secret: &secret, text: &text };
@@ -142,6 +154,13 @@ impl Config {
             upstreams
                 .insert(name.clone(), reach.map_err(|p| source.locate(p.under(&[&"workspaces", &name])))?);
         }
+        let mut detectors = Vec::new();
+        for (name, written) in file.detectors {
+            let setting = Setting { name: &name, base: &base, secret: &secret, text: &text };
+            let detector = written.build(&setting, &declared);
+            detectors.push(detector.map_err(|p| source.locate(p.under(&[&"detectors", &name])))?);
+        }
+        let rendering = file.render.build().map_err(|p| source.locate(p.under(&[&"render"])))?;
         let rules = Rules::new(declared, &policy.text).map_err(|problem| match problem.place {
             Place::Policy(_) => policy.locate(problem),
             Place::Keys(_) => source.locate(problem),
@@ -168,6 +187,8 @@ impl Config {
             workspaces,
             lock,
             store,
+            rendering,
+            detectors,
             local,
             server,
             limits,

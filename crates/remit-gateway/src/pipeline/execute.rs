@@ -3,11 +3,12 @@
 use std::sync::atomic::AtomicU64;
 
 use remit_core::{Cause, META_PREFIX, MarkKey, Millis, Order, Permit, Receipt, SourceTag, Surface, Tier};
-use remit_json::{Draft, Json};
+use remit_json::{Draft, Json, Object};
 use remit_mcp::upstream::Error as UpstreamError;
 use remit_mcp::{NoPeer, Peer, RpcError};
 use remit_store::Change;
 
+use super::content::Content;
 use super::labelling::Creation;
 use super::relay::Relay;
 use super::scrubbing::ResultScrub;
@@ -178,6 +179,7 @@ impl Run<'_> {
             tool.map(|tool| tool.listing().clone())
         };
         let (from, scrub) = (receipt.provenance(), ResultScrub::of(receipt.call()));
+        let read_with = (receipt.call().tier() == Tier::Read).then(|| receipt.call().arguments().clone());
         let mut released = receipt.release(&subject, &listing)?;
         progress.created.extend_from_slice(released.reading.created());
         if released.removed > 0 {
@@ -187,10 +189,11 @@ impl Run<'_> {
             // The call has run and the result is clean, so a store that has just failed does not void it.
             let _ = self.session.shared.store.note(self.entry("filtered", reason.code(), Some(detail))).await;
         }
-        progress.epoch = self.take_in(&mut released.reading).await?;
-        // Labels come first, from the true values, so that a mask can loosen none.
-        let written = scrub.apply(&mut released.result);
-        self.session.task.seen.lock().add(&from.decision, written);
+        // The labels were taken from the true values, so a mask can loosen none.
+        let json = scrub.apply(&mut released.result);
+        let content = Content { upstream: &upstream, json: &json, read_with: read_with.as_ref() };
+        progress.epoch = self.take_in_with(&mut released.reading, Some(content)).await?;
+        self.session.task.seen.lock().add(&from.decision, json);
         if released.reading.labels().is_exposed() && self.world.config.rules.declared().flow.mark_sources {
             SourceTag::new(&from).mark(&mut released.result);
         }
@@ -211,7 +214,12 @@ impl Run<'_> {
         if data.iter().any(|(key, _)| key.starts_with(META_PREFIX)) {
             error.data = None;
         }
-        progress.epoch = self.take_in(&mut receipt.remark(&*self.subject()?)).await?;
+        let json = Object::new()
+            .with("message", error.message.clone())
+            .with_some("data", error.data.clone())
+            .to_bytes();
+        let content = Content { upstream: receipt.call().tool().upstream(), json: &json, read_with: None };
+        progress.epoch = self.take_in_with(&mut receipt.remark(&*self.subject()?), Some(content)).await?;
         self.session.task.seen.lock().add(&self.record.id, format!("{} {data}", error.message).into_bytes());
         if self.world.config.rules.declared().flow.mark_sources {
             error.message = SourceTag::new(&receipt.provenance()).around(&error.message);

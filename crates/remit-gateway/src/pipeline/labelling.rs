@@ -2,6 +2,7 @@
 
 use remit_core::{Footprint, MarkKey, Reading, Write};
 
+use super::content::Content;
 use super::{Run, Stop};
 use crate::marks::Edit;
 
@@ -24,10 +25,23 @@ impl Run<'_> {
 
     /// Must return before the model gets the content. Gives the epoch whose labels now cover it.
     pub(crate) async fn take_in(&self, reading: &mut Reading) -> Result<u32, Stop> {
+        self.take_in_with(reading, None).await
+    }
+
+    /// The same for a result or an error, whose words tell the task more.
+    pub(super) async fn take_in_with(
+        &self,
+        reading: &mut Reading,
+        content: Option<Content<'_>>,
+    ) -> Result<u32, Stop> {
+        content.into_iter().for_each(|content| self.quote(content, reading));
         let (shared, principal) = (&self.session.shared, self.session.principal());
         if let Some(footprint) = reading.footprint() {
             let mark = shared.marks.on(&shared.store, self.keeper_of(footprint), footprint).await?;
             reading.carry(&mark, principal);
+        }
+        if let Some(content) = content {
+            self.consult_detectors(content, reading).await;
         }
         let mut held = self.hold().await?;
         held.absorb(reading).await?;

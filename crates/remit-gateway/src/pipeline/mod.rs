@@ -1,6 +1,7 @@
 //! The one path from a proposal to its outcome.
 
 mod consent;
+mod content;
 mod detach;
 mod earlier;
 mod execute;

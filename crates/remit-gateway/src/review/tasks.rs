@@ -186,6 +186,7 @@ fn summary(id: &str, user: &str, tenant: &str, state: &TaskState, parent: Option
         .with("view", if state.view() == remit_core::View::Complete { "complete" } else { "partial" })
         .with_some("parent", parent.map(|parent| parent.id.clone()))
         .with("exposed", state.labels().is_exposed())
+        .with_some("suspicion", Some(i64::from(state.suspicion().percent())).filter(|score| *score > 0))
 }
 
 fn describe_labels(shown: Object, labels: &Labels) -> Object {

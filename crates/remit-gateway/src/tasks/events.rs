@@ -9,6 +9,7 @@ use serde::Deserialize;
 
 use super::open::{OpenedTask, issue_token};
 use super::{Held, Task};
+use crate::detectors::{Panel, Whence};
 use crate::pipeline::blank_record;
 use crate::{Error, Host, Shared, now};
 
@@ -67,7 +68,7 @@ pub(super) fn check_named(rules: &Rules, values: &[NamedValue]) -> Result<(), Er
 }
 
 /// A record of something that a host did to a task.
-pub(super) fn host_record(task: &Task, host: &Host, rules: &Rules, action: &str) -> Record {
+pub(crate) fn host_record(task: &Task, host: &Host, rules: &Rules, action: &str) -> Record {
     Record {
         action: action.into(),
         origin: host.origin(),
@@ -83,7 +84,8 @@ pub(super) async fn hold_live<'a>(shared: &'a Shared, task: &'a Task) -> Result<
 
 pub(crate) async fn report(shared: &Shared, host: &Host, id: &str, event: Event) -> Result<Accepted, Error> {
     let task = shared.tasks.of_host(&shared.store, host, id).await?;
-    let rules = &shared.world.load_full().config.rules.clone();
+    let config = shared.world.load().config.clone();
+    let rules = &config.rules;
     let mut record = host_record(&task, host, rules, "tasks/event");
     let mut accepted = Accepted { id: record.id.clone(), text: None, warnings: Vec::new() };
     match (&event, &task.parent) {
@@ -97,7 +99,7 @@ pub(crate) async fn report(shared: &Shared, host: &Host, id: &str, event: Event)
         }
         _ => {}
     }
-    let mut reading = Reading::default();
+    let (mut reading, mut scores) = (Reading::default(), Vec::new());
     record.detail = Some(match &event {
         Event::UserTurn { text } => format!("the user typed {} bytes", text.len()),
         Event::Named { values } => {
@@ -114,6 +116,13 @@ pub(crate) async fn report(shared: &Shared, host: &Host, id: &str, event: Event)
         Event::Read(read) => {
             reading = Reading::of_outside(rules, read, &record.id)?;
             record.resource = vec![brief(&read.source)];
+            if reading.labels().is_exposed() {
+                reading.quote(&[read.text.as_str().into()], None);
+            }
+            if let Some(panel) = Panel::of(&config, Whence::Event, &reading) {
+                let text = Some(read.text.as_str()).filter(|text| !text.is_empty());
+                scores = panel.score(text, &mut reading, &record).await;
+            }
             "the model read content outside Remit".into()
         }
         Event::Answer {} => "its answer went to its parent".into(),
@@ -126,7 +135,7 @@ pub(crate) async fn report(shared: &Shared, host: &Host, id: &str, event: Event)
             Event::Read(_) => held.learn(|state| state.absorb(&reading)),
             Event::Answer {} => held.answer(),
         }
-        Ok::<_, Error>(vec![Change::Record(record.clone())])
+        Ok::<_, Error>([&record].into_iter().chain(&scores).cloned().map(Change::Record).collect())
     };
     hold_live(shared, &task).await?.update(apply).await?;
     if let Event::Read(OutsideRead { source, text, .. }) = event

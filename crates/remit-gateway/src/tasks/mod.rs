@@ -18,7 +18,7 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::Mutex;
 
 pub use self::events::{Accepted, Event};
-pub(crate) use self::events::{end, renew, report};
+pub(crate) use self::events::{end, host_record, renew, report};
 pub use self::open::{NewTask, OpenedTask};
 pub(crate) use self::open::{is_name, local, open};
 use self::seen::Seen;

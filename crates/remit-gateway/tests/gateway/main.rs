@@ -4,6 +4,7 @@
 mod approvals;
 mod arguments;
 mod definitions;
+mod detectors;
 mod files;
 mod flow;
 mod harness;
@@ -11,6 +12,7 @@ mod limits;
 mod loading;
 mod pinning;
 mod policy;
+mod rendering;
 mod resources;
 mod results;
 mod running_once;

@@ -57,6 +57,8 @@ pub struct Task {
     /// Whether it has read untrusted content.
     exposed: bool,
     exposed_by: Option<String>,
+    /// Its highest score from a detector, if that is above 0.
+    suspicion: Option<u8>,
     holds: Option<Vec<Holding>>,
     /// Each grant's terms, whom it is `from`, and the calls `used`.
     grants: Option<Vec<AnyObject>>,

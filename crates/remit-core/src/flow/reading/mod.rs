@@ -4,14 +4,15 @@ mod outside;
 mod result;
 mod vouching;
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
 pub use outside::OutsideRead;
-use remit_json::Json;
+use remit_json::{Json, Node};
 
 use super::vouchers::{Key, Level};
-use super::{Clause, Footprint, Labels, Mark, MarkKey, Provenance, Reader};
+use super::{Clause, Footprint, Labels, Mark, MarkKey, Provenance, Reader, Suspicion, quotes};
 use crate::{Facts, Millis, Principal, TaskState, View};
 
 /// The task must take this in before the content is released.
@@ -23,6 +24,9 @@ pub struct Reading {
     handles: Vec<(Key, Level)>,
     /// Values that are only as trustworthy as the last writer of their field.
     values: Vec<(Key, Level)>,
+    /// Links that stand in untrusted content.
+    quoted: Vec<Key>,
+    suspicion: Suspicion,
     places: Vec<(Key, BTreeSet<Reader>)>,
     at: Millis,
     steered: bool,
@@ -69,10 +73,20 @@ impl Reading {
         &self.created
     }
 
+    /// Notes the links in the content, for the answer to cite. It must come before [`Reading::carry`].
+    pub fn quote(&mut self, texts: &[Cow<'_, str>], arguments: Option<Node<'_>>) {
+        self.quoted = quotes::keys_in(texts, arguments);
+    }
+
+    pub fn suspect(&mut self, score: Suspicion) {
+        self.suspicion.raise_to(score);
+    }
+
     pub fn carry(&mut self, mark: &Mark, reader: &Principal) {
         let labels = mark.as_read_by(reader);
         if labels.is_exposed() {
             self.values.clear();
+            self.quoted.clear();
         }
         labels.exposed_by().into_iter().for_each(|from| self.labels.expose(&from.stored()));
         self.carried.extend(
@@ -90,6 +104,7 @@ impl TaskState {
             .iter()
             .chain(&reading.values)
             .for_each(|(key, level)| self.vouchers.add(*key, *level));
+        self.vouchers.quote(reading.quoted.iter().copied());
         let widened = reading
             .places
             .iter()
@@ -103,6 +118,6 @@ impl TaskState {
             clause.audience.extend(reading.upstream.clone().map(Reader::Upstream));
             carried.restrict(clause);
         }
-        self.labels.join(&carried) | tightened
+        self.labels.join(&carried) | self.suspicion.raise_to(reading.suspicion) | tightened
     }
 }

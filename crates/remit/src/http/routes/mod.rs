@@ -1,5 +1,6 @@
 //! The route table. Handlers only translate: every decision is the gateway's.
 
+mod answers;
 mod approvals;
 mod calls;
 mod hosting;
@@ -15,6 +16,7 @@ use super::route::Route;
 pub fn all() -> Vec<Route> {
     let mut routes = service::routes();
     routes.extend(tasks::routes());
+    routes.extend(answers::routes());
     routes.extend(calls::routes());
     routes.extend(hosting::routes());
     routes.extend(approvals::routes());
