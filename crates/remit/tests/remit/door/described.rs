@@ -108,6 +108,9 @@ async fn the_answers_about_tasks_fit_the_description() {
     let read = json!({ "type": "read", "source": "inbox", "text": "Hello", "audience": ["tenant"] });
     let event = server.described(HOST_KEY, &format!("{path}/events"), Some(read)).await;
     server.described(APPROVER_KEY, &format!("/v1/decisions/{}", event["id"].as_str().unwrap()), None).await;
+    let answer = json!({ "text": "[a](https://example.org/)" });
+    let rendered = server.described(HOST_KEY, &format!("{path}/render"), Some(answer)).await;
+    assert_eq!(rendered["inert"], json!([{ "kind": "link", "reason": "unvouched", "count": 1 }]));
     server.described(HOST_KEY, &format!("{path}/tokens"), Some(json!({ "expires_in": "5m" }))).await;
     assert_eq!(server.described(HOST_KEY, &path, None).await["exposed"], true);
     server.described(APPROVER_KEY, "/v1/tasks", None).await;
