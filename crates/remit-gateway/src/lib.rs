@@ -27,6 +27,7 @@ mod tasks;
 mod text;
 mod upkeep;
 mod upstream;
+mod webhooks;
 mod world;
 
 pub use remit_core::{

@@ -47,6 +47,14 @@ enum Command {
     Openapi(openapi::OpenApi),
     /// List and answer the calls that wait for a person.
     Approvals(approvals::Approvals),
+    /// List and resolve the effects whose outcome is unknown.
+    Operations(commands::operations::Operations),
+    /// Stop a user, a tool, a host or an approver at once. With no argument, list what is revoked.
+    Revoke(commands::revocations::Revocations),
+    /// Lift a revocation. With no argument, list what is revoked.
+    Restore(commands::revocations::Revocations),
+    /// List and remove what people have allowed always for a project.
+    Rules(commands::rules::Rules),
     /// Say why a call was decided as it was, and what would have allowed it.
     Explain(explain::Explain),
     /// List, show, reset and revoke tasks.
@@ -72,6 +80,10 @@ impl Command {
             Self::Schema(command) => command.run(),
             Self::Openapi(command) => command.run(),
             Self::Approvals(command) => command.run().await,
+            Self::Operations(command) => command.run().await,
+            Self::Revoke(command) => command.revoke().await,
+            Self::Restore(command) => command.restore().await,
+            Self::Rules(command) => command.run().await,
             Self::Explain(command) => command.run().await,
             Self::Tasks(command) => command.run().await,
             Self::Labels(command) => command.run().await,

@@ -37,6 +37,8 @@ pub(super) struct File {
     #[serde(default)]
     pub approvers: BTreeMap<String, ApproverEntry>,
     #[serde(default)]
+    pub webhooks: BTreeMap<String, crate::webhooks::WebhookConfig>,
+    #[serde(default)]
     pub local: Local,
     #[serde(default)]
     pub server: Server,

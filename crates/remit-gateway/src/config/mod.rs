@@ -35,6 +35,7 @@ pub struct Config {
     pub(crate) rules: Arc<Rules>,
     pub(crate) approval_policy: Option<ApprovalPolicy>,
     pub(crate) upstreams: BTreeMap<String, Reach>,
+    pub(crate) webhooks: Vec<crate::webhooks::Webhook>,
     /// Only the HTTP door needs them, so a missing key stops nothing else.
     keys: Result<Keys, ConfigError>,
     /// The files that it was read from, and those that hold its secrets.
@@ -171,6 +172,7 @@ impl Config {
             ApprovalPolicy::new(&policy.text, &rules).map_err(|problem| policy.locate(problem))
         });
         let approval_policy = approval_policy.transpose()?;
+        let webhooks = crate::webhooks::build(file.webhooks, &secret, &text).map_err(|p| source.locate(p))?;
         if let Some(Tls { cert, key }) = &mut server.tls {
             (*cert, *key) = (base.join(&*cert), base.join(&*key));
             own_files.borrow_mut().push(key.clone());
@@ -181,6 +183,7 @@ impl Config {
             source,
             rules: Arc::new(rules),
             approval_policy,
+            webhooks,
             upstreams,
             keys,
             own_files,

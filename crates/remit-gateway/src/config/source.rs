@@ -211,9 +211,9 @@ impl Source {
 
 /// Whether a key on this line is one under which credentials are written. An argument's name is not.
 fn names_a_private_key(line: &str) -> bool {
-    const PRIVATE: [&str; 11] = [
-        "key", "bearer", "basic", "url", "headers", "params", "env", "command", "postgres", "store",
-        "password",
+    const PRIVATE: [&str; 12] = [
+        "secret", "key", "bearer", "basic", "url", "headers", "params", "env", "command", "postgres",
+        "store", "password",
     ];
     const ENDS: [char; 6] = ['=', ':', '{', ',', '[', ']'];
     line.split_inclusive(ENDS).any(|piece| {

@@ -148,6 +148,7 @@ impl Run<'_> {
         let approval = operation.id.clone();
         let mut changes = Vec::from_iter(self.alias(&earlier, &approval));
         changes.extend(earlier.tidying);
+        changes.extend(crate::webhooks::announce(&self.world.config.webhooks, &operation)?);
         changes.extend([Change::InsertOperation(operation), Change::Record(self.waiting(&intent.concerns))]);
         // Raises the task's version, so that two replicas cannot both ask.
         held.learn(|_| false);

@@ -1,12 +1,15 @@
 //! `remit approvals`.
 
-use anyhow::ensure;
-use clap::{Args, Subcommand};
-use remit_gateway::Verdict;
-use remit_json::{Json, Node, Object};
+use std::time::Duration;
 
-use super::desk::{Desk, Whereabouts, field, items, path, show_fields, show_line};
-use super::{confirm, local_approver, show};
+use anyhow::{bail, ensure};
+use clap::{Args, Subcommand};
+use remit_gateway::{Cursor, MOST_IN_BATCH, Shown, Verdict};
+use remit_json::Json;
+
+use super::desk::{Desk, Whereabouts, field, items, show_line};
+use super::inbox::{describe, expect_status, list, offer, quoting};
+use super::{confirm, show, watch};
 
 #[derive(Args)]
 pub struct Approvals {
@@ -19,112 +22,114 @@ pub struct Approvals {
 #[derive(Subcommand)]
 enum Action {
     /// The calls that are waiting.
-    List,
+    List(OfTask),
     /// One call, whole.
     Show { id: String },
-    /// Show a call and ask whether to approve it.
+    /// Show one call or several, and ask whether to approve them.
     Approve {
-        id: String,
-        /// With --url: the digest that `show` printed, in place of the question.
-        #[arg(long)]
+        #[command(flatten)]
+        selection: Selection,
+        /// Also allow calls like this one, for its task or always for its project.
+        #[arg(long = "for", value_parser = ["task", "project"], conflicts_with = "digest")]
+        scope: Option<String>,
+        /// With --url and one id: a digest that `show` printed, in place of the question.
+        #[arg(long, conflicts_with = "task")]
         digest: Option<String>,
     },
-    /// Refuse a call. The agent is told not to repeat it.
-    Deny { id: String },
+    /// Refuse one call or several. The agent is told not to repeat them.
+    Deny(Selection),
+    /// Show each call as it arrives, and ask about it.
+    Watch(OfTask),
+}
+
+#[derive(Args, Default)]
+struct OfTask {
+    /// Only this task's.
+    #[arg(long, value_name = "ID")]
+    task: Option<String>,
+}
+
+#[derive(Args)]
+#[group(required = true, multiple = false)]
+struct Selection {
+    #[arg(value_name = "ID")]
+    ids: Vec<String>,
+    /// All that wait in this task.
+    #[arg(long, value_name = "ID")]
+    task: Option<String>,
 }
 
 impl Approvals {
     pub async fn run(self) -> anyhow::Result<()> {
         let desk = self.whereabouts.open().await?;
-        let (id, verdict, digest) = match self.action.unwrap_or(Action::List) {
-            Action::List => return list(&desk.pending().await?),
-            Action::Show { id } => return Ok(describe(desk.approval(&id).await?.node())?),
-            Action::Approve { id, digest: Some(digest) } => {
+        match self.action.unwrap_or_else(|| Action::List(OfTask::default())) {
+            Action::List(OfTask { task }) => {
+                list(&waiting(&desk, task.as_ref()).await?, "Nothing is waiting.")
+            }
+            Action::Show { id } => show_with_offers(&desk.approval(&id).await?),
+            Action::Approve { selection, digest: Some(digest), .. } => {
                 ensure!(matches!(desk, Desk::Remote(_)), "--digest needs --url and an approver key");
-                (id, Verdict::Approve, digest)
+                let Ok([id]) = <[String; 1]>::try_from(selection.ids) else { bail!("--digest takes one id") };
+                desk.answer(Verdict::Approve, &[Shown { id, digest }]).await
             }
-            Action::Approve { id, digest: None } => {
-                let approval = desk.approval(&id).await?;
-                let status = field(approval.node(), "status");
-                ensure!(status == "pending", "this approval is no longer pending: it is {status}");
-                describe(approval.node())?;
-                confirm("Approve this call?", "a script can use --url and --digest")?;
-                (id, Verdict::Approve, field(approval.node(), "digest"))
+            Action::Approve { selection, scope, digest: None } => {
+                let shown = ask_about(&selection.fetch(&desk).await?, scope.as_deref())?;
+                desk.answer(Verdict::Approve, &shown).await
             }
-            Action::Deny { id } => {
-                let digest = field(desk.approval(&id).await?.node(), "digest");
-                (id, Verdict::Deny, digest)
-            }
-        };
-        let answered = desk.answer(&id, verdict, &digest).await?;
-        Ok(show(match field(answered.node(), "status").as_str() {
-            "done" => "Approved. The call has run, and the agent gets its result when it repeats it.",
-            "approved" => "Approved. The call runs when the agent repeats it.",
-            "denied" => "Denied.",
-            "refused" => "Approved, but the call is no longer allowed or no longer the same. It did not run.",
-            _ => "Approved. The call was sent, and its outcome is not known.",
-        })?)
-    }
-}
-
-impl Desk {
-    async fn pending(&self) -> anyhow::Result<Vec<Json>> {
-        match self {
-            Self::Remote(remote) => Ok(items(&remote.send("/v1/approvals", None).await?, "approvals")),
-            Self::Local(review) => review
-                .pending(&local_approver())
-                .await?
-                .iter()
-                .map(|one| Ok(one.summary().to_json()?))
-                .collect(),
-        }
-    }
-
-    async fn approval(&self, id: &str) -> anyhow::Result<Json> {
-        match self {
-            Self::Remote(remote) => remote.send(&path("approvals", id)?, None).await,
-            Self::Local(review) => Ok(review.approval(&local_approver(), id).await?.to_object().to_json()?),
-        }
-    }
-
-    async fn answer(&self, id: &str, verdict: Verdict, digest: &str) -> anyhow::Result<Json> {
-        match self {
-            Self::Remote(remote) => {
-                let word = if verdict == Verdict::Approve { "approve" } else { "deny" };
-                remote
-                    .send(
-                        &path("approvals", id)?,
-                        Some(Object::new().with("verdict", word).with("digest", digest.to_owned())),
-                    )
+            Action::Deny(selection) => {
+                let calls = selection.fetch(&desk).await?;
+                desk.answer(Verdict::Deny, &Vec::from_iter(calls.iter().map(|call| quoting(call, None))))
                     .await
             }
-            Self::Local(review) => {
-                Ok(review.answer(&local_approver(), id, verdict, digest).await?.to_object().to_json()?)
-            }
+            Action::Watch(OfTask { task }) => watch::run(&desk, task.as_ref()).await,
         }
     }
 }
 
-fn list(pending: &[Json]) -> anyhow::Result<()> {
-    if pending.is_empty() {
-        show("Nothing is waiting.")?;
+impl Selection {
+    async fn fetch(mut self, desk: &Desk) -> anyhow::Result<Vec<Json>> {
+        if self.task.is_some() {
+            let of_task = waiting(desk, self.task.as_ref()).await?;
+            self.ids.extend(of_task.iter().map(|call| field(call.node(), "id")));
+        }
+        ensure!(!self.ids.is_empty(), "nothing is waiting in that task");
+        ensure!(self.ids.len() <= MOST_IN_BATCH, "a batch has at most {MOST_IN_BATCH} calls");
+        let mut calls = Vec::new();
+        for id in &self.ids {
+            let call = desk.approval(id).await?;
+            expect_status(&call, "approval", "pending")?;
+            calls.push(call);
+        }
+        Ok(calls)
     }
-    for approval in pending {
-        let [id, user, tenant, tool] =
-            ["id", "user", "tenant", "tool"].map(|key| field(approval.node(), key));
-        let codes =
-            Vec::from_iter(items(approval, "reasons").iter().map(|reason| field(reason.node(), "code")));
-        show(&format!("{id}  {tool} for {user} of {tenant}: {}", codes.join(", ")))?;
+}
+
+async fn waiting(desk: &Desk, task: Option<&String>) -> anyhow::Result<Vec<Json>> {
+    Ok(desk.pending(task, &Cursor::default(), Duration::ZERO).await?.0)
+}
+
+fn show_with_offers(call: &Json) -> anyhow::Result<()> {
+    describe(call)?;
+    for offer in items(call, "offers") {
+        let [scope, rule, digest] = ["scope", "rule", "digest"].map(|key| field(offer.node(), key));
+        show_line(&format!("for {scope}"), &format!("{rule} (digest {digest})"))?;
     }
     Ok(())
 }
 
-fn describe(approval: Node<'_>) -> std::io::Result<()> {
-    let call = ["id", "status", "user", "tenant", "tool", "upstream", "tier", "resources", "destinations"];
-    show_fields(approval, &call)?;
-    let mut reasons = approval.get("reasons").into_iter().flat_map(Node::items);
-    reasons.try_for_each(|reason| show_line("because", &field(reason, "detail")))?;
-    show_line("origin", &remit_gateway::origin_text(&field(approval, "origin")))?;
-    show_fields(approval, &["expires_at", "digest"])?;
-    show(&format!("arguments    {}", approval.get("arguments").map(Node::pretty).unwrap_or_default()))
+/// Gives what was shown, if the person says yes to it.
+fn ask_about(calls: &[Json], scope: Option<&str>) -> anyhow::Result<Vec<Shown>> {
+    let (wider, question) = match (calls, scope) {
+        ([call], Some(scope)) => (Some(offer(call, scope)?), "Approve this call and this rule?".into()),
+        (_, Some(_)) => bail!("--for takes one call"),
+        ([_], None) => (None, "Approve this call?".into()),
+        (_, None) => (None, format!("Approve these {} calls?", calls.len())),
+    };
+    for call in calls {
+        describe(call)?;
+        show("\n")?;
+    }
+    wider.iter().try_for_each(|offer| show_line("rule", &field(offer.node(), "rule")))?;
+    confirm(&question, "a script can use --url and --digest")?;
+    Ok(calls.iter().map(|call| quoting(call, wider.as_ref())).collect())
 }

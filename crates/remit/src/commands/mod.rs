@@ -6,25 +6,33 @@ pub mod check;
 mod desk;
 pub mod exec;
 pub mod explain;
+mod inbox;
 pub mod labels;
 mod log;
 pub mod openapi;
+pub mod operations;
 pub mod pins;
 pub mod remote;
+pub mod revocations;
+pub mod rules;
 pub mod serve;
 mod store;
 pub mod tasks;
+mod terminal;
 pub mod undo;
+mod watch;
 
 use std::ffi::OsString;
-use std::io::{IsTerminal, Write};
+use std::io::Write;
 use std::path::PathBuf;
 
-use anyhow::{Context, ensure};
+use anyhow::Context;
 use clap::Args;
 use remit_gateway::{Approver, Config, visible};
 use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::prelude::*;
+
+use self::terminal::confirm;
 
 #[derive(Args, Clone)]
 pub struct ConfigFile {
@@ -81,14 +89,4 @@ pub fn write_visibly(mut out: impl Write, text: &str) -> std::io::Result<()> {
 /// Whoever can write the data folder, under their account's name.
 fn local_approver() -> Approver {
     Approver::vouched_for(format!("local:{}", whoami::username().unwrap_or_default()))
-}
-
-/// An agent's shell has no terminal, so it cannot say yes merely by running this program.
-fn confirm(question: &str, otherwise: &str) -> anyhow::Result<()> {
-    ensure!(std::io::stdin().is_terminal(), "this needs a person at a terminal; {otherwise}");
-    eprint!("{question} [y/N] ");
-    let mut answer = String::new();
-    std::io::stdin().read_line(&mut answer)?;
-    ensure!(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"), "nothing was changed");
-    Ok(())
 }

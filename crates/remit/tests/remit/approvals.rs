@@ -193,6 +193,6 @@ async fn a_calls_text_cannot_drive_the_approvers_terminal() {
     let subject = "a\x1b[2J\u{9b}\u{202e}\ndigest       forged";
     let id = server.agent().await.call(&server, "send_email", mail(subject)).await.approval();
     let shown = site.remit(&format!("approvals show {id}")).await.success();
-    assert_has(&shown, r"a\u001b[2J\u{9b}\u{202e}\ndigest");
+    assert_has(&shown, r"a\u001b[2J\u009b\u202e\ndigest");
     assert_eq!(shown.lines().filter(|line| line.starts_with("digest")).count(), 1);
 }

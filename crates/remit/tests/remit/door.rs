@@ -1,9 +1,13 @@
 //! Who gets through the HTTP door: credentials, `Origin`, `Host` and TLS.
 
+mod approving;
 mod calls;
 mod described;
 mod hosting;
 mod inbox;
+mod prompts;
+mod terminal;
+mod webhooks;
 
 use crate::harness::*;
 

@@ -46,6 +46,8 @@ async fn operations_are_listed_by_task_or_by_state() {
     assert_eq!(ids(store.operations_in(Pending, Some(&names(&["acme"])), 0, 1).await), "a");
     assert_eq!(ids(store.operations_in(Pending, Some(&[]), 0, 9).await), "");
     assert_eq!(ids(store.operations_in(Unknown, None, 0, 9).await), "d");
+    assert_eq!(store.pending_ids(None, Some(&"t".into()), 50).await.unwrap(), ["a"]);
+    assert_eq!(store.pending_ids(Some(&names(&["globex"])), None, 0).await.unwrap(), ["b"]);
     assert_eq!(ids(store.same_operations("t", "d1").await), "acd");
     assert_eq!(ids(store.same_operations("t", "d2").await), "");
     assert_eq!(store.count_operations("t", Pending, 49).await, Ok(2));

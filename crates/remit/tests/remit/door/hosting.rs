@@ -1,6 +1,7 @@
 //! Tools that the host runs itself, and reading an operation's outcome.
 
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::{TcpSocket, TcpStream};
 
 use crate::harness::*;
 
@@ -13,6 +14,7 @@ timeout = "1h"
 [upstreams.bank.tools.note]
 tier = 2
 args.figures = { role = "content" }
+result.audience = ["everyone"]
 "#;
 
 /// The desk, and two tools of the host's. `pay` has no contract, so it needs a person.
@@ -51,15 +53,21 @@ async fn report(server: &Server, agent: &Agent, id: &str, body: Value) -> Value 
     server.described(HOST_KEY, &format!("/v1/tasks/{}/operations/{id}/report", agent.task), Some(body)).await
 }
 
-/// With no JSON parser at this end, which would round the numbers.
-async fn post_text(server: &Server, key: &str, path: &str, body: &str) -> String {
-    let address = server.url.strip_prefix("http://").unwrap();
-    let mut stream = tokio::net::TcpStream::connect(address).await.unwrap();
+/// On a connection that takes little until it is read.
+async fn start_post(server: &Server, key: &str, path: &str, body: &str) -> TcpStream {
+    let (address, socket) = (server.url.strip_prefix("http://").unwrap(), TcpSocket::new_v4().unwrap());
+    socket.set_recv_buffer_size(4096).unwrap();
+    let mut stream = socket.connect(address.parse().unwrap()).await.unwrap();
     let head = format!("Host: {address}\r\nAuthorization: Bearer {key}\r\nConnection: close");
     let request = format!("POST {path} HTTP/1.1\r\n{head}\r\nContent-Length: {}\r\n\r\n{body}", body.len());
     stream.write_all(request.as_bytes()).await.unwrap();
+    stream
+}
+
+/// With no JSON parser at this end, which would round the numbers.
+async fn post_text(server: &Server, key: &str, path: &str, body: &str) -> String {
     let mut answer = String::new();
-    stream.read_to_string(&mut answer).await.unwrap();
+    start_post(server, key, path, body).await.read_to_string(&mut answer).await.unwrap();
     answer
 }
 
@@ -170,4 +178,23 @@ async fn p10_a_host_resumes_after_a_restart_by_reading_the_outcome() {
     for (key, task) in [(OTHER_HOST_KEY, &sam.task), (HOST_KEY, &server.agent().await.task)] {
         assert_eq!(server.api(key, &format!("/v1/tasks/{task}/operations/{id}"), None).await.0, 404);
     }
+}
+
+#[tokio::test]
+async fn p6_a_repeat_is_a_new_call_only_once_a_reply_has_been_written_whole() {
+    let site = with_bank().await;
+    let server = Server::start(&site).await;
+    let sam = server.open(granting("note", 5)).await;
+    let call = json!({ "tool": "note", "arguments": { "figures": 1 } });
+    let repeat = async || server.post(&sam, "checks", call.clone()).await.1;
+    let path =
+        format!("/v1/tasks/{}/operations/{}/report", sam.task, repeat().await["operation"].as_str().unwrap());
+
+    // The reply holds this twice, which is more than a socket's buffers do.
+    let long = json!({ "text": "noted ".repeat(1 << 19) }).to_string();
+    let mut stream = start_post(&server, HOST_KEY, &path, &long).await;
+    stream.read_u8().await.unwrap();
+    drop(stream);
+    assert_eq!(repeat().await["outcome"], "done");
+    assert_eq!(repeat().await["outcome"], "cleared");
 }
