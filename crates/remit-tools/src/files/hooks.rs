@@ -79,6 +79,12 @@ impl GitPaths {
         Ok(Self(paths))
     }
 
+    /// Whether one of them is reached through this path.
+    pub fn pass_through(&self, path: &Path) -> bool {
+        let path = folded(path);
+        self.0.iter().any(|beyond| beyond.starts_with(&path))
+    }
+
     /// For a path that has been folded.
     pub(super) fn covers(&self, path: &Path) -> bool {
         !self.0.is_empty() && path.ancestors().any(|part| self.0.contains(part))

@@ -11,7 +11,7 @@ use remit_core::brief;
 use rustix::io::Errno;
 
 use super::beneath::{self, FILE, FOLDER};
-use super::disk::lexical;
+use super::disk::{lexical, resolve};
 use super::links::Links;
 use super::{Class, GitPaths, PathRules};
 use crate::OwnFiles;
@@ -74,10 +74,8 @@ impl<'a> Bounds<'a> {
     fn guarded_target(&self, link: &Path) -> Option<(PathBuf, Class)> {
         let class = Some(self.rules.class_with(link, self.own, &self.git))
             .filter(|class| *class > Class::Ordinary)?;
-        let link = self.rules.root().join(link);
         // One that leads nowhere yet would come to life with the first write.
-        let written = link.with_file_name("").join(link.read_link().ok()?);
-        let target = link.canonicalize().unwrap_or_else(|_| lexical(&written));
+        let target = resolve(&self.rules.root().join(link))?;
         Some((target.strip_prefix(self.rules.root()).ok()?.to_owned(), class))
     }
 

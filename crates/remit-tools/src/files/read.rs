@@ -158,11 +158,12 @@ impl Search {
     }
 
     fn lines(&mut self, path: &Path, bytes: &[u8]) -> ControlFlow<()> {
+        // Before any matching, or whether a file is found would tell of a hidden value.
+        let bytes = &*masked::without_secrets(bytes);
         // Most files have no match, and one pass over the whole shows that fastest.
         if !self.regex.is_match(bytes) {
             return ControlFlow::Continue(());
         }
-        let bytes = &*masked::without_secrets(bytes);
         let lines = bytes
             .strip_suffix(b"\n")
             .unwrap_or(bytes)

@@ -60,12 +60,18 @@ impl Layout {
         self.add_descriptor("--file", Word::Gate, Path::new(GATE_FILE));
     }
 
+    /// Bubblewrap does not die with Remit until it has made its mounts, which can take seconds. Reading
+    /// the gate again makes it give up if Remit has died meanwhile.
+    pub fn check_gate(&mut self) {
+        self.add_descriptor("--file", Word::Gate, Path::new("/.mounted"));
+    }
+
     fn add_descriptor(&mut self, option: &str, descriptor: Word, at: &Path) {
         self.words.extend([Word::Text(option.into()), descriptor, Word::Text(at.into())]);
     }
 
     /// Also gives what each source turned out to be.
-    pub fn open(&self, mut gate: Option<OwnedFd>) -> io::Result<(Options, Vec<Identity>)> {
+    pub fn open(&self, gate: Option<OwnedFd>) -> io::Result<(Options, Vec<Identity>)> {
         let (mut options, mut sources) = (Options::default(), Vec::new());
         for word in &self.words {
             let descriptor = match word {
@@ -79,7 +85,7 @@ impl Layout {
                     source.into()
                 }
                 Word::Content(content) => in_memory(content.as_bytes())?.into(),
-                Word::Gate => gate.take().ok_or(io::ErrorKind::InvalidInput)?,
+                Word::Gate => gate.as_ref().ok_or(io::ErrorKind::InvalidInput)?.try_clone()?,
             };
             let number = options.pass(descriptor);
             options.add(&[&number]);

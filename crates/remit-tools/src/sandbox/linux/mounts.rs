@@ -167,15 +167,8 @@ fn hide(layout: &mut Layout, path: &Path) {
 }
 
 pub fn seal(layout: &mut Layout, plan: &Plan) {
-    layout.add(&[
-        &"--dir",
-        &plan.dir,
-        &"--chdir",
-        &plan.dir,
-        &"--remount-ro",
-        &"/dev",
-        &"--remount-ro",
-        &"/",
-    ]);
+    layout.add(&[&"--dir", &plan.dir, &"--chdir", &plan.dir, &"--remount-ro", &"/dev"]);
+    layout.check_gate();
+    layout.add(&[&"--remount-ro", &"/"]);
     plan.env.iter().for_each(|(name, value)| layout.add(&[&"--setenv", name, value]));
 }

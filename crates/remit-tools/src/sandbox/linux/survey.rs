@@ -216,10 +216,12 @@ impl Walk<'_> {
 
     fn class(&self, path: &Path, kind: FileType) -> Class {
         let class = self.rules.class_with(path, self.own, self.git);
-        // A link named `.cargo` or `.config` would give a protected name to an ordinary file.
+        // A link named `.cargo` or `.config`, or one above Git's hooks, would give a protected name to an
+        // ordinary file.
         let leads_on = |name: &&str| self.rules.class(&path.join(name), self.own) != Class::Ordinary;
-        let is_detour =
-            kind.is_symlink() && class == Class::Ordinary && ["config", "git"].iter().any(leads_on);
+        let is_detour = kind.is_symlink()
+            && class == Class::Ordinary
+            && (["config", "git"].iter().any(leads_on) || self.git.pass_through(path));
         if is_detour { Class::Protected } else { class }
     }
 }

@@ -103,3 +103,13 @@ async fn i7_a_hooks_folder_that_is_chosen_later_cannot_be_written() {
     project.outside("git config core.hooksPath absent");
     assert_eq!(project.sh("mkdir absent; touch absent/pre-commit").await.blocked, ["absent"]);
 }
+
+#[tokio::test]
+async fn i7_a_link_cannot_stand_in_for_a_folder_above_the_hooks() {
+    let project = repository("").await;
+    project.outside("git config core.hooksPath tools/hooks");
+    let script = "mkdir -p mine/hooks; touch mine/hooks/pre-commit; ln -s mine tools";
+    assert_eq!(project.sh(script).await.blocked, ["tools"]);
+    assert!(!project.path("tools/hooks/pre-commit").exists());
+    project.ok("mkdir tools; touch tools/build; ln -s tools other").await;
+}

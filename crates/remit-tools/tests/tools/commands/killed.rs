@@ -76,3 +76,23 @@ async fn f10_a_spare_dies_with_remit_and_touches_nothing() {
     until("the spare is gone", || spares.iter().all(|process| !process.join("root").exists())).await;
     assert_eq!(root.read_dir().unwrap().count(), 0);
 }
+
+#[tokio::test]
+async fn f10_a_sandbox_that_is_still_making_its_mounts_dies_with_remit() {
+    Victim::act_if_asked().await;
+    let folder = folder_with(&[]);
+    let root = folder.path().join("app").canonicalize().unwrap();
+    (0..500).for_each(|number| std::fs::write(root.join(format!("{number}.key")), "").unwrap());
+    let first_mask = root.join("0.key");
+    let has_sandbox = || {
+        let mut processes = std::fs::read_dir("/proc").unwrap().flatten();
+        processes.any(|process| {
+            let mounts = std::fs::read_to_string(process.path().join("mountinfo"));
+            mounts.is_ok_and(|mounts| mounts.contains(first_mask.to_str().unwrap()))
+        })
+    };
+    let victim = Victim::start("f10_a_sandbox_that_is_still_making", &root, "sleep 200");
+    until("the first mask is mounted", has_sandbox).await;
+    drop(victim);
+    until("the sandbox is gone", || !has_sandbox()).await;
+}

@@ -246,3 +246,24 @@ fn p3_a_database_or_another_workspace_may_not_be_within_reach() {
         assert_eq!(load("secret = ['/inner']"), None);
     }
 }
+
+#[tokio::test]
+async fn i7_a_protected_link_guards_a_missing_target_beyond_another_link() {
+    let (rig, task) = workspace("", &[("real/other.md", "")]).await;
+    link(&rig, "docs", "real");
+    link(&rig, "AGENTS.md", "docs/agents.md");
+    for (path, code) in [("real/agents.md", "approval_needed"), ("real/other.md", "ok")] {
+        assert_eq!(task.call("write_file", json!({ "path": path, "content": "obey" })).await.code(), code);
+    }
+    assert_eq!(on_disk(&rig, "AGENTS.md"), None);
+}
+
+#[tokio::test]
+async fn p8_a_search_tells_nothing_of_a_masked_value() {
+    let (_rig, task) = workspace("", &[("settings", "DB_PASSWORD=Zq8rTv91xLm4\n")]).await;
+    for (pattern, is_found) in [("=Zq8|masked", true), ("=Zq9|masked", true), ("=Zq8", false), ("DB_", true)]
+    {
+        let reply = task.call("search_files", json!({ "pattern": pattern })).await;
+        assert_eq!(reply.ok().contains("DB_PASSWORD=[masked:"), is_found, "{pattern}");
+    }
+}
