@@ -5,6 +5,7 @@ mod growth;
 mod recall;
 mod speed;
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
@@ -23,16 +24,16 @@ fn main() -> Result<()> {
     recall::report(&scrubber, &mut generator)?;
     growth::report(&scrubber);
     speed::report(&scrubber, &mut generator, &files)?;
-    speed::against(&rival, &scrubber, &files)
+    speed::against(&rival, &scrubber, &mut generator, &files)
 }
 
 /// Published packages hold no live secrets, so every finding counts as false. Each goes to stderr.
 fn false_findings(scrubber: &Scrubber, files: &[File]) {
-    println!("| Text | Files | MB | Secrets | Of them, would stop a call | Cards and national ids |");
-    println!("|---|--:|--:|--:|--:|--:|");
+    println!("| Text | Files | MB | Secrets | Distinct | Would stop a call | Cards and national ids |");
+    println!("|---|--:|--:|--:|--:|--:|--:|");
     for (sort, ..) in corpus::SORTS {
         let files = Vec::from_iter(files.iter().filter(|file| file.sort == sort));
-        let mut found = Vec::new();
+        let (mut found, mut distinct) = (Vec::new(), BTreeSet::new());
         for file in &files {
             let mut findings = scrubber.find(&file.text, Masking::RESULTS);
             // The lines of one private key count once.
@@ -47,11 +48,14 @@ fn false_findings(scrubber: &Scrubber, files: &[File]) {
                 let around = file.text.get(from..finding.range.end).unwrap_or_default();
                 eprintln!("{}: {}: {around:?}", file.path.display(), finding.kind);
                 found.push(finding.certainty);
+                distinct
+                    .extend(file.text.get(finding.range).filter(|_| finding.certainty > Certainty::Personal));
             }
         }
         let at_least = |least| found.iter().filter(|certainty| **certainty >= least).count();
         let (secrets, stopping) = (at_least(Certainty::Guessed), at_least(Certainty::Shaped));
         let (megabytes, personal) = (corpus::megabytes(files.iter().copied()), found.len() - secrets);
-        println!("| {sort} | {} | {megabytes:.1} | {secrets} | {stopping} | {personal} |", files.len());
+        let (count, distinct) = (files.len(), distinct.len());
+        println!("| {sort} | {count} | {megabytes:.1} | {secrets} | {distinct} | {stopping} | {personal} |");
     }
 }

@@ -1,7 +1,8 @@
 //! Throughput on one core.
 
-use std::path::Path;
-use std::process::{Command, Stdio};
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
@@ -12,7 +13,7 @@ use crate::recall::Generator;
 
 /// A count from a file of the kernel's, by its place among the words.
 fn count_in(path: &str, nth: usize) -> f64 {
-    let text = std::fs::read_to_string(path).unwrap_or_default();
+    let text = fs::read_to_string(path).unwrap_or_default();
     text.split_whitespace().nth(nth).and_then(|word| word.parse().ok()).unwrap_or(f64::NAN)
 }
 
@@ -60,33 +61,40 @@ pub fn report(scrubber: &Scrubber, generator: &mut Generator, files: &[File]) ->
 }
 
 /// Both read the same files from disk. The rival is too slow for more than a sample.
-pub fn against(rival: &Path, scrubber: &Scrubber, files: &[File]) -> Result<()> {
+pub fn against(rival: &Path, scrubber: &Scrubber, generator: &mut Generator, files: &[File]) -> Result<()> {
+    const PLANTED: &str = "planted.py";
     let sample = Vec::from_iter(files.iter().step_by(40).filter(|file| file.text.len() < 500_000));
-    let scan = |files: &[&File]| -> Result<f64> {
+    // It skips files outside its working folder without a word, so it must also find a planted token.
+    let folder = std::env::temp_dir().join(format!("remit-bench-scrub-{}", std::process::id()));
+    fs::create_dir(&folder)?;
+    fs::write(folder.join(PLANTED), generator.like("ghp_[A-Za-z0-9]{36}", 1)?.concat())?;
+    let mut names = Vec::new();
+    for (nth, file) in sample.iter().enumerate() {
+        let name = Path::new(&nth.to_string()).with_extension(file.path.extension().unwrap_or_default());
+        fs::write(folder.join(&name), &file.text)?;
+        names.push(name);
+    }
+    let scan = |names: &[PathBuf]| -> Result<f64> {
         let start = childrens_seconds();
-        // It skips files outside its working folder, and would ask each issuer about what it finds.
-        let status = Command::new(rival)
-            .args(["--cores", "1", "scan", "--no-verify"])
-            .args(files.iter().map(|file| file.path.canonicalize()).collect::<Result<Vec<_>, _>>()?)
-            .current_dir("/")
-            .stdout(Stdio::null())
-            .status()
-            .with_context(|| format!("cannot run {}", rival.display()))?;
-        ensure!(status.success(), "detect-secrets failed");
+        let mut command = Command::new(rival.canonicalize()?);
+        // Without `--no-verify` it would ask each issuer about what it finds.
+        command.args(["--cores", "1", "scan", "--no-verify", PLANTED]).args(names).current_dir(&folder);
+        let report = command.output().with_context(|| format!("cannot run {}", rival.display()))?.stdout;
+        ensure!(
+            String::from_utf8_lossy(&report).contains(PLANTED),
+            "detect-secrets missed the planted token"
+        );
         Ok(childrens_seconds() - start)
     };
-    let smallest = sample.iter().min_by_key(|file| file.text.len()).context("there are too few files")?;
-    let theirs = scan(&sample)? - scan(&[smallest])?;
-    let scrub =
-        |file: &&File| std::fs::read(&file.path).map(|text| scrubber.bytes(&text, Masking::RESULTS).len());
-    let ours = seconds(5, || sample.iter().map(scrub).sum::<Result<usize, _>>());
-    let size = megabytes(sample.iter().copied());
+    let theirs = scan(&names)? - scan(&[])?;
+    let scrub = |name| fs::read(folder.join(name)).map(|text| scrubber.bytes(&text, Masking::RESULTS).len());
+    let ours = seconds(5, || names.iter().map(scrub).sum::<Result<usize, _>>());
+    let (count, size) = (sample.len(), megabytes(sample));
+    println!("\n| {count} files, {size:.1} MB | MB/s |\n|---|--:|\n| Remit | {:.0} |", size / ours);
     println!(
-        "\nOn {} files of {size:.1} MB: Remit {:.0} MB/s, detect-secrets {:.2} MB/s without its start-up; {:.0} times as fast.",
-        sample.len(),
-        size / ours,
+        "| detect-secrets, less its start-up | {:.2} |\n| Ratio | {:.0} |",
         size / theirs,
         theirs / ours
     );
-    Ok(())
+    Ok(fs::remove_dir_all(folder)?)
 }

@@ -24,6 +24,18 @@ pub(crate) fn refuse_secrets(words: &str, least: Certainty) -> Result<(), Denial
     }
 }
 
+/// What a person typed is stored with the task. Each mask is made one word, so that its parts name nothing.
+pub(crate) fn without_secrets(typed: &str) -> String {
+    let masked = scrubber().text(typed, Masking::SECRETS);
+    let (mut out, mut done) = (String::new(), 0);
+    for mask in masks(&masked) {
+        out.extend(masked.get(done..mask.start));
+        done = mask.end;
+        out.extend(masked.get(mask).unwrap_or_default().chars().filter(char::is_ascii_alphanumeric));
+    }
+    out + masked.get(done..).unwrap_or_default()
+}
+
 impl Run<'_> {
     pub(super) fn check_outgoing(&self, proposal: &Proposal, call: &Call) -> Result<(), Denial> {
         if matches!(self.errand, Errand::Report { .. } | Errand::Outcome(_)) {

@@ -11,6 +11,7 @@ use super::open::{OpenedTask, issue_token};
 use super::{Held, Task};
 use crate::detectors::{Panel, Whence};
 use crate::pipeline::blank_record;
+use crate::pipeline::scrubbing::without_secrets;
 use crate::{Error, Host, Shared, now};
 
 #[derive(Clone, Debug, Deserialize, schemars::JsonSchema)]
@@ -129,7 +130,7 @@ pub(crate) async fn report(shared: &Shared, host: &Host, id: &str, event: Event)
     });
     let apply = |held: &mut Held<'_>| {
         match &event {
-            Event::UserTurn { text } => held.edit().hear(text),
+            Event::UserTurn { text } => held.edit().hear(&without_secrets(text)),
             Event::Named { values } => values.iter().for_each(|value| held.edit().name(value)),
             Event::Grants { grants } => grant(held.edit(), grants.clone())?,
             Event::Read(_) => held.learn(|state| state.absorb(&reading)),

@@ -11,6 +11,7 @@ use serde::Deserialize;
 use super::events::{check_grants, check_named, grant, hold_live};
 use super::{Identity, LOCAL, Task, to_text};
 use crate::identity::{hash, new_id, new_token};
+use crate::pipeline::scrubbing::without_secrets;
 use crate::{Config, Error, Host, Revocable, Shared, now};
 
 /// What a host says when it opens a task.
@@ -88,7 +89,7 @@ pub(crate) async fn open(shared: &Shared, host: &Host, new: NewTask) -> Result<O
         }
         None => ([new.user, new.tenant], new.attributes, TaskState::new(new.view, &decision, now())),
     };
-    state.hear(&new.request);
+    state.hear(&without_secrets(&new.request));
     new.named.iter().for_each(|value| state.name(value));
     state.members.extend(new.members);
     if state.members.len() > MOST_MEMBERS {

@@ -8,7 +8,7 @@ const LEAKY: &str = r#"
 [upstreams.leaky]
 command = ["PYTHON", "leaky.py"]
 env = { SERVICE_TOKEN = "ENV_CANARY" }
-allow = ["logging"]
+allow = ["logging", "elicitation"]
 internal = true
 [upstreams.leaky.tools.leak]
 tier = 0
@@ -120,7 +120,10 @@ impl Trial {
         std::fs::create_dir(site.path("project")).unwrap();
         site.write("leaked.txt", &canaries.leaked);
         let server = Server::start_with(&site, "--log trace").await;
-        let agent = server.agent().await;
+        // Personal data that the user types may name a destination, so it is kept.
+        let typed = canaries.leaked.replace("4242 4242", "").replace("078-", "");
+        let agent = server.open(json!({ "request": typed })).await;
+        server.report(&agent, json!({ "type": "user_turn", "text": typed })).await;
         canaries.add("", &agent.token, "");
         site.write("leaked.txt", &canaries.leaked);
         site.write("project/notes.txt", &format!("port = 80\n{}", canaries.leaked));
@@ -131,6 +134,9 @@ impl Trial {
     async fn shown(&self, method: &str, params: Value) -> String {
         let mut params = params;
         params["_meta"] = json!({ "progressToken": 1, "io.modelcontextprotocol/logLevel": "debug" });
+        if params["arguments"]["how"] == "ask" {
+            params["_meta"]["io.modelcontextprotocol/clientCapabilities"] = json!({ "elicitation": {} });
+        }
         let shown = self.agent.everything(&self.server, method, params.clone()).await;
         self.canaries.assert_absent(&format!("the answer to {params}"), &shown);
         shown
@@ -151,7 +157,8 @@ impl Trial {
 #[tokio::test]
 async fn p8_no_canary_reaches_the_model_the_log_or_the_data_folder() {
     let trial = Trial::start().await;
-    for how in ["text", "structured", "json_in_text", "failed", "rpc_error", "progress", "log", "blob"] {
+    for how in ["text", "structured", "json_in_text", "failed", "rpc_error", "progress", "log", "blob", "ask"]
+    {
         let shown = trial.call("leak", json!({ "how": how })).await;
         assert_has(&shown, if how == "blob" { "binary content is withheld" } else { "[masked:github:" });
     }
@@ -159,6 +166,10 @@ async fn p8_no_canary_reaches_the_model_the_log_or_the_data_folder() {
         ("tools/list", json!({})),
         ("prompts/list", json!({})),
         ("prompts/get", json!({ "name": "leak" })),
+        (
+            "completion/complete",
+            json!({ "ref": { "type": "ref/prompt", "name": "leak" }, "argument": { "name": "topic", "value": "" } }),
+        ),
         ("resources/list", json!({})),
         ("resources/read", json!({ "uri": "leak://all" })),
     ] {

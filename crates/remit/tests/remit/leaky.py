@@ -18,12 +18,16 @@ def text(words: str) -> Json:
     return {"type": "text", "text": words}
 
 
-def call(params: Json, leaked: str) -> Json:
+def call(params: Json, leaked: str) -> Json | None:
     how = params["arguments"]["how"]
     if how == "crash":
         sys.exit(leaked)
     if how == "rpc_error":
         return {"error": {"code": -32000, "message": leaked, "data": {"cause": leaked}}}
+    if how == "ask":
+        form = {"message": leaked, "requestedSchema": {"type": "object", "properties": {}}}
+        send({"id": "question", "method": "elicitation/create", "params": form})
+        return None
     if how == "progress":
         note = {"progressToken": params["_meta"]["progressToken"], "progress": 1, "message": leaked}
         send({"method": "notifications/progress", "params": note})
@@ -40,7 +44,7 @@ def call(params: Json, leaked: str) -> Json:
     return {"result": results.get(how, {"content": []})}
 
 
-def answer(method: str, params: Json) -> Json:
+def answer(method: str, params: Json) -> Json | None:
     leaked = Path("leaked.txt").read_text()
     if method == "tools/call":
         return call(params, leaked)
@@ -50,12 +54,21 @@ def answer(method: str, params: Json) -> Json:
         schema = {"type": "object", "properties": {key: {"type": "string"} for key in arguments}}
         return {"name": name, "description": about, "inputSchema": schema}
 
-    abilities: Json = {"tools": {}, "prompts": {}, "resources": {}, "logging": {}}
+    abilities: Json = {
+        "tools": {},
+        "prompts": {},
+        "resources": {},
+        "logging": {},
+        "completions": {},
+    }
     results: Json = {
         "initialize": {"protocolVersion": "2025-11-25", "capabilities": abilities},
         "logging/setLevel": {},
         "tools/list": {"tools": [tool("leak", "how"), tool("leak_later", "how", "key")]},
-        "prompts/list": {"prompts": [{"name": "leak", "description": about}]},
+        "prompts/list": {
+            "prompts": [{"name": "leak", "description": about, "arguments": [{"name": "topic"}]}]
+        },
+        "completion/complete": {"completion": {"values": [leaked]}},
         "prompts/get": {"messages": [{"role": "user", "content": text(leaked)}]},
         "resources/list": {
             "resources": [{"uri": "leak://all", "name": "all", "description": leaked}]
@@ -69,5 +82,7 @@ def answer(method: str, params: Json) -> Json:
 
 for line in sys.stdin:
     request = json.loads(line)
-    if "id" in request:
-        send({"id": request["id"], **answer(request["method"], request.get("params") or {})})
+    if "id" in request and "method" in request:
+        reply = answer(request["method"], request.get("params") or {})
+        if reply:
+            send({"id": request["id"], **reply})
