@@ -1,6 +1,7 @@
 //! A caller's request, with its progress, logs and questions, in either era.
 
 use std::future::poll_fn;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::task::Poll;
 use std::time::Duration;
@@ -12,7 +13,7 @@ use remit_json::{Json, Node, Object, Type};
 use super::exchange::{Exchange, Outgoing, Received};
 use super::link::{self, Link};
 use super::switchboard::Party;
-use super::{Call, Error};
+use super::{Call, Credentials, Error};
 use crate::question::Ability;
 use crate::wire::names::{self, meta};
 use crate::wire::{Id, write};
@@ -26,10 +27,15 @@ const RETRY_PAUSE: Duration = Duration::from_millis(50);
 
 type Answers = Result<Vec<Json>, RpcError>;
 
-pub async fn run(link: &Link, mut call: Call<'_>, sent: &AtomicBool) -> Result<Json, Error> {
+pub async fn run(
+    link: &Link,
+    mut call: Call<'_>,
+    credentials: Option<&Arc<dyn Credentials>>,
+    sent: &AtomicBool,
+) -> Result<Json, Error> {
     call.params.retain(|key| !matches!(key, "inputResponses" | "requestState" | "task"));
     for round in 0..MAX_ROUNDS {
-        let result = one_round(link, &mut call, sent).await.map_err(|error| match error {
+        let result = one_round(link, &mut call, credentials, sent).await.map_err(|error| match error {
             Error::Rpc(error) => Error::Rpc(translate(error, link, &call)),
             // An earlier round did reach the upstream.
             Error::Stale | Error::NotSent(_) if round > 0 => Error::Lost(error.to_string()),
@@ -60,7 +66,12 @@ fn abilities(link: &Link, peer: &dyn Peer) -> Abilities {
     peer.abilities().only(&link.hub().options.questions)
 }
 
-async fn one_round(link: &Link, call: &mut Call<'_>, sent: &AtomicBool) -> Result<Json, Error> {
+async fn one_round(
+    link: &Link,
+    call: &mut Call<'_>,
+    credentials: Option<&Arc<dyn Credentials>>,
+    sent: &AtomicBool,
+) -> Result<Json, Error> {
     let (serial, peer) = (link.channel.next_serial(), call.peer);
     let wants_progress = peer.wants_progress();
     call.params.edit("_meta", |meta| {
@@ -85,6 +96,7 @@ async fn one_round(link: &Link, call: &mut Call<'_>, sent: &AtomicBool) -> Resul
         epoch: *epoch,
         input_schema: *input_schema,
         wants_progress,
+        credentials,
     };
     let mut exchange = Exchange::open(link, request).await?;
     sent.store(true, Ordering::Relaxed);

@@ -1,8 +1,10 @@
 //! One request to an upstream, and the messages that come back for it.
 
+use std::sync::Arc;
+
 use remit_json::{Json, Object};
 
-use super::http::Replies;
+use super::http::{Credentials, Replies};
 use super::link::{self, Link, Transport};
 use super::switchboard::{Line, Party};
 use super::{Epoch, Error};
@@ -17,6 +19,7 @@ pub struct Outgoing<'a> {
     pub epoch: Option<Epoch>,
     pub input_schema: Option<&'a Json>,
     pub wants_progress: bool,
+    pub credentials: Option<&'a Arc<dyn Credentials>>,
 }
 
 /// Dropping it before the response cancels the request.
@@ -62,7 +65,7 @@ impl<'a> Exchange<'a> {
                 room.send(message);
             }
             Transport::Http(session) => {
-                let post = session.post(link, &request, message)?;
+                let post = session.post(link, &request, message).await?;
                 channel.hub.check_epoch(request.epoch)?;
                 // A legacy server may use the GET stream for what belongs to a call.
                 if !revision.is_modern() && (unaddressed || request.wants_progress) {
@@ -93,6 +96,7 @@ impl<'a> Exchange<'a> {
             epoch: None,
             input_schema: None,
             wants_progress: false,
+            credentials: None,
         };
         Self::open(link, request).await
     }

@@ -28,6 +28,7 @@ use remit_json::{Json, Limits, Object};
 use secrecy::SecretString;
 use tokio::sync::broadcast;
 
+pub use self::http::Credentials;
 use self::hub::Hub;
 pub use self::process::{INHERITED_ENV, Launch, Launched};
 use self::supervisor::{Dialer, Supervisor};
@@ -120,7 +121,16 @@ pub struct Upstream(Arc<Supervisor>);
 impl Upstream {
     /// Connects in the background, and again whenever the connection is lost. Needs a Tokio runtime.
     pub fn start(endpoint: Endpoint, options: Options) -> Result<Self, String> {
-        let dialer = Dialer::new(endpoint, &options)?;
+        Self::start_with(endpoint, options, None)
+    }
+
+    /// Over HTTP, `credentials` go with every request of the session that brings none of its own.
+    pub fn start_with(
+        endpoint: Endpoint,
+        options: Options,
+        credentials: Option<Arc<dyn Credentials>>,
+    ) -> Result<Self, String> {
+        let dialer = Dialer::new(endpoint, credentials, &options)?;
         Ok(Self(Arc::new(Supervisor::start(dialer, Arc::new(Hub::new(options))))))
     }
 
@@ -142,7 +152,17 @@ impl Upstream {
     /// Sets `sent` once the request may have left. Until then it only waits, for a connection or for
     /// its turn on a child, so whoever drops the future knows that it did not run.
     pub async fn call_tracked(&self, call: Call<'_>, sent: &AtomicBool) -> Result<Json, Error> {
-        call::run(&self.0.link().await?, call, sent).await
+        self.call_with(call, None, sent).await
+    }
+
+    /// [`Self::call_tracked`], with credentials for this call alone.
+    pub async fn call_with(
+        &self,
+        call: Call<'_>,
+        credentials: Option<&Arc<dyn Credentials>>,
+        sent: &AtomicBool,
+    ) -> Result<Json, Error> {
+        call::run(&self.0.link().await?, call, credentials, sent).await
     }
 
     pub fn events(&self) -> broadcast::Receiver<Event> {

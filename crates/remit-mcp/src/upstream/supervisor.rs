@@ -15,7 +15,7 @@ use super::hub::Hub;
 use super::link::{self, Channel, Link, Transport, declares};
 use super::process::{Program, Start};
 use super::stderr::printable;
-use super::{Endpoint, Error, Offer, Options, feeds, stdio};
+use super::{Credentials, Endpoint, Error, Offer, Options, feeds, stdio};
 use crate::wire::Revision;
 
 const SHORTEST_PAUSE: Duration = Duration::from_millis(100);
@@ -47,11 +47,16 @@ pub enum Dialer {
 }
 
 impl Dialer {
-    pub fn new(endpoint: Endpoint, options: &Options) -> Result<Self, String> {
+    pub fn new(
+        endpoint: Endpoint,
+        credentials: Option<Arc<dyn Credentials>>,
+        options: &Options,
+    ) -> Result<Self, String> {
         Ok(match endpoint {
             Endpoint::Http { url, headers, ca_pem } => Self::Http(Arc::new(HttpEndpoint::new(
                 url,
                 headers,
+                credentials,
                 ca_pem.as_deref(),
                 options.connect_timeout,
             )?)),

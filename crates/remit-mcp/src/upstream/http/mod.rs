@@ -1,5 +1,6 @@
 //! Reaching an upstream over streamable HTTP.
 
+mod credentials;
 mod endpoint;
 mod replies;
 
@@ -14,6 +15,8 @@ use http_body_util::Full;
 use hyper::body::Incoming;
 use hyper_util::client::legacy;
 
+pub use self::credentials::Credentials;
+use self::credentials::Responding;
 pub use self::endpoint::HttpEndpoint;
 pub use self::replies::{Events, Replies};
 use super::Error;
@@ -59,7 +62,12 @@ impl HttpSession {
     }
 
     /// Nothing is sent until the replies are first read.
-    pub fn post(&self, link: &Link, outgoing: &Outgoing<'_>, message: Vec<u8>) -> Result<Replies, Error> {
+    pub async fn post(
+        &self,
+        link: &Link,
+        outgoing: &Outgoing<'_>,
+        message: Vec<u8>,
+    ) -> Result<Replies, Error> {
         let mut request = self.request(link, http::Method::POST, message);
         let handshake = outgoing.method == names::INITIALIZE;
         if handshake {
@@ -69,7 +77,21 @@ impl HttpSession {
             mirror(outgoing, request.headers_mut())
                 .ok_or_else(|| Error::NotSent("the request cannot be mirrored into headers".into()))?;
         }
-        Ok(Replies::Awaited { response: self.endpoint.client.request(request), handshake })
+        Ok(Replies::Awaited { response: self.authorize(request, outgoing.credentials).await?, handshake })
+    }
+
+    /// Nothing is sent until the response is awaited.
+    async fn authorize(
+        &self,
+        request: Request<Full<Bytes>>,
+        own: Option<&Arc<dyn Credentials>>,
+    ) -> Result<Responding, Error> {
+        let HttpEndpoint { client, credentials, .. } = &*self.endpoint;
+        let Some(credentials) = own.or(credentials.as_ref()) else {
+            return Ok(Box::pin(client.request(request)));
+        };
+        let lent = credentials.headers(None).await.map_err(Error::NotSent)?;
+        Ok(credentials::send(client.clone(), request, Arc::clone(credentials), lent))
     }
 
     /// Sends a notification or a response.
@@ -103,9 +125,8 @@ impl HttpSession {
         verb: http::Method,
         message: Vec<u8>,
     ) -> Result<Response<Incoming>, Error> {
-        self.endpoint
-            .client
-            .request(self.request(link, verb, message))
+        self.authorize(self.request(link, verb, message), None)
+            .await?
             .await
             .map_err(|error| failed(link, &error))
     }

@@ -9,9 +9,8 @@ use http::{Response, StatusCode};
 use http_body::Body as _;
 use http_body_util::BodyExt;
 use hyper::body::Incoming;
-use hyper_util::client::legacy::ResponseFuture;
 
-use super::{DRAIN_LIMIT, SMALL_BODY, failed, refused};
+use super::{DRAIN_LIMIT, Responding, SMALL_BODY, failed, refused};
 use crate::RpcError;
 use crate::upstream::Error;
 use crate::upstream::link::{Link, unreadable};
@@ -20,7 +19,7 @@ use crate::wire::{Decoder, Frame, Likeness, Message, SseDecoder, headers};
 
 /// The response to one POST, at each stage of its arrival.
 pub enum Replies {
-    Awaited { response: ResponseFuture, handshake: bool },
+    Awaited { response: Responding, handshake: bool },
     Single { status: StatusCode, body: BoxFuture<'static, Result<Vec<u8>, BodyError>> },
     Stream(Box<Events>),
     Spent,
