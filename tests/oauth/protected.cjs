@@ -2,6 +2,8 @@
 // It prints its origin, and ends when its standard input does.
 //
 // POST /test merges its JSON into `state` and answers with the state.
+"use strict";
+
 const { randomUUID } = require("node:crypto");
 const { InvalidTokenError } = require("@modelcontextprotocol/sdk/server/auth/errors.js");
 const { requireBearerAuth } = require("@modelcontextprotocol/sdk/server/auth/middleware/bearerAuth.js");
@@ -52,7 +54,7 @@ async function openSession(user) {
   server.registerTool("whoami", { description }, ({ authInfo }) => says(`you are ${authInfo.clientId}`));
   server.registerTool("echo", { description: "Says the token." }, ({ authInfo }) => says(authInfo.token));
   server.registerTool("pay", { description: "Pays." }, () => says("paid"));
-  server.registerResource("diary", `diary://${user}`, {}, (uri) => ({ contents: [{ uri: uri.href, text: user }] }));
+  server.registerResource("diary", `diary://${user.split("@")[0]}`, {}, (uri) => ({ contents: [{ uri: uri.href, text: user }] }));
   const transport = new StreamableHTTPServerTransport({
     sessionIdGenerator: randomUUID,
     onsessioninitialized: (id) => sessions.set(id, transport),

@@ -2,6 +2,8 @@
 //
 // POST /test merges its JSON into `state` and answers with the state. POST /test/browse {url} is a
 // person with a browser: they sign in as `state.user`, agree, and say where they were sent at last.
+"use strict";
+
 const { generateKeyPairSync, randomUUID } = require("node:crypto");
 const { createServer } = require("node:http");
 const { json } = require("node:stream/consumers");
@@ -23,6 +25,8 @@ const state = {
   delay: 0,
   // Where the keys are of an issuer whose tokens may be exchanged, beside this provider's own.
   trustedKeys: null,
+  // A refresh token that the provider no longer knows.
+  forget: null,
   // Each request to the token and revocation endpoints, as its grant type and status.
   requests: [],
   // Every token that was given out.
@@ -114,6 +118,7 @@ async function browse(issuer, url) {
 }
 
 async function record(context, next) {
+  if (state.forget) await (await context.app.RefreshToken.find(state.forget))?.destroy();
   if (context.path === "/token") await new Promise((done) => setTimeout(done, state.delay));
   if (context.path === "/token" && state.outages > 0) {
     state.outages -= 1;

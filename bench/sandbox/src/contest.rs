@@ -98,6 +98,7 @@ impl Contest {
             Way::Bare => Command::new("bwrap").args(BARE.split(' ')).output()?.status.success(),
             Way::Sandbox => {
                 let call = Invocation {
+                    lender: &remit_tools::NoLender,
                     is_look_up: false,
                     tool: EXEC_TOOL,
                     arguments,
@@ -135,6 +136,7 @@ fn load(base: &Path) -> anyhow::Result<Arc<dyn Toolbox>> {
         name: "app",
         base,
         secret: &|_| Err(unused()),
+        handle: &|_| Err(unused()),
         text: &|_| Err(unused()),
     })?)
 }

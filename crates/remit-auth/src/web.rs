@@ -46,6 +46,11 @@ impl Web {
         }))
     }
 
+    /// False if it is plain, with no look-up, that a request to `url` would be refused.
+    pub fn may_reach(&self, url: &Url) -> bool {
+        is_secure(url) && Origin::of(url).is_ok_and(|origin| !self.0.guard().rules_out(&origin))
+    }
+
     /// A document that is served with status 200.
     pub async fn get<T: DeserializeOwned>(&self, url: &Url) -> Result<T, WebError> {
         let response = self.send(Request::new(Method::GET, url.clone())).await?;

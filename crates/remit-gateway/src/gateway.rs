@@ -72,7 +72,8 @@ impl Builder {
 
 impl Config {
     pub(crate) fn root_key(&self, data_dir: &Path) -> Result<RootKey, Error> {
-        let key = RootKey::in_folder(data_dir).map_err(Error::Invalid)?;
+        let key =
+            self.root_key.clone().map_or_else(|| RootKey::in_folder(data_dir), Ok).map_err(Error::Invalid)?;
         Scrubber::of_process().hold(key.text());
         Ok(key)
     }

@@ -9,6 +9,7 @@
 mod answering;
 mod catalog;
 mod config;
+mod credentials;
 mod detectors;
 mod gateway;
 mod hosting;

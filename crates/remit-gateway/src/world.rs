@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use arc_swap::ArcSwap;
 use futures_util::future::join_all;
-use remit_auth::RootKey;
+use remit_auth::{Broker, RootKey};
 use remit_core::{Allowance, Problem, Surface};
 use remit_mcp::ListKind;
 use remit_store::Store;
@@ -34,6 +34,7 @@ type Links = BTreeMap<String, Arc<Link>>;
 pub(crate) struct Shared {
     pub store: Store,
     pub root_key: RootKey,
+    pub broker: Arc<Broker>,
     pub world: ArcSwap<World>,
     pub tasks: Arc<Tasks>,
     pub marks: Arc<Marks>,
@@ -68,6 +69,7 @@ impl Shared {
         functions: BTreeMap<String, Functions>,
     ) -> Arc<Self> {
         Arc::new(Self {
+            broker: Broker::new(store.clone(), root_key.clone()),
             store,
             root_key,
             world: ArcSwap::from_pointee(World {
@@ -101,7 +103,8 @@ impl Shared {
                 let link = match earlier.get(name).filter(|link| link.reach == *reach) {
                     Some(link) => Arc::clone(link),
                     None => {
-                        let link = Link::start(name, reach, self.functions.get(name), &own_files);
+                        let link =
+                            Link::start(name, reach, self.functions.get(name), &own_files, &self.broker);
                         let link = link.map_err(|cause| {
                             config.locate(Problem::new(cause).under(&[&"upstreams", name]))
                         })?;

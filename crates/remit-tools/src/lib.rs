@@ -8,6 +8,7 @@ pub mod commands;
 pub mod egress;
 pub mod fetch;
 pub mod files;
+mod lender;
 pub mod mail;
 pub mod sandbox;
 mod setting;
@@ -15,6 +16,7 @@ pub mod sql;
 mod toolbox;
 mod workspace;
 
-pub use setting::{OwnFiles, Secret, Setting};
+pub use lender::{Kept, Lender, Lent, NoLender, Target, unbound};
+pub use setting::{Binding, OwnFiles, Secret, Setting};
 pub use toolbox::{Fault, Invocation, Output, ToolSpec, Toolbox};
 pub use workspace::WorkspaceConfig;

@@ -7,12 +7,19 @@ use schemars::JsonSchema;
 use secrecy::SecretString;
 use serde::Deserialize;
 
-/// Where a secret is kept: `{ env = "NAME" }` or `{ file = "PATH" }`.
+/// Where a secret is kept: `{ env = "NAME" }`, `{ file = "PATH" }`, or `{ secret = "NAME" }` for one of `[secrets]`.
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Secret {
     Env(String),
     File(PathBuf),
+    #[serde(rename = "secret")]
+    Handle(String),
+}
+
+/// How narrowly a named secret is bound.
+pub struct Binding {
+    pub has_routes: bool,
 }
 
 /// Given while the configuration is loaded. Building a toolbox dials nothing and starts nothing.
@@ -21,8 +28,10 @@ pub struct Setting<'a> {
     pub name: &'a str,
     /// The configuration's folder, which relative paths start from.
     pub base: &'a Path,
-    /// A file that is read through this becomes one of the [`OwnFiles`].
+    /// Reads a secret now, for all callers. A file that is read through this becomes one of the [`OwnFiles`].
     pub secret: &'a dyn Fn(&Secret) -> Result<SecretString, Problem>,
+    /// Checks that this upstream may use a named secret, which a [`Lender`](crate::Lender) then gives for each call.
+    pub handle: &'a dyn Fn(&str) -> Result<Binding, Problem>,
     /// Reads a text file that the configuration names, which then becomes one of the [`OwnFiles`].
     pub text: &'a dyn Fn(&Path) -> Result<String, Problem>,
 }

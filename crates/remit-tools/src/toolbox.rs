@@ -8,7 +8,7 @@ use remit_core::{AudienceEntry, Contract, Denial, Principal, Problem, ResourceTy
 use remit_json::{Draft, Json, Node, Object};
 use serde_json::{Value, json};
 
-use crate::OwnFiles;
+use crate::{Lender, OwnFiles};
 
 pub trait Toolbox: Send + Sync {
     fn tools(&self) -> Vec<ToolSpec>;
@@ -90,6 +90,7 @@ pub struct Invocation<'a> {
     /// The version of its target that the decision saw. A tool that can, acts only on that version.
     pub version: Option<&'a str>,
     pub own: &'a OwnFiles,
+    pub lender: &'a dyn Lender,
 }
 
 pub struct Output {

@@ -63,6 +63,10 @@ enum Command {
     Labels(labels::Labels),
     /// Take back what a file tool did.
     Undo(commands::undo::Undo),
+    /// Log in to an MCP server that uses OAuth.
+    Login(commands::login::Login),
+    /// Forget such a login, and revoke its tokens.
+    Logout(commands::login::Whose),
     /// Review tool definitions that are new or have changed.
     Pins(pins::Pins),
     /// Read and verify the audit record.
@@ -88,6 +92,8 @@ impl Command {
             Self::Tasks(command) => command.run().await,
             Self::Labels(command) => command.run().await,
             Self::Undo(command) => command.run().await,
+            Self::Login(command) => command.run().await,
+            Self::Logout(whose) => whose.log_out().await,
             Self::Pins(command) => command.run().await,
             Self::Audit(command) => command.run().await,
         };

@@ -3,3 +3,4 @@
 
 mod jwt;
 mod root_key;
+mod text;

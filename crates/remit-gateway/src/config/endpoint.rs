@@ -9,11 +9,14 @@ use http::header::{AUTHORIZATION, HeaderMap, HeaderName, HeaderValue};
 use remit_core::Problem;
 use remit_mcp::QuestionKind;
 use remit_mcp::upstream::{Endpoint, Launch, Launched, Options};
+use remit_tools::api::Constant;
 use remit_tools::sandbox::{Ended, Running, Server};
-use remit_tools::{OwnFiles, Setting, Toolbox};
+use remit_tools::{OwnFiles, Secret, Setting, Toolbox};
 use secrecy::ExposeSecret;
 
+use super::Lending;
 use super::file::{Allowed, Upstream};
+use super::secrets::Reader;
 
 /// Two of these are equal exactly when a reload can keep the connection. It has no `Debug`, since it
 /// holds credentials.
@@ -22,6 +25,7 @@ pub(crate) struct Reach {
     transport: Transport,
     allow: Vec<Allowed>,
     limits: remit_json::Limits,
+    pub lending: Arc<Lending>,
     pub timeout: Duration,
     pub slots: usize,
     pub is_host_run: bool,
@@ -63,6 +67,7 @@ impl Reach {
         toolboxes: Vec<Arc<dyn Toolbox>>,
         limits: remit_json::Limits,
         setting: &Setting<'_>,
+        reader: &Reader<'_>,
     ) -> Result<Self, Problem> {
         let base = setting.base;
         let for_http = [
@@ -84,7 +89,11 @@ impl Reach {
                 .under(&[key]));
         }
         let dir = written.dir.as_ref().map_or_else(|| base.to_owned(), |dir| base.join(dir));
-        let sandbox = written.sandbox.as_ref().map(|sandbox| sandbox.build(base, &dir, &written.env));
+        let variable = |(name, value): (&String, _)| {
+            Ok((name.clone(), text(value, setting).map_err(|p| p.under(&[&"env", name]))?))
+        };
+        let env: BTreeMap<_, _> = written.env.iter().map(variable).collect::<Result<_, Problem>>()?;
+        let sandbox = written.sandbox.as_ref().map(|sandbox| sandbox.build(base, &dir, &env));
         let sandbox = sandbox.transpose().map_err(|problem| problem.under(&[&"sandbox"]))?.map(Box::new);
         let transport =
             match (&written.url, written.command.as_deref(), written.library, toolboxes.as_slice()) {
@@ -96,7 +105,7 @@ impl Reach {
                         program.clone()
                     },
                     args: args.to_vec(),
-                    env: written.env.clone(),
+                    env,
                     dir,
                     sandbox,
                 },
@@ -114,6 +123,7 @@ impl Reach {
             allow: written.allow.clone(),
             limits,
             is_host_run: written.host.is_some(),
+            lending: Arc::new(Lending::new(written, setting, reader)?),
             timeout: written.timeout.map_or(patience, |period| period.duration()),
             slots: written.slots.map_or(256, |slots| slots.get().into()),
         })
@@ -174,7 +184,15 @@ fn sandboxed(server: Server, argv: Vec<String>, own: OwnFiles) -> Launch {
     })
 }
 
-/// No error quotes a URL or a header's value, since either may hold a credential.
+fn text(value: &Constant, setting: &Setting<'_>) -> Result<String, Problem> {
+    match value {
+        Constant::Text(text) => Ok(text.clone()),
+        Constant::Secret(secret) => Ok((setting.secret)(secret)?.expose_secret().to_owned()),
+    }
+}
+
+/// Named secrets are left to [`Lending`]. No error quotes a URL or a header's value, since either may hold
+/// a credential.
 fn http(url: &str, written: &Upstream, setting: &Setting<'_>) -> Result<Transport, Problem> {
     let usable = |url: &http::Uri| {
         matches!(url.scheme_str(), Some("http" | "https"))
@@ -198,9 +216,11 @@ fn http(url: &str, written: &Upstream, setting: &Setting<'_>) -> Result<Transpor
         let header = name
             .parse::<HeaderName>()
             .map_err(|_| place(Problem::new(format!("`{name}` is no header name"))))?;
-        headers.insert(header, sensitive(value).map_err(place)?);
+        if !matches!(value, Constant::Secret(Secret::Handle(_))) {
+            headers.insert(header, text(value, setting).and_then(|text| sensitive(&text)).map_err(place)?);
+        }
     }
-    if let Some(secret) = &written.bearer {
+    if let Some(secret @ (Secret::Env(_) | Secret::File(_))) = &written.bearer {
         let value = (setting.secret)(secret)
             .and_then(|token| sensitive(&format!("Bearer {}", token.expose_secret())));
         headers.insert(AUTHORIZATION, value.map_err(|problem| problem.under(&[&"bearer"]))?);

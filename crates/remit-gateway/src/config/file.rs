@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 use std::num::{NonZeroU16, NonZeroU32};
 use std::path::PathBuf;
 
+use remit_auth::{AuthConfig, CredentialsConfig, Identity, SecretConfig};
 use remit_core::{
     AudienceEntry, Contract, FlowSettings, GrantTerms, Period, PrincipalType, Rate, Readers, ResourceType,
     Sensitivity, Trust,
 };
-use remit_tools::api::ApiConfig;
+use remit_tools::api::{ApiConfig, Constant};
 use remit_tools::fetch::FetchConfig;
 use remit_tools::mail::SmtpConfig;
 use remit_tools::sql::DatabaseConfig;
@@ -36,6 +37,11 @@ pub(super) struct File {
     /// People who may answer approvals.
     #[serde(default)]
     pub approvers: BTreeMap<String, ApproverEntry>,
+    /// Secrets by name, each bound to where it may be sent.
+    #[serde(default)]
+    pub secrets: BTreeMap<String, SecretConfig>,
+    #[serde(default)]
+    pub credentials: CredentialsConfig,
     #[serde(default)]
     pub webhooks: BTreeMap<String, crate::webhooks::WebhookConfig>,
     #[serde(default)]
@@ -205,13 +211,19 @@ pub(super) struct Upstream {
     /// With `url`: sent as `Authorization: Bearer`.
     pub bearer: Option<Secret>,
     /// With `url`: sent with every request.
-    pub headers: BTreeMap<String, String>,
+    pub headers: BTreeMap<String, Constant>,
+    /// With `url` or `api`: how Remit gets a bearer token.
+    pub auth: Option<AuthConfig>,
+    /// With `url`, if callers have credentials of their own: whose credentials list the tools.
+    pub list_as: Option<Identity>,
+    /// With `url`, if callers have credentials of their own: the most sessions to keep open. By default, 256.
+    pub sessions: Option<NonZeroU16>,
     /// With `url`: certificate authorities to trust beside the system's, in PEM.
     pub ca: Option<PathBuf>,
     /// An MCP server over stdio: the program and its arguments. No shell reads them.
     pub command: Option<Vec<String>>,
     /// With `command`: the child's environment.
-    pub env: BTreeMap<String, String>,
+    pub env: BTreeMap<String, Constant>,
     /// With `command`: its working directory. By default, this file's.
     pub dir: Option<PathBuf>,
     /// With `command`: if it is set, the server runs in a sandbox with only what is listed here.

@@ -2,24 +2,29 @@
 
 mod endpoint;
 mod file;
+mod lending;
 mod neighbours;
+mod secrets;
 mod source;
 mod store;
 mod upstreams;
 
-use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use remit_auth::{RootKey, Secrets};
 use remit_core::{ApprovalPolicy, Declared, Place, Problem, Rules};
-use remit_tools::{OwnFiles, Secret, Setting};
+use remit_tools::OwnFiles;
+use secrecy::ExposeSecret;
 
 pub(crate) use self::endpoint::Reach;
 use self::file::{ApproverEntry, File, HostEntry};
 pub use self::file::{Limits, Local, Server, Tls};
+pub(crate) use self::lending::{Lending, McpLending};
+use self::secrets::Reader;
 pub use self::source::ConfigError;
-use self::source::{Source, read_text, variable, without_bom};
+use self::source::{Source, read_text, without_bom};
 pub use self::store::StoreUrl;
 use crate::detectors::Detector;
 use crate::identity::{Holder, Key, Keys, Person, Via};
@@ -40,6 +45,10 @@ pub struct Config {
     keys: Result<Keys, ConfigError>,
     /// The files that it was read from, and those that hold its secrets.
     own_files: Vec<PathBuf>,
+    /// If it is not the data folder's.
+    pub(crate) root_key: Option<RootKey>,
+    /// Whether Remit has an issuer to sign JWTs as.
+    pub(crate) signs: bool,
     pub(crate) workspaces: Vec<String>,
     pub(crate) lock: Option<Lock>,
     store: Option<StoreUrl>,
@@ -87,8 +96,7 @@ impl Config {
         lock: Option<Lock>,
         environment: Environment<'_>,
     ) -> Result<Self, ConfigError> {
-        let base =
-            std::path::absolute(&source.path).map_or_else(|_| PathBuf::new(), |path| path.with_file_name(""));
+        let base = folder_of(&source.path);
         neighbours::keep_apart(&mut file.workspaces, &file.upstreams, &base).map_err(|p| source.locate(p))?;
         let File {
             hosts,
@@ -113,24 +121,18 @@ impl Config {
             let problem = Problem::new(format!("`depth` can be at most {}", remit_json::Limits::MAX_DEPTH));
             return Err(source.locate(problem.fix("lower it").under(&[&"limits", &"depth"])));
         }
-        let own_files = RefCell::new(vec![source.path.clone(), policy.path.clone(), base.join(LOCK_FILE)]);
-        let own = |secret: &Secret| {
-            if let Secret::File(path) = secret {
-                own_files.borrow_mut().push(base.join(path));
-            }
-        };
-        hosts.values().map(|host| &host.key).chain(approvers.values().map(|one| &one.key)).for_each(own);
-        let store =
-            file.store.as_ref().inspect(|url| own(url)).map(|url| StoreUrl::read(url, &base, environment));
+        let secrets = Secrets::new(file.secrets, &Vec::from_iter(file.upstreams.keys()), &base, environment);
+        let reader = Reader::new(
+            secrets.map_err(|p| source.locate(p))?,
+            file.credentials.issuer.clone(),
+            &base,
+            environment,
+        );
+        let root_key = reader.root_key(&file.credentials).map_err(|p| source.locate(p))?;
+        let store = file.store.as_ref().map(|url| StoreUrl::read(url, &reader));
         let store = store.transpose().map_err(|problem| source.locate(problem))?;
-        let secret = |secret: &Secret| {
-            own(secret);
-            read_secret(secret, &base, environment).map(Into::into)
-        };
-        let text = |path: &Path| {
-            own_files.borrow_mut().push(base.join(path));
-            read_text(&base.join(path)).map_err(|error| unreadable(path, &error))
-        };
+        let mut holders = hosts.values().map(|host| &host.key).chain(approvers.values().map(|one| &one.key));
+        holders.try_for_each(|key| reader.note(key)).map_err(|p| source.locate(p))?;
         let has_detectors = !file.detectors.is_empty();
         let mut declared = Declared {
             principal,
@@ -143,22 +145,23 @@ impl Config {
         };
         let mut upstreams = BTreeMap::new();
         for (name, written) in file.upstreams {
-            let setting = Setting { name: &name, base: &base, secret: &secret, text: &text };
-            let reach = upstreams::add_upstream(&mut declared, written, &setting, limits.json());
+            let reach = reader.setting(&name, |setting| {
+                upstreams::add_upstream(&mut declared, written, setting, &reader, limits.json())
+            });
             upstreams
                 .insert(name.clone(), reach.map_err(|p| source.locate(p.under(&[&"upstreams", &name])))?);
         }
         let workspaces = file.workspaces.keys().cloned().collect();
         for (name, written) in file.workspaces {
-            let setting = Setting { name: &name, base: &base, secret: &secret, text: &text };
-            let reach = upstreams::add_workspace(&mut declared, written, &setting, limits.json());
+            let reach = reader.setting(&name, |setting| {
+                upstreams::add_workspace(&mut declared, written, setting, &reader, limits.json())
+            });
             upstreams
                 .insert(name.clone(), reach.map_err(|p| source.locate(p.under(&[&"workspaces", &name])))?);
         }
         let mut detectors = Vec::new();
         for (name, written) in file.detectors {
-            let setting = Setting { name: &name, base: &base, secret: &secret, text: &text };
-            let detector = written.build(&setting, &declared);
+            let detector = reader.own_setting(&name, |setting| written.build(setting, &declared));
             detectors.push(detector.map_err(|p| source.locate(p.under(&[&"detectors", &name])))?);
         }
         let rendering = file.render.build().map_err(|p| source.locate(p.under(&[&"render"])))?;
@@ -167,18 +170,21 @@ impl Config {
             Place::Keys(_) => source.locate(problem),
         })?;
         let approval_policy = file.approval_policy.map(|path| {
-            let text = text(&path).map_err(|problem| source.locate(problem.under(&[&"approval_policy"])))?;
+            let text =
+                reader.text(&path).map_err(|problem| source.locate(problem.under(&[&"approval_policy"])))?;
             let policy = Source { path: source.path.with_file_name("").join(path), text };
             ApprovalPolicy::new(&policy.text, &rules).map_err(|problem| policy.locate(problem))
         });
         let approval_policy = approval_policy.transpose()?;
-        let webhooks = crate::webhooks::build(file.webhooks, &secret, &text).map_err(|p| source.locate(p))?;
+        let webhooks =
+            crate::webhooks::build(file.webhooks, &|key| reader.secret(key, None), &|path| reader.text(path))
+                .map_err(|p| source.locate(p))?;
         if let Some(Tls { cert, key }) = &mut server.tls {
-            (*cert, *key) = (base.join(&*cert), base.join(&*key));
-            own_files.borrow_mut().push(key.clone());
+            (*cert, *key) = (base.join(&*cert), reader.own(key));
         }
-        let keys = keys(hosts, approvers, &base, environment).map_err(|problem| source.locate(problem));
-        let own_files = own_files.into_inner();
+        let keys = keys(hosts, approvers, &reader).map_err(|problem| source.locate(problem));
+        let mut own_files = reader.into_own_files();
+        own_files.extend([source.path.clone(), policy.path.clone(), base.join(LOCK_FILE)]);
         Ok(Self {
             source,
             rules: Arc::new(rules),
@@ -187,6 +193,8 @@ impl Config {
             upstreams,
             keys,
             own_files,
+            root_key,
+            signs: file.credentials.issuer.is_some(),
             workspaces,
             lock,
             store,
@@ -247,8 +255,7 @@ impl Config {
 fn keys(
     hosts: BTreeMap<String, HostEntry>,
     approvers: BTreeMap<String, ApproverEntry>,
-    base: &Path,
-    environment: Environment<'_>,
+    reader: &Reader<'_>,
 ) -> Result<Keys, Problem> {
     let hosts = hosts.into_iter().map(|(name, HostEntry { key, tenants, person })| {
         ("hosts", key, Key { name, tenants, holder: Holder::Host { has_person: person } })
@@ -261,7 +268,7 @@ fn keys(
     for (table, secret, key) in hosts.chain(approvers) {
         let name = key.name.clone();
         let place = |problem: Problem| problem.under(&[&table, &name, &"key"]);
-        if let Some(other) = keys.insert(&read_secret(&secret, base, environment).map_err(place)?, key) {
+        if let Some(other) = keys.insert(reader.secret(&secret, None).map_err(place)?.expose_secret(), key) {
             let problem = Problem::new(format!("`{name}` and `{}` have the same key", other.name));
             return Err(place(
                 problem.fix("give each its own, or whoever opens tasks could also approve them"),
@@ -271,18 +278,8 @@ fn keys(
     Ok(keys)
 }
 
-fn read_secret(secret: &Secret, base: &Path, environment: Environment<'_>) -> Result<String, Problem> {
-    let text = match secret {
-        Secret::Env(name) => variable(name, environment)?,
-        Secret::File(path) => read_text(&base.join(path)).map_err(|error| unreadable(path, &error))?,
-    };
-    match text.trim() {
-        secret if !secret.is_empty() && secret.bytes().all(|byte| byte.is_ascii_graphic()) => {
-            Ok(secret.to_owned())
-        }
-        _ => Err(Problem::new("this secret is empty, or holds a character that a header cannot")
-            .fix("make one with `openssl rand -hex 32`")),
-    }
+fn folder_of(file: &Path) -> PathBuf {
+    std::path::absolute(file).map_or_else(|_| PathBuf::new(), |path| path.with_file_name(""))
 }
 
 fn unreadable(path: &Path, error: &std::io::Error) -> Problem {

@@ -123,7 +123,7 @@ impl Source {
             written.contains("${") || error.span().is_some_and(|span| self.line_at(span.start).1.is_empty());
         let mut quoted = message.split('`').skip(1).step_by(2);
         let problem = match (message.starts_with("unknown "), quoted.next()) {
-            _ if message.ends_with("expected `env` or `file`") => {
+            _ if message.ends_with("expected one of `env`, `file`, `secret`") => {
                 Problem::new("a secret cannot be written here")
                     .fix("use `{ env = \"NAME\" }` or `{ file = \"PATH\" }`")
             }

@@ -1,17 +1,20 @@
 //! Where the store is.
 
+use std::collections::BTreeMap;
 use std::fs::DirBuilder;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::Path;
 
+use remit_auth::{SecretConfig, Secrets};
 use remit_core::Problem;
 use remit_store::Store;
 use remit_tools::Secret;
 use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
 
+use super::secrets::Reader;
 use super::source::Source;
-use super::{Config, ConfigError, Environment, read_secret};
+use super::{Config, ConfigError};
 
 /// The URL of the PostgreSQL database that holds the store.
 #[derive(Clone, Debug)]
@@ -24,9 +27,8 @@ impl PartialEq for StoreUrl {
 }
 
 impl StoreUrl {
-    pub(super) fn read(secret: &Secret, base: &Path, environment: Environment<'_>) -> Result<Self, Problem> {
-        let url = read_secret(secret, base, environment).and_then(|url| {
-            let url = SecretString::from(url);
+    pub(super) fn read(secret: &Secret, reader: &Reader<'_>) -> Result<Self, Problem> {
+        let url = reader.secret(secret, None).and_then(|url| {
             let fix =
                 "give a URL such as postgres://remit:PASSWORD@db.example.com/remit, or leave `store` out";
             Store::check_url(&url).map_err(|error| Problem::new(error.to_string()).fix(fix))?;
@@ -40,11 +42,24 @@ impl StoreUrl {
         #[derive(Deserialize)]
         struct Part {
             store: Option<Secret>,
+            #[serde(default)]
+            secrets: BTreeMap<String, SecretConfig>,
         }
         let (source, environment) = (Source::read(path)?, &|name: &str| std::env::var(name).ok());
-        let Part { store } = source.parse_keys(|key| key == "store", environment)?;
-        let url = store.map(|secret| Self::read(&secret, &path.with_file_name(""), environment));
-        url.transpose().map_err(|problem| source.locate(problem))
+        let Part { store, .. } = source.parse_keys(|key| key == "store", environment)?;
+        let Some(store) = store else { return Ok(None) };
+        let mut named = BTreeMap::new();
+        if let Secret::Handle(name) = &store {
+            let Part { mut secrets, .. } = source.parse_keys(|key| key == "secrets", environment)?;
+            named.extend(secrets.remove_entry(name));
+        }
+        let base = super::folder_of(path);
+        let reader = Secrets::new(named, &[], &base, environment)
+            .map(|secrets| Reader::new(secrets, None, &base, environment));
+        reader
+            .and_then(|reader| Self::read(&store, &reader))
+            .map(Some)
+            .map_err(|problem| source.locate(problem))
     }
 
     /// Opens the store there, only if a gateway has made one.

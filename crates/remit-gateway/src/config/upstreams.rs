@@ -8,11 +8,13 @@ use remit_tools::{Setting, Toolbox, WorkspaceConfig};
 
 use super::Reach;
 use super::file::Upstream;
+use super::secrets::Reader;
 
 pub(super) fn add_upstream(
     declared: &mut Declared,
     written: Upstream,
     setting: &Setting<'_>,
+    reader: &Reader<'_>,
     limits: remit_json::Limits,
 ) -> Result<Reach, Problem> {
     let built = [
@@ -23,7 +25,7 @@ pub(super) fn add_upstream(
         written.smtp.as_ref().map(|config| ("smtp", config.build(setting))),
     ];
     let toolboxes = built.into_iter().flatten().map(|(key, toolbox)| toolbox.map_err(|p| p.under(&[&key])));
-    let reach = Reach::new(&written, toolboxes.collect::<Result<_, _>>()?, limits, setting)?;
+    let reach = Reach::new(&written, toolboxes.collect::<Result<_, _>>()?, limits, setting, reader)?;
     let is_local = written.command.is_some() || written.library;
     let Upstream { prefix, internal, trust, sensitivity, audience, store, .. } = written;
     let tables = Surface::ALL.into_iter().zip([written.tools, written.prompts, written.resources]);
@@ -40,9 +42,10 @@ pub(super) fn add_workspace(
     declared: &mut Declared,
     written: WorkspaceConfig,
     setting: &Setting<'_>,
+    reader: &Reader<'_>,
     limits: remit_json::Limits,
 ) -> Result<Reach, Problem> {
-    let reach = Reach::new(&Upstream::default(), vec![written.build(setting)?], limits, setting)?;
+    let reach = Reach::new(&Upstream::default(), vec![written.build(setting)?], limits, setting, reader)?;
     let WorkspaceConfig { prefix, trust, sensitivity, audience, .. } = written;
     let terms =
         UpstreamTerms { prefix, is_local: true, trust, sensitivity, audience, ..UpstreamTerms::default() };

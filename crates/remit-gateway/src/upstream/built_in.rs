@@ -6,7 +6,7 @@ use futures_util::FutureExt;
 use remit_core::{Cause, Definition, Order, Surface};
 use remit_json::{Draft, Json};
 use remit_mcp::upstream::Error;
-use remit_tools::{Fault, Invocation, Output, Toolbox};
+use remit_tools::{Fault, Invocation, Lender, Output, Toolbox};
 
 use super::{Answer, Sender};
 use crate::pins::{Definitions, keyed};
@@ -18,7 +18,12 @@ pub(super) fn definitions(toolbox: &dyn Toolbox) -> Definitions {
     toolbox.tools().into_iter().filter_map(read).map(keyed).collect()
 }
 
-pub(super) async fn call(toolbox: &dyn Toolbox, order: &Order, sender: &Sender<'_>) -> Result<Answer, Error> {
+pub(super) async fn call(
+    toolbox: &dyn Toolbox,
+    order: &Order,
+    sender: &Sender<'_>,
+    lender: &dyn Lender,
+) -> Result<Answer, Error> {
     let tool = order.params().get("name").and_then(Draft::as_str).unwrap_or_default();
     let arguments = order.params().get("arguments").and_then(|arguments| arguments.to_json().ok());
     let arguments = arguments.ok_or_else(|| Error::NotSent("it has only tools".into()))?;
@@ -32,6 +37,7 @@ pub(super) async fn call(toolbox: &dyn Toolbox, order: &Order, sender: &Sender<'
         operation,
         version: order.version(),
         own,
+        lender,
     };
     let ran = AssertUnwindSafe(toolbox.run(call)).catch_unwind().await;
     match ran.map_err(|_| Error::Lost("the tool panicked".into()))? {

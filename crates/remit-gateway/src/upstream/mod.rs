@@ -3,13 +3,16 @@
 mod built_in;
 mod functions;
 mod host_run;
+mod lending;
 mod offered;
+mod sessions;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use arc_swap::ArcSwapOption;
 use futures_util::stream::BoxStream;
+use remit_auth::Broker;
 use remit_core::{Denial, META_PREFIX, Order, Principal, Request, Surface};
 use remit_json::{Json, Object};
 use remit_mcp::upstream::{Call, Error, Upstream};
@@ -19,13 +22,17 @@ use tokio::sync::{Semaphore, watch};
 
 pub use self::functions::{Functions, Invocation};
 pub(crate) use self::host_run::HostRunConfig;
+use self::lending::Loans;
 pub(crate) use self::offered::Offered;
+use self::sessions::Sessions;
 use crate::config::Reach;
 
 pub(crate) struct Link {
     pub name: String,
     pub reach: Reach,
     backend: Backend,
+    loans: Loans,
+    sessions: Option<Arc<Sessions>>,
     slots: Semaphore,
     /// `None` until the upstream has answered once.
     pub offered: ArcSwapOption<Offered>,
@@ -88,9 +95,13 @@ impl Link {
         reach: &Reach,
         functions: Option<&Functions>,
         own: &OwnFiles,
+        broker: &Arc<Broker>,
     ) -> Result<Arc<Self>, String> {
+        let loans = Loans { broker: Arc::clone(broker), lending: Arc::clone(&reach.lending) };
         let backend = match (reach.mcp(name, own), reach.toolbox()) {
-            (Some((endpoint, options)), _) => Backend::Mcp(Upstream::start(endpoint, options)?),
+            (Some((endpoint, options)), _) => {
+                Backend::Mcp(Upstream::start_with(endpoint, options, loans.for_listing())?)
+            }
             (None, Some(toolbox)) => Backend::BuiltIn(Arc::clone(toolbox)),
             (None, None) => Backend::Functions(
                 functions.ok_or("this program registers no functions under that name")?.clone(),
@@ -100,6 +111,8 @@ impl Link {
             name: name.to_owned(),
             reach: reach.clone(),
             backend,
+            sessions: reach.mcp(name, own).and_then(|mcp| Sessions::start(&loans, mcp)),
+            loans,
             slots: Semaphore::new(reach.slots),
             offered: ArcSwapOption::empty(),
             wanted: watch::Sender::new(1),
@@ -162,7 +175,13 @@ impl Link {
             }
             Backend::BuiltIn(toolbox) => {
                 sent.store(true, Ordering::Relaxed);
-                return built_in::call(&**toolbox, order, sender).await;
+                return built_in::call(
+                    &**toolbox,
+                    order,
+                    sender,
+                    &self.loans.to(lending::caller(order, sender)),
+                )
+                .await;
             }
         };
         let input_schema =
@@ -180,12 +199,12 @@ impl Link {
             input_schema: input_schema.as_ref(),
             peer: sender.peer,
         };
-        upstream.call_tracked(call, sent).await.map(Answer::from)
+        self.call_as_sender(upstream, call, (order, definition), sender, sent).await
     }
 
     pub async fn watch(&self, uri: &str) -> Result<BoxStream<'static, ()>, Error> {
-        let Backend::Mcp(upstream) = &self.backend else {
-            return Err(Error::NotSent("it has no resources".into()));
+        let (Backend::Mcp(upstream), None) = (&self.backend, &self.sessions) else {
+            return Err(Error::NotSent("it has no resources that all callers share".into()));
         };
         let timed_out = |_| Err(Error::NotSent("it did not answer in time".into()));
         tokio::time::timeout(self.reach.timeout, upstream.watch(uri)).await.unwrap_or_else(timed_out)
@@ -202,6 +221,9 @@ impl Link {
         self.wanted.send_modify(|_| {});
         if let Backend::Mcp(upstream) = &self.backend {
             upstream.shutdown().await;
+        }
+        if let Some(sessions) = &self.sessions {
+            sessions.stop().await;
         }
     }
 }

@@ -15,7 +15,7 @@ use crate::pipeline::scrubbing;
 use crate::{Shared, visible};
 
 /// For upstreams that change without saying so, and for definitions that a person has since accepted.
-const REFRESH_EVERY: Duration = Duration::from_secs(30);
+pub(super) const REFRESH_EVERY: Duration = Duration::from_secs(30);
 const MOST_ENTRIES: usize = 100_000;
 const MOST_BYTES: usize = 64 << 20;
 
@@ -105,7 +105,8 @@ impl Link {
 
     /// Everything that `resources/list` gives. None of it has been checked for any caller.
     pub async fn resources(&self) -> Result<Vec<Json>, Error> {
-        let Backend::Mcp(upstream) = &self.backend else { return Ok(Vec::new()) };
+        // What Remit's own session lists may be another user's.
+        let (Backend::Mcp(upstream), None) = (&self.backend, &self.sessions) else { return Ok(Vec::new()) };
         let listing = async {
             let offered = upstream.ready().await?.resources;
             if offered {
@@ -123,7 +124,11 @@ impl Link {
     }
 }
 
-async fn definitions(upstream: &Upstream, offer: Offer, owner: &str) -> Result<Definitions, Error> {
+pub(super) async fn definitions(
+    upstream: &Upstream,
+    offer: Offer,
+    owner: &str,
+) -> Result<Definitions, Error> {
     let lists = [
         (offer.tools, Surface::Tool, Method::ListTools, "tools"),
         (offer.prompts, Surface::Prompt, Method::ListPrompts, "prompts"),

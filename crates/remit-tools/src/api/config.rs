@@ -73,7 +73,10 @@ pub struct Basic {
 
 /// Text, or where a secret is kept.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
-#[serde(untagged, expecting = "expected text in quotes, `{ env = \"NAME\" }` or `{ file = \"PATH\" }`")]
+#[serde(
+    untagged,
+    expecting = "expected text in quotes, `{ env = \"NAME\" }`, `{ file = \"PATH\" }` or `{ secret = \"NAME\" }`"
+)]
 pub enum Constant {
     Text(String),
     Secret(Secret),

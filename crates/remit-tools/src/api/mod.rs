@@ -92,8 +92,7 @@ impl Api {
                 .map_err(|_| Fault::NotRun("its idempotency key fits no header".into()))?;
             request.headers.insert(&self.idempotency_header, key);
         }
-        request.credentials.clone_from(&self.injected.values);
-        let response = self.client.send(request).await?;
+        let response = self.injected.send(&self.client, request, call.lender).await?;
         let is_outage =
             response.status.is_server_error() || matches!(response.status.as_u16(), 401 | 408 | 429);
         if call.is_look_up && is_outage {

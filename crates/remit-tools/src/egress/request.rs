@@ -9,6 +9,7 @@ use url::{Position, Url};
 
 use super::{Failure, Origin};
 
+#[derive(Clone)]
 pub struct Request {
     pub method: Method,
     pub url: Url,

@@ -10,6 +10,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::Fetch;
+use super::credentials::{FetchCredential, Routed};
 use super::paging::MOST_PAGES;
 use crate::egress::{AddressRange, Client, Guard, HostPattern, Limits, Redirects};
 use crate::{Setting, ToolSpec, Toolbox};
@@ -28,6 +29,8 @@ pub struct FetchConfig {
     pub redirect_between_hosts: bool,
     /// A PEM file of certificates to trust, beside the system's.
     pub ca_file: Option<PathBuf>,
+    /// Secrets to send, each on its own routes.
+    pub credentials: Vec<FetchCredential>,
     /// The most redirects to follow.
     pub max_redirects: usize,
     /// The largest response, both as it is sent and decompressed.
@@ -47,6 +50,7 @@ impl Default for FetchConfig {
             addresses: Vec::new(),
             redirect_between_hosts: false,
             ca_file: None,
+            credentials: Vec::new(),
             max_redirects: limits.redirects,
             max_bytes: limits.bytes,
             page_bytes: 40_000,
@@ -65,7 +69,9 @@ impl FetchConfig {
             let trusting = (setting.text)(file).and_then(|pem| client.with_extra_ca(&pem));
             client = trusting.map_err(|problem| problem.under(&[&"ca_file"]))?;
         }
+        let credentials = self.credentials.iter().map(|credential| Routed::new(credential, setting));
         Ok(Arc::new(Fetch {
+            credentials: credentials.collect::<Result<_, _>>().map_err(|p| p.under(&[&"credentials"]))?,
             client,
             spec: spec()?,
             other_hosts: self.other_hosts,

@@ -2,13 +2,14 @@
 
 mod config;
 mod content;
+mod credentials;
 mod html;
 mod paging;
 
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
-use http::header::{ACCEPT, HeaderValue};
+use http::header::{ACCEPT, HeaderValue, LOCATION};
 use http::{Method, StatusCode};
 use remit_core::{AudienceEntry, Cause, Denial, Kind, Reader, Tier, Vetting};
 use remit_json::Node;
@@ -25,6 +26,7 @@ const ACCEPTED: &str = "text/markdown, text/html;q=0.9, text/*;q=0.8, applicatio
 
 struct Fetch {
     client: Client,
+    credentials: Vec<credentials::Routed>,
     spec: ToolSpec,
     other_hosts: bool,
     redirects: Redirects,
@@ -67,14 +69,27 @@ impl Fetch {
         request.headers.insert(ACCEPT, HeaderValue::from_static(ACCEPTED));
         request.redirects = self.redirects;
         request.is_approved = self.other_hosts && call.tier == Tier::Grave;
+        request.credentials = credentials::for_url(&self.credentials, &url, call.lender).await?;
+        if !request.credentials.is_empty() {
+            // Even on the same host, the next page may lie outside the secret's routes.
+            request.redirects = Redirects::Return;
+        }
         let response = match self.client.send(request).await {
             Ok(response) => response,
             Err(error) => return unanswered(error),
         };
+        if let Some(to) = redirection(&response) {
+            return Ok(Output::text(format!("The page redirects to {to}, which was not fetched.")).failed());
+        }
         let page_bytes = self.page_bytes;
         let rendering = tokio::task::spawn_blocking(move || render(&url, &response, page, page_bytes));
         rendering.await.map_err(|_| Fault::Refused("the page could not be turned into text".into()))
     }
+}
+
+fn redirection(response: &Response) -> Option<Url> {
+    let location = response.headers.get(LOCATION).filter(|_| response.status.is_redirection())?;
+    response.url.join(location.to_str().ok()?).ok().filter(|to| to.as_str().len() <= MOST_URL_BYTES)
 }
 
 /// A read that got no answer has simply failed. As `Unknown`, trying it again would take an approval.
@@ -114,9 +129,10 @@ impl Toolbox for Fetch {
         true
     }
 
-    /// What anyone could fetch is public. A page from inside the operator's network is not.
+    /// What anyone could fetch is public. A page from inside the operator's network, or behind a credential, is not.
     fn audience(&self) -> Option<Vec<AudienceEntry>> {
-        (!self.client.guard().reaches_inside()).then(|| vec![AudienceEntry::Reader(Reader::Everyone)])
+        (!self.client.guard().reaches_inside() && self.credentials.is_empty())
+            .then(|| vec![AudienceEntry::Reader(Reader::Everyone)])
     }
 
     fn patience(&self) -> Duration {

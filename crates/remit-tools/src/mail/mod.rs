@@ -103,7 +103,9 @@ impl Toolbox for Mail {
                 return Err(Fault::Refused("Mail is sent only at tier 2 or 3".into()));
             }
             let letter = self.stationery.read(call.arguments.node()).map_err(Fault::Refused)?;
-            self.relay.send(&self.stationery.write(letter, call.operation).map_err(Fault::Refused)?).await
+            self.relay
+                .send(&self.stationery.write(letter, call.operation).map_err(Fault::Refused)?, call.lender)
+                .await
         })
     }
 }

@@ -14,13 +14,13 @@ use secrecy::{ExposeSecret, SecretString};
 use tokio::time::{Instant, timeout, timeout_at};
 
 use super::{SmtpConfig, SmtpTls};
-use crate::{Fault, Output, Setting};
+use crate::{Fault, Kept, Lender, Output, Setting};
 
 pub(super) struct Relay {
     host: String,
     port: u16,
     security: Security,
-    login: Option<(String, SecretString)>,
+    login: Option<(String, Kept)>,
     pub timeout: Period,
 }
 
@@ -54,9 +54,10 @@ impl Relay {
             }
         };
         let login = match (&config.user, &config.password) {
-            (Some(user), Some(password)) => {
-                Some((user.clone(), (setting.secret)(password).map_err(|p| p.under(&[&"password"]))?))
-            }
+            (Some(user), Some(password)) => Some((
+                user.clone(),
+                Kept::beside_http(password, setting).map_err(|p| p.under(&[&"password"]))?,
+            )),
             (None, None) => None,
             _ => return Err(Problem::new("`user` and `password` go together").fix("set both, or neither")),
         };
@@ -64,10 +65,14 @@ impl Relay {
     }
 
     /// Every recipient gets it or none does: a refused one ends the attempt before the message is sent.
-    pub async fn send(&self, message: &Message) -> Result<Output, Fault> {
+    pub async fn send(&self, message: &Message, lender: &dyn Lender) -> Result<Output, Fault> {
+        let login = match &self.login {
+            Some((user, password)) => Some((user, password.value(lender, None, &[]).await?)),
+            None => None,
+        };
         let deadline = Instant::now() + self.timeout.duration();
         let too_slow = || format!("the mail server did not answer within {}", self.timeout);
-        let connected = timeout_at(deadline, self.connect()).await.unwrap_or_else(|_| Err(too_slow()));
+        let connected = timeout_at(deadline, self.connect(login)).await.unwrap_or_else(|_| Err(too_slow()));
         let mut connection = connected.map_err(Fault::NotRun)?;
         let sent = timeout_at(deadline, connection.send(message.envelope(), &message.formatted())).await;
         if let Err(error) = sent.map_err(|_| Fault::Unknown(too_slow()))? {
@@ -78,7 +83,7 @@ impl Relay {
         Ok(Output::data(Object::new().with("status", "sent")))
     }
 
-    async fn connect(&self) -> Result<AsyncSmtpConnection, String> {
+    async fn connect(&self, login: Option<(&String, SecretString)>) -> Result<AsyncSmtpConnection, String> {
         let unreachable = |error: Error| format!("cannot connect to the mail server: {error}");
         let (server, name) = ((self.host.as_str(), self.port), ClientId::default());
         let at_once = if let Security::Implicit(tls) = &self.security { Some(tls.clone()) } else { None };
@@ -87,7 +92,7 @@ impl Relay {
         if let Security::Starttls(tls) = &self.security {
             connection.starttls(tls.clone(), &name).await.map_err(unreachable)?;
         }
-        if let Some((user, password)) = &self.login {
+        if let Some((user, password)) = login {
             let credentials = Credentials::new(user.clone(), password.expose_secret().to_owned());
             // From here on the server's words could repeat the password, so only its codes are kept.
             connection.auth(&[Mechanism::Plain, Mechanism::Login], &credentials).await.map_err(|error| {

@@ -17,6 +17,7 @@ use std::time::Duration;
 use futures_util::future::BoxFuture;
 use remit_core::{Cause, Denial, Problem, Source, Tier, Vetting};
 use remit_json::Node;
+use secrecy::SecretString;
 use tokio::sync::Semaphore;
 
 use self::argument::Bound;
@@ -43,6 +44,8 @@ enum Engine {
 /// One run of one query, in a transaction of its own.
 struct Job<'a> {
     query: &'a Query,
+    /// The caller's connection string. SQLite has none.
+    url: SecretString,
     sql: String,
     values: Vec<Bound>,
     read_only: bool,
@@ -90,10 +93,15 @@ impl Database {
         }
     }
 
-    async fn answer(&self, query: &Query, call: &Invocation<'_>) -> Result<Output, Failure> {
+    async fn answer(
+        &self,
+        query: &Query,
+        url: SecretString,
+        call: &Invocation<'_>,
+    ) -> Result<Output, Failure> {
         let read_only = call.tier == Tier::Read;
         let (sql, values) = query.bind(call, read_only)?;
-        let job = Job { query, sql, values, read_only, committing: AtomicBool::new(false) };
+        let job = Job { query, url, sql, values, read_only, committing: AtomicBool::new(false) };
         match tokio::time::timeout(query.timeout.duration(), self.execute(&job, call)).await {
             Ok(outcome) => outcome,
             Err(_) if job.committing.load(Ordering::Relaxed) => Err(Failure::InDoubt),
@@ -128,7 +136,11 @@ impl Toolbox for Database {
     fn run<'a>(&'a self, call: Invocation<'a>) -> BoxFuture<'a, Result<Output, Fault>> {
         Box::pin(async move {
             let query = self.queries.get(call.tool).ok_or_else(|| Fault::NotRun("no such query".into()))?;
-            let answer = self.answer(query, &call).await;
+            let url = match &self.engine {
+                Engine::Postgres(postgres) => postgres.url.value(call.lender, None, &[]).await?,
+                Engine::Sqlite(_) => SecretString::default(),
+            };
+            let answer = self.answer(query, url, &call).await;
             if let Err(Failure::Misconfigured(why)) = &answer {
                 tracing::error!(
                     tool = call.tool,

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 pub fn with_setting<T>(base: &Path, secret: &str, build: impl FnOnce(&Setting<'_>) -> T) -> T {
     let (secret, text) =
         (&|_: &_| Ok(secret.into()), &|file: &Path| Ok(std::fs::read_to_string(base.join(file)).unwrap()));
-    build(&Setting { name: "own", base, secret, text })
+    build(&Setting { name: "own", base, secret, handle: &|_| unreachable!(), text })
 }
 
 /// One call at tier 2, as the operation `operation`. It gives the result, or why it was refused.
@@ -32,6 +32,7 @@ pub async fn effect(
         operation: Some(operation),
         version,
         own: &OwnFiles::default(),
+        lender: &remit_tools::NoLender,
     };
     match toolbox.run(call).await {
         Ok(output) => Ok(serde_json::from_str(&output.result.to_string()).unwrap()),

@@ -9,6 +9,7 @@ pub mod explain;
 mod inbox;
 pub mod labels;
 mod log;
+pub mod login;
 pub mod openapi;
 pub mod operations;
 pub mod pins;

@@ -1,9 +1,9 @@
 //! Queries on PostgreSQL, each in a transaction that carries the caller's settings and no one else's.
 
 mod pool;
+mod pools;
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use futures_util::TryStreamExt;
@@ -12,14 +12,14 @@ use sqlx::postgres::PgDatabaseError;
 use sqlx::{AssertSqlSafe, Executor, PgConnection, Row};
 use tokio::sync::OwnedSemaphorePermit;
 
-use self::pool::Pool;
+use self::pools::Pools;
 use super::Job;
 use super::argument::{Bound, check_source, value_of};
 use super::config::{SessionValue, ValueType};
 use super::failure::Failure;
 use super::query::Query;
 use super::rows::{self, Rows};
-use crate::{Output, Secret, Setting};
+use crate::{Kept, Output, Secret, Setting};
 
 /// With these, a setting would lift a limit that Remit sets.
 const RESERVED: [&str; 2] = ["statement_timeout", "transaction_read_only"];
@@ -29,7 +29,8 @@ const IS_EXEMPT: &str =
     "SELECT rolsuper OR rolbypassrls FROM pg_catalog.pg_roles WHERE rolname = current_user";
 
 pub(super) struct Postgres {
-    pool: Arc<Pool>,
+    pub url: Kept,
+    pools: Pools,
     settings: BTreeMap<String, SessionValue>,
 }
 
@@ -50,9 +51,12 @@ impl Postgres {
                 check_source(source).map_err(|p| p.under(&[&"settings", name]))?;
             }
         }
-        let pool =
-            (setting.secret)(url).and_then(|url| Pool::new(&url)).map_err(|p| p.under(&[&"postgres"]))?;
-        Ok(Self { pool: Arc::new(pool), settings: settings.clone() })
+        let (url, pools) =
+            (Kept::beside_http(url, setting).map_err(|p| p.under(&[&"postgres"]))?, Pools::default());
+        if let Kept::Fixed(url) = &url {
+            pools.open(url).map_err(|p| p.under(&[&"postgres"]))?;
+        }
+        Ok(Self { url, pools, settings: settings.clone() })
     }
 
     pub async fn run(
@@ -62,7 +66,7 @@ impl Postgres {
         slot: OwnedSemaphorePermit,
     ) -> Result<Output, Failure> {
         let (names, values) = self.settings_for(job.query, principal)?;
-        let mut lease = self.pool.begin(job.read_only, slot).await?;
+        let mut lease = self.pools.for_call(&job.url)?.begin(job.read_only, slot).await?;
         let begun = sqlx::query_as(SET_LOCALLY).bind(names).bind(values).fetch_one(&mut lease.connection);
         let (process, started, _): (i32, String, i64) = begun.await.map_err(unsettable)?;
         lease.stop_if_dropped(process, started);

@@ -78,13 +78,20 @@ fn tool(
     arguments: serde_json::Value,
 ) -> impl FnMut() -> Option<String> + use<> {
     let config: WorkspaceConfig = serde_json::from_value(json!({ "root": root })).unwrap();
-    let setting = Setting { name: "app", base: root, secret: &|_| unreachable!(), text: &|_| unreachable!() };
+    let setting = Setting {
+        name: "app",
+        base: root,
+        secret: &|_| unreachable!(),
+        handle: &|_| unreachable!(),
+        text: &|_| unreachable!(),
+    };
     let (toolbox, arguments) = (config.build(&setting).unwrap(), Json::from_serialize(&arguments).unwrap());
     let (principal, own) =
         (Principal::authenticated("ann".into(), "acme".into(), Json::empty_object()), OwnFiles::default());
     let runtime = tokio::runtime::Builder::new_current_thread().build().unwrap();
     move || {
         let call = Invocation {
+            lender: &remit_tools::NoLender,
             is_look_up: false,
             tool: name,
             arguments: arguments.clone(),

@@ -16,7 +16,13 @@ async fn runs(tier: Tier, tool: &str, arguments: &Value, meanwhile: fn(&Path)) -
     fs::write(root.join("a.txt"), "one two").unwrap();
     std::os::unix::fs::symlink("a.txt", root.join("link")).unwrap();
     let config: WorkspaceConfig = serde_json::from_value(json!({ "root": root })).unwrap();
-    let setting = Setting { name: "app", base: root, secret: &|_| unreachable!(), text: &|_| unreachable!() };
+    let setting = Setting {
+        name: "app",
+        base: root,
+        secret: &|_| unreachable!(),
+        handle: &|_| unreachable!(),
+        text: &|_| unreachable!(),
+    };
     let (toolbox, arguments) = (config.build(&setting).unwrap(), Json::from_serialize(arguments).unwrap());
     let principal = &Principal::authenticated("ann".into(), "acme".into(), Json::empty_object());
     let own = &OwnFiles::default();
@@ -24,8 +30,17 @@ async fn runs(tier: Tier, tool: &str, arguments: &Value, meanwhile: fn(&Path)) -
     meanwhile(root);
     let contents = || ["a.txt", "b.txt", "link"].map(|name| fs::read(root.join(name)).ok());
     let (before, version) = (contents(), Some(version.as_str()));
-    let call =
-        Invocation { tool, arguments, tier, is_look_up: false, principal, operation: None, version, own };
+    let call = Invocation {
+        lender: &remit_tools::NoLender,
+        tool,
+        arguments,
+        tier,
+        is_look_up: false,
+        principal,
+        operation: None,
+        version,
+        own,
+    };
     let ran = match toolbox.run(call).await {
         Ok(_) => true,
         Err(Fault::Refused(why)) if why.contains("when the call was approved") => false,

@@ -2,6 +2,7 @@
 
 mod failures;
 mod mailpit;
+mod secrets;
 mod sending;
 
 use serde_json::{Value, json};

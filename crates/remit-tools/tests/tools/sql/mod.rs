@@ -7,4 +7,5 @@ mod loading;
 mod log;
 mod postgres;
 mod sqlite;
+mod tenants;
 mod tls;

@@ -19,6 +19,7 @@ pub fn routes() -> Vec<Route> {
             .answers::<shapes::Health>()
             .to(ready),
         Route::get("/v1/openapi.json", "describe", "Gives this description").to(describe),
+        Route::get("/.well-known/jwks.json", "keys", "Gives the keys of the JWTs that Remit signs").to(keys),
     ]
 }
 
@@ -33,6 +34,10 @@ async fn ready(asked: Asked, _: Anyone, (): ()) -> Result<Object, Refusal> {
     }
     let flow = if asked.gateway.config().is_observing() { "observe" } else { "enforce" };
     Ok(Object::new().with("status", "ready").with("flow", flow))
+}
+
+async fn keys(asked: Asked, _: Anyone, (): ()) -> Result<Object, Refusal> {
+    Ok(Object::copy_of(asked.gateway.public_keys().await?.node()))
 }
 
 async fn describe(_: Asked, _: Anyone, (): ()) -> Result<Reply, Refusal> {

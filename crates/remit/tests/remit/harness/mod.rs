@@ -4,6 +4,7 @@
 mod agent;
 mod local;
 mod mcp_desk;
+pub mod oauth;
 mod server;
 mod site;
 
