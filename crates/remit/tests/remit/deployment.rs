@@ -11,7 +11,7 @@ use tokio::sync::watch;
 
 use crate::harness::*;
 
-async fn site_on_postgres() -> (Cluster, Site) {
+pub async fn site_on_postgres() -> (Cluster, Site) {
     let (cluster, site) = (Cluster::start().await, Site::new().await);
     site.write("store.url", &cluster.url("admin"));
     site.edit("remit.toml", "[hosts.app]", "store = { file = 'store.url' }\n[hosts.app]");

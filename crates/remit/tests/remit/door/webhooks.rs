@@ -10,6 +10,7 @@ use hyper_util::rt::TokioIo;
 use tokio::net::TcpListener;
 
 use super::terminal::PYTHON;
+use crate::deployment::site_on_postgres;
 use crate::harness::*;
 
 const SECRET: &str = "whsec_dGhlIHNlY3JldCBvZiBhIHRlc3Qgd2ViaG9vaw==";
@@ -212,5 +213,25 @@ async fn f1_an_unsafe_webhook_does_not_load_and_its_secret_is_not_shown() {
         let ran = site.remit("check").await;
         ran.fails_with(message);
         assert!(!ran.stderr.contains(&SECRET[6..]), "{ran:?}");
+    }
+}
+
+#[tokio::test]
+async fn on_postgres_one_replica_lists_and_announces_what_another_asked_before_it_died() {
+    let (receiver, (_cluster, site)) = (Receiver::start(200).await, site_on_postgres().await);
+    receiver.configure(&site, "chat", "");
+    let (first, second) = (Server::start(&site).await, Server::start(&site).await);
+    let sam = first.agent().await;
+    let path = format!("/v1/approvals?wait=50s&task={}", sam.task);
+    let (page, asked) = tokio::join!(
+        second.described(APPROVER_KEY, &path, None),
+        sam.call(&first, "refund_invoice", refund(1))
+    );
+    first.crash().await;
+    assert_eq!(column(&page["approvals"], "id"), [asked.approval()]);
+    second.answer(APPROVER_KEY, &asked.approval(), "approve").await;
+    for event in ["approval.pending", "approval.settled"] {
+        let is_told = |request: &Value| payload(request)["type"] == event;
+        eventually(event, async || receiver.received().iter().any(is_told)).await;
     }
 }
