@@ -7,12 +7,11 @@ x-replica: &replica
   environment:
     # The database is on a network that only these containers join. Anywhere else, leave `sslmode` out.
     DATABASE_URL: postgres://remit:${POSTGRES_PASSWORD:?}@postgres/remit?sslmode=disable
+    REMIT_KEY: ${REMIT_KEY:?}
     REMIT_HOST_KEY: ${REMIT_HOST_KEY:?}
     REMIT_APPROVER_KEY: ${REMIT_APPROVER_KEY:?}
   volumes:
     - ./config:/etc/remit:ro
-    # Replicas need the same remit.key.
-    - key:/var/lib/remit
   networks: [default, store]
   cap_drop: [ALL]
   # Longer than `shutdown_grace`.
@@ -59,5 +58,4 @@ networks:
     internal: true
 
 volumes:
-  key:
   store:

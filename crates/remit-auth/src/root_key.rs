@@ -57,6 +57,11 @@ impl RootKey {
         key
     }
 
+    /// Tells this key from another, and nothing of it.
+    pub fn id(&self) -> String {
+        remit_core::digest(&[&self.derive("key id")]).chars().take(16).collect()
+    }
+
     fn cipher(&self, purpose: &str) -> Option<LessSafeKey> {
         UnboundKey::new(&AES_256_GCM, &self.derive(purpose)).ok().map(LessSafeKey::new)
     }

@@ -32,9 +32,8 @@ impl Sealed {
         Self { store, root }
     }
 
-    /// Tells this root key from another, and nothing of it.
     pub fn key_id(&self) -> String {
-        remit_core::digest(&[&self.root.derive("key id")])
+        self.root.id()
     }
 
     pub async fn get<T: DeserializeOwned>(&self, row: &Row) -> Result<Option<Opened<T>>, Unavailable> {

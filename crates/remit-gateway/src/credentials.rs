@@ -2,13 +2,46 @@
 
 use std::path::Path;
 
-use remit_auth::{Broker, Identity, Login};
+use remit_auth::{Broker, Identity, Login, RootKey};
 use remit_json::Json;
-use remit_store::Store;
+use remit_store::{Change, Entry, Store};
 
 use crate::{Config, Error, Gateway};
 
 impl Config {
+    /// The first process to use a store notes its key's id there. Under another key, logins would not open
+    /// and upstreams would be shown a second signing key.
+    pub(crate) async fn root_key_of(&self, store: &Store, data_dir: &Path) -> Result<RootKey, Error> {
+        const KIND: &str = "root-key";
+        let key = self.root_key(data_dir)?;
+        loop {
+            let from_version = match store.entry(KIND, "", "id").await? {
+                Some(noted) if noted.value == key.id() => return Ok(key),
+                Some(Entry { value: id, .. }) if Some(&id) != self.replaced_key.as_ref() => {
+                    return Err(Error::Invalid(format!(
+                        "the store is used with another root key\n  fix: give every replica the same `key` in \
+                         `[credentials]`, or the same remit.key. If that key is lost or retired, set \
+                         `replaces = \"{id}\"` there, which ends every login"
+                    )));
+                }
+                noted => noted.map(|noted| noted.version),
+            };
+            let (tenant, version) = (String::new(), from_version.map_or(1, |version| version + 1));
+            let entry = Entry {
+                kind: KIND.into(),
+                tenant,
+                name: "id".into(),
+                version,
+                due_at: i64::MAX,
+                value: key.id(),
+            };
+            match store.commit(vec![Change::PutEntry { from_version, entry }]).await {
+                Err(remit_store::Error::Conflict) => {}
+                committed => return Ok(committed.map(|()| key)?),
+            }
+        }
+    }
+
     /// The login to `upstream` of a tenant, of a user, or with an empty identity of everyone. The caller
     /// closes the store.
     pub async fn login(
@@ -21,8 +54,9 @@ impl Config {
         let lacking = || Error::Invalid(format!("`{upstream}` has no `auth.login`"));
         let auth = reach.lending.credentials.auth.as_ref().ok_or_else(lacking)?;
         let (scope, store) = (auth.scope(), self.open_store(data_dir).await?);
-        let login =
-            auth.login(&Broker::new(store.clone(), self.root_key(data_dir)?), owner).ok_or_else(lacking)?;
+        let login = auth
+            .login(&Broker::new(store.clone(), self.root_key_of(&store, data_dir).await?), owner)
+            .ok_or_else(lacking)?;
         if !scope.fits(owner) || scope.owner(owner) != *owner {
             return Err(Error::Invalid(format!("a login to `{upstream}` is for {}", scope.describe())));
         }

@@ -61,7 +61,7 @@ impl Builder {
     pub async fn start(self, data_dir: &Path) -> Result<Gateway, Error> {
         let config = Arc::new(self.config);
         let store = config.open_store(data_dir).await?;
-        let root_key = config.root_key(data_dir)?;
+        let root_key = config.root_key_of(&store, data_dir).await?;
         Scrubber::key_the_process(&root_key.derive("scrub"));
         let shared = Shared::new(store, root_key, data_dir.to_owned(), Arc::clone(&config), self.functions);
         shared.adopt(config).await?;

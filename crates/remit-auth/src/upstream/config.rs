@@ -18,6 +18,8 @@ pub struct CredentialsConfig {
     /// What stored tokens are encrypted under: 32 or more random characters, the same on every replica.
     /// By default, `remit.key` in the data folder.
     pub key: Option<Secret>,
+    /// The id of an earlier key that is lost or retired. What was encrypted under it is given up.
+    pub replaces: Option<String>,
     /// The `iss` of the JWTs that Remit signs: the address at which upstreams reach Remit.
     pub issuer: Option<String>,
 }

@@ -47,6 +47,8 @@ pub struct Config {
     own_files: Vec<PathBuf>,
     /// If it is not the data folder's.
     pub(crate) root_key: Option<RootKey>,
+    /// The id of the root key that this one may take over from.
+    pub(crate) replaced_key: Option<String>,
     /// Whether Remit has an issuer to sign JWTs as.
     pub(crate) signs: bool,
     pub(crate) workspaces: Vec<String>,
@@ -194,6 +196,7 @@ impl Config {
             keys,
             own_files,
             root_key,
+            replaced_key: file.credentials.replaces,
             signs: file.credentials.issuer.is_some(),
             workspaces,
             lock,

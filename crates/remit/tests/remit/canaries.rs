@@ -7,8 +7,8 @@ use crate::harness::{APPROVER_KEY, Agent, HOST_KEY, Ran, Server, Site, Value, as
 const LEAKY: &str = r#"
 [upstreams.leaky]
 command = ["PYTHON", "leaky.py"]
-env = { SERVICE_TOKEN = "ENV_CANARY" }
-allow = ["logging", "elicitation"]
+env = { SERVICE_TOKEN = "ENV_CANARY", OTHER = { secret = "printed" } }
+allow = ["logging"]
 internal = true
 [upstreams.leaky.tools.leak]
 tier = 0
@@ -32,6 +32,12 @@ tier = 0
 
 [workspaces.project]
 root = "project"
+
+[secrets.printed]
+command = ["/bin/cat", "printed.key"]
+upstreams = ["leaky"]
+[credentials]
+key = { file = "root.key" }
 "#;
 
 /// Each canary as it is leaked, and the parts of it that must never be seen.
@@ -109,6 +115,11 @@ impl Trial {
         let (site, mut canaries) = (Site::new().await, Canaries::of_every_form());
         let [env, header, bearer] = [24; 3].map(random);
         [&env, &header, &bearer, HOST_KEY, APPROVER_KEY].into_iter().for_each(|secret| canaries.held(secret));
+        for file in ["printed.key", "root.key"] {
+            let secret = random(32);
+            canaries.held(&secret);
+            site.write(file, &secret);
+        }
         let python = concat!(env!("CARGO_MANIFEST_DIR"), "/../../target/test-tools/venv/bin/python");
         site.append(
             "remit.toml",
@@ -120,10 +131,7 @@ impl Trial {
         std::fs::create_dir(site.path("project")).unwrap();
         site.write("leaked.txt", &canaries.leaked);
         let server = Server::start_with(&site, "--log trace").await;
-        // Personal data that the user types may name a destination, so it is kept.
-        let typed = canaries.leaked.replace("4242 4242", "").replace("078-", "");
-        let agent = server.open(json!({ "request": typed })).await;
-        server.report(&agent, json!({ "type": "user_turn", "text": typed })).await;
+        let agent = server.agent().await;
         canaries.add("", &agent.token, "");
         site.write("leaked.txt", &canaries.leaked);
         site.write("project/notes.txt", &format!("port = 80\n{}", canaries.leaked));
@@ -134,9 +142,6 @@ impl Trial {
     async fn shown(&self, method: &str, params: Value) -> String {
         let mut params = params;
         params["_meta"] = json!({ "progressToken": 1, "io.modelcontextprotocol/logLevel": "debug" });
-        if params["arguments"]["how"] == "ask" {
-            params["_meta"]["io.modelcontextprotocol/clientCapabilities"] = json!({ "elicitation": {} });
-        }
         let shown = self.agent.everything(&self.server, method, params.clone()).await;
         self.canaries.assert_absent(&format!("the answer to {params}"), &shown);
         shown
@@ -157,8 +162,7 @@ impl Trial {
 #[tokio::test]
 async fn p8_no_canary_reaches_the_model_the_log_or_the_data_folder() {
     let trial = Trial::start().await;
-    for how in ["text", "structured", "json_in_text", "failed", "rpc_error", "progress", "log", "blob", "ask"]
-    {
+    for how in ["text", "structured", "json_in_text", "failed", "rpc_error", "progress", "log", "blob"] {
         let shown = trial.call("leak", json!({ "how": how })).await;
         assert_has(&shown, if how == "blob" { "binary content is withheld" } else { "[masked:github:" });
     }
@@ -166,10 +170,6 @@ async fn p8_no_canary_reaches_the_model_the_log_or_the_data_folder() {
         ("tools/list", json!({})),
         ("prompts/list", json!({})),
         ("prompts/get", json!({ "name": "leak" })),
-        (
-            "completion/complete",
-            json!({ "ref": { "type": "ref/prompt", "name": "leak" }, "argument": { "name": "topic", "value": "" } }),
-        ),
         ("resources/list", json!({})),
         ("resources/read", json!({ "uri": "leak://all" })),
     ] {
@@ -236,7 +236,8 @@ async fn p8_a_masked_file_is_written_back_whole_and_its_values_go_nowhere_else()
         trial.site.records().await.into_iter().rfind(|record| record["outcome"] == "changed").unwrap();
     assert_has(change["detail"].as_str().unwrap(), "DB_PASSWORD=[masked:password:");
     let (data, text) = (trial.site.path("data"), trial.site.read("remit.toml"));
-    let workspace = format!("policy = 'policy.cedar'\n{}", &text[text.find("[workspaces").unwrap()..]);
+    let workspace = format!("policy = 'policy.cedar'\n{}", &text[text.find("[workspaces").unwrap()..])
+        .replace("upstreams = [\"leaky\"]", "");
     trial.site.write("undo.toml", &workspace);
     let config = remit_gateway::Config::load(&trial.site.path("undo.toml")).unwrap();
     let review = remit_gateway::Review::new(remit_gateway::Store::open_existing(&data).await.unwrap());

@@ -127,10 +127,21 @@ async fn f15_a_login_opens_only_under_its_key_and_for_its_address() {
     assert_logged_in_as(&rig, "ana").await;
     assert!(!rig.site.path("data/remit.key").exists());
 
-    for (letter, upstream) in [("b", MCP.to_owned()), ("a", MCP.replace("/mcp", "/elsewhere"))] {
-        rig.site.write("root.key", &letter.repeat(32));
-        rig.configure(&[&upstream, LOGIN, key]);
+    let has_no_login = async || {
         let server = rig.serve().await;
         eventually("it has no login", async || server.log().contains("run `remit login up`")).await;
-    }
+    };
+    rig.configure(&[&MCP.replace("/mcp", "/elsewhere"), LOGIN, key]);
+    has_no_login().await;
+
+    rig.configure(&[MCP, LOGIN, key]);
+    rig.site.write("root.key", &"b".repeat(32));
+    rig.site.remit("login up").await.fails_with("another root key");
+    let refused = rig.site.remit("serve --listen 127.0.0.1:0").await;
+    refused.fails_with("another root key");
+    let replaces = refused.stderr.split('`').find(|quoted| quoted.starts_with("replaces")).unwrap();
+    rig.site.edit("remit.toml", "[credentials]", &format!("[credentials]\n{replaces}"));
+    has_no_login().await;
+    rig.site.write("root.key", &"a".repeat(32));
+    rig.site.remit("serve --listen 127.0.0.1:0").await.fails_with("another root key");
 }

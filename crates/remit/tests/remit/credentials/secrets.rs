@@ -67,7 +67,7 @@ async fn p7_a_tool_that_differs_in_a_users_session_is_not_called_there() {
     assert_eq!(call(&ana, &server, "whoami").await.text(), "you are ana@acme");
     assert_eq!(call(&bo, &server, "pay").await.text(), "paid");
     assert_eq!(rig.received("whoami").await.len(), 1);
-    eventually("the sessions that made room have ended", async || {
+    eventually("each session has made room for the next", async || {
         rig.received("initialize").await.len() == 4
     })
     .await;
