@@ -1,10 +1,10 @@
 //! What an earlier decision or a person has settled about a call, and the versions that it rested on.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Call, Cause, Denial, Facts, Ground, Role, Situation, Subject, digest};
+use crate::{Call, Cause, Denial, Facts, Ground, Resource, Role, Situation, Subject, digest};
 
 /// A call that needs no grant and no question. Policy is asked again all the same.
 #[derive(Clone, Copy)]
@@ -21,6 +21,8 @@ pub enum Basis {
     Approved,
     /// A person found that it did not happen, and wants it run as things stood then.
     Retried,
+    /// Its outcome is unknown, and it goes again under its key. Only its targets may have changed.
+    Resent,
     /// It was allowed and has started, so it may itself have changed what it acts on.
     Started,
 }
@@ -46,12 +48,7 @@ impl Versions {
             let record = facts.record_of(&resource.type_name, &resource.id);
             let described = subject.rules().declared.resources.get(&resource.type_name);
             let stated = (|| Some(described?.version.as_ref()?.get(record?)?.scalar()?.into_owned()))();
-            let is_aside = call.values.iter().any(|value| {
-                value.argument.role() != Role::Target
-                    && value.argument.resource.as_ref() == Some(&resource.type_name)
-                    && value.normal == resource.id
-            });
-            targets.extend((!is_aside).then(|| stated.clone()));
+            targets.extend((!is_aside(call, resource)).then(|| stated.clone()));
             let version = stated.or_else(|| Some(digest(&[&record?.canonical().to_bytes()])));
             versions.by_resource.extend(version.map(|version| (resource.to_string(), version)));
         }
@@ -73,6 +70,15 @@ impl Versions {
     }
 }
 
+/// Whether a resource is in the call as something other than a target, such as an attachment.
+fn is_aside(call: &Call, resource: &Resource) -> bool {
+    call.values.iter().any(|value| {
+        value.argument.role() != Role::Target
+            && value.argument.resource.as_ref() == Some(&resource.type_name)
+            && value.normal == resource.id
+    })
+}
+
 impl Clearance<'_> {
     pub(crate) fn ground(&self, call: &Call, situation: &Situation<'_>) -> Result<Ground, Denial> {
         if self.digest != call.digest(situation.subject.principal(), situation.task_id) {
@@ -81,10 +87,17 @@ impl Clearance<'_> {
         if self.basis == Basis::Started {
             return Ok(Ground::Resumed);
         }
-        match self.versions.changed_in(&Versions::of(call, situation.subject, situation.facts)) {
+        let mut bound = self.versions.clone();
+        if self.basis == Basis::Resent {
+            let aside = call.resources.iter().filter(|resource| is_aside(call, resource));
+            let aside = BTreeSet::from_iter(aside.map(ToString::to_string));
+            bound.by_resource.retain(|name, _| aside.contains(name));
+        }
+        match bound.changed_in(&Versions::of(call, situation.subject, situation.facts)) {
             Some(name) => {
                 Err(Cause::ResourceChanged.because(format!("{name} has changed since it was shown")))
             }
+            None if self.basis == Basis::Resent => Ok(Ground::Resumed),
             None => Ok(Ground::Approved),
         }
     }

@@ -3,8 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::{
-    Argument, Call, Decision, GrantTerms, Issuer, Kind, Pointer, Role, Scalar, Situation, Surface, Tier,
-    decide,
+    Argument, Call, Decision, GrantTerms, Kind, Pointer, Role, Scalar, Situation, Surface, Tier, decide,
 };
 
 /// A grant under which this call would have run unasked. `None` if no grant would do, as at tier 3 or
@@ -16,7 +15,7 @@ pub fn offer(call: &Call, situation: &Situation<'_>, max: u32) -> Option<GrantTe
     if call.tier() == Tier::Grave || call.tool.surface() != Surface::Tool {
         return None;
     }
-    let picks_case = |at: &Pointer| call.tool.contract.cases.iter().any(|(when, _)| when.contains_key(at));
+    let picks_case = |at: &Pointer| call.tool.contract.case_arguments().any(|picks| picks == at);
     let is_weighty = |at: &Pointer, argument: &Argument| match argument.role() {
         _ if picks_case(at) => true,
         Role::Destination | Role::Attachment => true,
@@ -26,13 +25,15 @@ pub fn offer(call: &Call, situation: &Situation<'_>, max: u32) -> Option<GrantTe
     let is_value = |at: &Pointer, argument: &Argument| picks_case(at) || argument.role() != Role::Content;
     [class(call, max, is_weighty), class(call, max, is_value)].into_iter().find(|terms| {
         let mut grants = situation.grants.clone();
-        grants.add(vec![terms.clone()], Issuer::Person, situation.now)
+        grants.allow(terms.clone(), "", situation.now)
             && matches!(decide(call, &Situation { grants: &grants, ..*situation }), Decision::Allow(_))
     })
 }
 
 fn class(call: &Call, max: u32, is_pinned: impl Fn(&Pointer, &Argument) -> bool) -> GrantTerms {
-    let mut values = BTreeMap::new();
+    // What would choose another case has no role in this one, and stays out.
+    let of_other_cases = call.tool.contract.case_arguments().filter(|at| !call.terms.args.contains_key(at));
+    let mut values = BTreeMap::from_iter(of_other_cases.map(|at| (at.clone(), Vec::new())));
     for (at, _) in call.terms.args.iter().filter(|(at, known)| !known.is_hidden() && is_pinned(at, known)) {
         let given = call.values.iter().filter(|value| value.at == *at);
         let given = Vec::from_iter(given.map(|value| Scalar(value.normal.clone())));

@@ -91,8 +91,9 @@ impl Outcome {
         Self::Done(text_result(text).with("isError", true).with("_meta", meta))
     }
 
-    /// The form in which an outcome waits for the agent, with the task's epoch. `None` if it did not run.
-    pub(crate) fn to_stored(&self, epoch: u32) -> Option<String> {
+    /// The form in which an outcome waits for the agent, with the epoch whose labels cover it, if it needs
+    /// any, and the version of the rules that let it through. `None` if it did not run.
+    pub(crate) fn to_stored(&self, epoch: Option<u32>, rules: &str) -> Option<String> {
         let stored = match self {
             Self::Done(result) => Object::new().with("result", result.clone()),
             Self::Failed(error) => Object::new()
@@ -101,13 +102,16 @@ impl Outcome {
                 .with_some("data", error.data.clone()),
             Self::NotRun(_) => return None,
         };
-        Some(stored.with("epoch", i64::from(epoch)).to_string())
+        Some(stored.with_some("epoch", epoch.map(i64::from)).with("rules", rules.to_owned()).to_string())
     }
 
-    pub(crate) fn from_stored(text: &str, epoch: u32) -> Option<Self> {
+    /// `None` if it is of another epoch or, where `rules` are given, of other rules.
+    pub(crate) fn from_stored(text: &str, epoch: u32, rules: Option<&str>) -> Option<Self> {
         // It may hold a secret that was not yet known when it was stored.
         let stored = Json::parse(&*Scrubber::of_process().text(text, Masking::SECRETS), Limits::OWN).ok()?;
-        if stored.get("epoch").is_some_and(|then| then.as_i64() != Some(epoch.into())) {
+        if stored.get("epoch").is_some_and(|then| then.as_i64() != Some(epoch.into()))
+            || stored.node().get_str("rules").zip(rules).is_some_and(|(then, now)| then != now)
+        {
             return None;
         }
         Some(match stored.get("result") {

@@ -60,6 +60,8 @@ pub struct ProjectRule {
     pub project: String,
     pub grant: GrantTerms,
     pub by: String,
+    #[serde(default)]
+    pub given_at: Millis,
     pub expires_at: Millis,
 }
 
@@ -80,8 +82,8 @@ struct Known {
 pub(crate) struct Ruled {
     version: Option<i64>,
     pub revocations: HashMap<Revocable, Revocation>,
-    /// By tenant.
-    pub rules: HashMap<String, Vec<ProjectRule>>,
+    /// By tenant and user. None is void.
+    pub rules: HashMap<[String; 2], Vec<ProjectRule>>,
 }
 
 impl Revocable {
@@ -152,13 +154,24 @@ impl Ruled {
     }
 
     pub fn grants_of(&self, task: &Task, now: Millis) -> Vec<GrantTerms> {
-        let applies = |rule: &&ProjectRule| {
-            (Some(&rule.project), &rule.host, &*rule.user)
-                == (task.project.as_ref(), &task.host, task.principal.user())
-                && now < rule.expires_at
+        let Some(project) = task.project.as_ref().filter(|_| !self.rules.is_empty()) else {
+            return Vec::new();
         };
-        let of_tenant = self.rules.get(task.principal.tenant()).into_iter().flatten();
-        of_tenant.filter(applies).map(|rule| rule.grant.clone()).collect()
+        let applies = |rule: &&ProjectRule| {
+            (&rule.project, &rule.host) == (project, &task.host) && now < rule.expires_at
+        };
+        let of_user = self.rules.get(&[task.principal.tenant(), task.principal.user()].map(str::to_owned));
+        of_user.into_iter().flatten().filter(applies).map(|rule| rule.grant.clone()).collect()
+    }
+
+    /// A rule may have been given with the very key or token that was then revoked.
+    fn voids(&self, rule: &ProjectRule) -> bool {
+        let people = [
+            Revocable::Approver { name: rule.by.clone() },
+            Revocable::User { name: rule.user.clone(), tenant: rule.tenant.clone() },
+        ];
+        let mut all = people.into_iter().chain(rule.host.clone().map(|name| Revocable::Host { name }));
+        all.any(|what| self.against(|| what, rule.given_at).is_some())
     }
 }
 
@@ -186,6 +199,12 @@ impl Rulings {
     }
 
     pub async fn put_rule(&self, store: &Store, rule: &ProjectRule, also: Change) -> Result<(), Error> {
+        const TIDIED_AT_ONCE: u32 = 16;
+        let lapsed = store.entries(RULE, Some(crate::now()), TIDIED_AT_ONCE).await?.into_iter();
+        let delete =
+            |Entry { kind, tenant, name, version, .. }| Change::DeleteEntry { kind, tenant, name, version };
+        // Each new rule clears away some that have lapsed, so they cannot pile up. Another may get there first.
+        let _ = store.commit(lapsed.map(delete).collect()).await;
         self.write(store, [RULE, &rule.tenant, &rule.id()], Some((to_text(rule)?, rule.expires_at)), also)
             .await
     }
@@ -247,7 +266,10 @@ async fn read_if_changed(store: &Store, earlier: &Arc<Ruled>) -> Result<Arc<Rule
         ruled.revocations.insert(revocation.what.clone(), revocation);
     }
     for entry in store.entries(RULE, None, u32::MAX).await? {
-        ruled.rules.entry(entry.tenant).or_default().push(from_text(&entry.value)?);
+        let rule: ProjectRule = from_text(&entry.value)?;
+        if !ruled.voids(&rule) {
+            ruled.rules.entry([entry.tenant, rule.user.clone()]).or_default().push(rule);
+        }
     }
     Ok(Arc::new(ruled))
 }

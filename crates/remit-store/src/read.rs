@@ -55,6 +55,18 @@ impl Store {
         self.fetch(select.sql("AND digest =").value(digest).sql("ORDER BY created_at, id"), operation).await
     }
 
+    /// A task's operations that are in `state`, which is not `Closed`, and expire after `now`, soonest first.
+    pub async fn task_operations_in(
+        &self,
+        task: &str,
+        state: OperationState,
+        now: i64,
+    ) -> Result<Vec<Operation>> {
+        let select = Select::new(OPERATIONS).sql("WHERE state <> 'closed' AND task =").value(task);
+        let select = select.sql("AND state =").value(state.as_str()).sql("AND expires_at >").value(now);
+        self.fetch(select.sql("ORDER BY expires_at, id"), operation).await
+    }
+
     /// How many of a task's operations are in `state` and expire after `now`.
     pub async fn count_operations(&self, task: &str, state: OperationState, now: i64) -> Result<i64> {
         let select = Select::new("COUNT(*) AS found FROM operations WHERE task =").value(task);

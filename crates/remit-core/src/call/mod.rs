@@ -150,6 +150,11 @@ impl Call {
         self.terms.withholds_remarks()
     }
 
+    /// Whether its result is cut down to what the caller may read.
+    pub fn is_filtered(&self) -> bool {
+        self.terms.result.is_filtered()
+    }
+
     /// The personal data to mask in its result, if the contract says.
     pub fn masked_data(&self) -> Option<&[crate::PersonalData]> {
         self.terms.result.mask.as_deref()

@@ -133,6 +133,11 @@ impl Compiled {
         self.cases.iter().find(|(when, _)| matches(when)).map_or(&self.otherwise, |(_, terms)| terms)
     }
 
+    /// The arguments by which a case is chosen.
+    pub fn case_arguments(&self) -> impl Iterator<Item = &Pointer> {
+        self.cases.iter().flat_map(|(when, _)| when.keys())
+    }
+
     pub fn all_terms(&self) -> impl Iterator<Item = &Arc<Terms>> {
         self.cases.iter().map(|(_, terms)| terms).chain([&self.otherwise])
     }

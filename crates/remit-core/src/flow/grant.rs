@@ -19,7 +19,7 @@ pub struct GrantTerms {
     pub tool: String,
     /// The most calls.
     pub max: u32,
-    /// The only values that an argument may have, beside those that fit its `patterns`. With none, it must be left out.
+    /// The only values that an argument may have, beside those that fit its `patterns`.
     #[serde(default)]
     pub values: BTreeMap<Pointer, Vec<Scalar>>,
     /// The same as patterns, such as `fix/*` or `*@example.com`.
@@ -39,7 +39,7 @@ pub struct GrantTerms {
 pub enum Issuer {
     Host,
     Configuration,
-    /// A person's "allow for this task".
+    /// A person's "allow for this task" or "always for this project".
     Person,
     /// The model's own plan, which narrows and names nothing.
     Plan,
@@ -59,6 +59,19 @@ struct Grant {
     terms: GrantTerms,
     issuer: Issuer,
     since: Millis,
+    /// The person who gave it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    by: Option<String>,
+}
+
+impl Grant {
+    fn is_over(&self, now: Millis) -> bool {
+        self.terms.max == 0 || self.terms.expires_in.is_some_and(|life| now >= self.since + life.millis())
+    }
+
+    fn is_given(&self, by_whom: impl Fn(&str, Millis) -> bool) -> bool {
+        self.terms.max > 0 && self.by.as_ref().is_some_and(|by| by_whom(by, self.since))
+    }
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -117,8 +130,43 @@ impl Grants {
     #[must_use]
     pub fn add(&mut self, terms: Vec<GrantTerms>, issuer: Issuer, since: Millis) -> bool {
         let fit = self.own.len() + terms.len() <= Self::MOST;
-        self.own.extend(terms.into_iter().filter(|_| fit).map(|terms| Grant { terms, issuer, since }));
+        self.own.extend(terms.into_iter().filter(|_| fit).map(|terms| Grant {
+            terms,
+            issuer,
+            since,
+            by: None,
+        }));
         fit
+    }
+
+    /// Adds a person's class. A local task never ends, so it takes the place of one that is over.
+    #[must_use]
+    pub fn allow(&mut self, terms: GrantTerms, by: &str, now: Millis) -> bool {
+        let grant = Grant { terms, issuer: Issuer::Person, since: now, by: Some(by.to_owned()) };
+        let is_full = self.own.len() >= Self::MOST;
+        match self
+            .own
+            .iter_mut()
+            .enumerate()
+            .find(|(_, old)| old.issuer == Issuer::Person && old.is_over(now))
+        {
+            Some((position, old)) => {
+                *old = grant;
+                self.used.remove(&position.to_string());
+            }
+            None if is_full => return false,
+            None => self.own.push(grant),
+        }
+        true
+    }
+
+    /// Whether it has a class from one of these people. `by_whom` gets the name, and when they gave it.
+    pub fn has_class(&self, by_whom: impl Fn(&str, Millis) -> bool) -> bool {
+        self.own.iter().any(|grant| grant.is_given(&by_whom))
+    }
+
+    pub fn withdraw_classes(&mut self, by_whom: impl Fn(&str, Millis) -> bool) {
+        self.own.iter_mut().filter(|grant| grant.is_given(&by_whom)).for_each(|grant| grant.terms.max = 0);
     }
 
     pub fn planned_calls(&self) -> u64 {
@@ -210,15 +258,16 @@ impl<'a> Situation<'a> {
         let own = grants.own.iter().enumerate().filter(move |(_, grant)| is_for(&grant.terms));
         let own =
             own.map(|(position, grant)| (position.to_string(), &grant.terms, grant.issuer, grant.since));
-        let standing = self.subject.rules().declared.grants.iter().chain(self.project_grants);
-        let standing = standing.filter(move |terms| is_for(terms));
-        let standing =
-            standing.map(|terms| (terms.standing_key(), terms, Issuer::Configuration, grants.since));
+        let configured =
+            self.subject.rules().declared.grants.iter().map(|terms| (terms, Issuer::Configuration));
+        let standing = configured.chain(self.project_grants.iter().map(|terms| (terms, Issuer::Person)));
+        let standing = standing.filter(move |(terms, _)| is_for(terms));
+        let standing = standing.map(|(terms, issuer)| (terms.standing_key(), terms, issuer, grants.since));
         own.chain(standing).map(move |(key, terms, issuer, since)| {
             if terms.expires_in.is_some_and(|life| now >= since + life.millis()) {
                 return Err("has expired");
             }
-            if !terms.allows_values(call) {
+            if !terms.allows_values(call, issuer) {
                 return Err("does not list these values");
             }
             Ok(Cover { terms, issuer, spend: grants.room(key, terms, call, now)?, patterns_name: true })
@@ -245,8 +294,14 @@ impl GrantTerms {
         format!("{STANDING}{:x}", crate::digest::short_hash(&[&terms]))
     }
 
-    fn allows_values(&self, call: &Call) -> bool {
+    fn allows_values(&self, call: &Call, issuer: Issuer) -> bool {
         self.values.keys().chain(self.patterns.keys()).all(|at| {
+            // Only in a class. A host's list may be empty because it found nothing to allow.
+            let stays_out = issuer == Issuer::Person && self.values.get(at).is_some_and(Vec::is_empty);
+            if stays_out && call.tool.contract.case_arguments().any(|picks| picks == at) {
+                // For a case, even an empty text is present.
+                return at.get(call.arguments.node()).is_none();
+            }
             let Some(argument) = call.terms.args.get(at) else { return false };
             let kind = argument.kind();
             let is_listed = |normal: String| {
@@ -257,7 +312,6 @@ impl GrantTerms {
             let mut given = at.select_flat(call.arguments.node());
             given.retain(|value| !value.is(Type::Null) && value.raw() != "\"\"");
             // Leaving out a recipient sends to fewer; leaving out a branch lets the upstream pick one.
-            let stays_out = self.values.get(at).is_some_and(Vec::is_empty) && !self.patterns.contains_key(at);
             (!given.is_empty() || stays_out || argument.role() == Role::Destination)
                 && given.iter().all(|value| {
                     value.scalar().is_some_and(|text| kind.normalize(&text).is_ok_and(is_listed))

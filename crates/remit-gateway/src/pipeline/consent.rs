@@ -1,13 +1,13 @@
 //! A person's yes: what is offered, whether it still counts, and what it allows beside the call.
 
-use remit_core::{Call, Cause, Concern, Denial, GrantTerms, Issuer, Period, Situation, offer};
-use remit_store::{Change, Move, Operation, OperationState as State};
+use remit_core::{Call, Cause, Concern, Denial, GrantTerms, Period, Situation, offer};
+use remit_store::{Change, Error, Move, Operation, OperationState as State};
 
 use super::ledger::Attempt;
 use super::{Errand, Run, Stop};
 use crate::now;
-use crate::operation::{Answer, Intent, Offer, Phase, Scope, close, note};
-use crate::rulings::ProjectRule;
+use crate::operation::{Answer, Intent, Offer, Scope, close, note};
+use crate::rulings::{ProjectRule, Revocable};
 use crate::tasks::{Held, from_text, to_text};
 
 impl Run<'_> {
@@ -26,10 +26,9 @@ impl Run<'_> {
 
     /// Tells the person, and the record, that a call differs from one that was approved and has not run.
     pub(super) async fn near_miss(&self) -> Result<Option<Concern>, Stop> {
-        for open in self.session.shared.store.open_operations(self.session.task_id()).await? {
-            if Phase::of(&open, now()) == Phase::Approved
-                && Intent::of(&open)?.record.action == self.record.action
-            {
+        let store = &self.session.shared.store;
+        for open in store.task_operations_in(self.session.task_id(), State::Approved, now()).await? {
+            if Intent::of(&open)?.record.action == self.record.action {
                 let detail = format!("it is not exactly the call that approval {} covers", open.id);
                 return Ok(Some(Concern::new("not_as_approved", detail)));
             }
@@ -78,11 +77,12 @@ impl Run<'_> {
                 project,
                 grant: terms.clone(),
                 by: answer.by.clone(),
+                given_at: answer.at,
                 expires_at,
             };
             let record = Change::Record(self.entry("approved", "allowed_for_project", detail));
             shared.rulings.put_rule(&shared.store, &rule, record).await?;
-        } else if held.edit_grants().add(vec![terms.clone()], Issuer::Person, now()) {
+        } else if held.edit_grants().allow(terms.clone(), &answer.by, now()) {
             changes.push(Change::Record(self.entry("approved", "allowed_for_task", detail)));
         }
         // If the call is put back unsent, it must not bring the class a second time.
@@ -92,6 +92,20 @@ impl Run<'_> {
             ..Move::new(&approved.id, State::Approved, State::Approved)
         }));
         Ok(changes)
+    }
+
+    /// Ends each yes for this task whose giver has been revoked since.
+    pub(super) async fn withdraw_revoked_classes(&self, held: &mut Held<'_>) -> Result<(), Error> {
+        let is_revoked =
+            |by: &str, since| self.ruled.against(|| Revocable::Approver { name: by.into() }, since).is_some();
+        if !held.grants().has_class(is_revoked) {
+            return Ok(());
+        }
+        Box::pin(held.update(|held| {
+            held.edit_grants().withdraw_classes(is_revoked);
+            Ok(Vec::new())
+        }))
+        .await
     }
 
     /// An approval that could not be honoured must not spring to life when the obstacle goes.

@@ -4,7 +4,7 @@ use remit_core::{Cause, Millis, Tier};
 use remit_store::{Change, Entry, Operation, OperationState as State};
 
 use super::{Run, Stop};
-use crate::operation::{ALIAS, Phase, alias_name, expire};
+use crate::operation::{ALIAS, Intent, Phase, alias_name, expire};
 
 #[derive(Default)]
 pub(super) struct Earlier {
@@ -50,8 +50,8 @@ impl Run<'_> {
         let delivered = task.delivered.lock().clone();
         for same in store.same_operations(&task.id, digest).await? {
             let phase = Phase::of(&same, now);
-            // Reading twice harms nobody.
-            let is_plain_read = tier == Tier::Read && same.answer.is_none() && phase != Phase::Pending;
+            // Reading twice harms nobody, unless a person would be asked twice.
+            let is_plain_read = tier == Tier::Read && Intent::of(&same)?.concerns.is_empty();
             if is_plain_read || delivered.contains(&same.id) || earlier.is(&same) {
                 continue;
             }

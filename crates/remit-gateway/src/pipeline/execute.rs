@@ -27,7 +27,7 @@ pub(super) struct Progress {
     /// The upstream answered, so the call has run whatever follows.
     pub is_answered: bool,
     /// The task's epoch when it took in the result.
-    pub epoch: u32,
+    pub epoch: Option<u32>,
     created: Vec<MarkKey>,
 }
 
@@ -192,7 +192,7 @@ impl Run<'_> {
         // The labels were taken from the true values, so a mask can loosen none.
         let json = scrub.apply(&mut released.result);
         let content = Content { upstream: &upstream, json: &json, read_with: read_with.as_ref() };
-        progress.epoch = self.take_in_with(&mut released.reading, Some(content)).await?;
+        progress.epoch = Some(self.take_in_with(&mut released.reading, Some(content)).await?);
         self.session.task.seen.lock().add(&from.decision, json);
         if released.reading.labels().is_exposed() && self.world.config.rules.declared().flow.mark_sources {
             SourceTag::new(&from).mark(&mut released.result);
@@ -219,7 +219,8 @@ impl Run<'_> {
             .with_some("data", error.data.clone())
             .to_bytes();
         let content = Content { upstream: receipt.call().tool().upstream(), json: &json, read_with: None };
-        progress.epoch = self.take_in_with(&mut receipt.remark(&*self.subject()?), Some(content)).await?;
+        progress.epoch =
+            Some(self.take_in_with(&mut receipt.remark(&*self.subject()?), Some(content)).await?);
         self.session.task.seen.lock().add(&self.record.id, format!("{} {data}", error.message).into_bytes());
         if self.world.config.rules.declared().flow.mark_sources {
             error.message = SourceTag::new(&receipt.provenance()).around(&error.message);

@@ -64,12 +64,18 @@ impl Run<'_> {
         let may_see = match decide(case.call, &situation) {
             Decision::Allow(_) => true,
             // The call itself may have removed what it acted on.
-            Decision::Deny(denial) => denial.cause == Cause::Missing && case.call.tier() > Tier::Read,
+            Decision::Deny(denial) => {
+                denial.cause == Cause::Missing
+                    && case.call.tier() > Tier::Read
+                    && case.subject.sees(case.call.tool())
+            }
             Decision::Ask(_) => false,
         };
         let stored = done.result.as_deref().filter(|_| now() < done.expires_at);
+        // What one policy let through cannot be filtered again by the next.
+        let rules = case.call.is_filtered().then(|| self.world.config.rules.version());
         // After a reset, the task's labels no longer cover what it was given before.
-        let stored = stored.and_then(|stored| Outcome::from_stored(stored, held.state().epoch()));
+        let stored = stored.and_then(|stored| Outcome::from_stored(stored, held.state().epoch(), rules));
         let outcome = match stored {
             Some(outcome) if may_see => outcome,
             other => Outcome::ran_unseen(other.as_ref()),

@@ -78,7 +78,7 @@ impl Run<'_> {
                 Ok(held.commit(changes).await?.then(|| Step::Wait(Box::new(main))))
             }
             (Phase::Unknown, _) if is_remembered(&main, case.call, now) => {
-                self.proceed(held, case, earlier, main, Basis::Started).await
+                self.proceed(held, case, earlier, main, Basis::Resent).await
             }
             (Phase::Unknown | Phase::Repeated, _) => Err(Stop::outcome_unknown(format!(
                 "it repeats operation {}, whose outcome is unknown",
@@ -167,12 +167,13 @@ impl Run<'_> {
         main: Operation,
         basis: Basis,
     ) -> Attempt {
-        let intent = Intent::of(&main)?;
+        // The approval policy must see the tier that it has today.
+        let intent = Intent { tier: case.call.tier() as u8, ..Intent::of(&main)? };
         let cleared = Some(Clearance { basis, digest: &main.digest, versions: &intent.versions });
         let situation = Situation { cleared, ..self.situation(case.subject, held, case.facts) };
         let consented = match basis {
             Basis::Approved | Basis::Retried => self.check_answer(&main, &intent),
-            Basis::Started => Ok(None),
+            Basis::Resent | Basis::Started => Ok(None),
         };
         let decided = consented.and_then(|answer| match decide(case.call, &situation) {
             Decision::Allow(permit) => Ok((permit, answer)),
@@ -185,10 +186,8 @@ impl Run<'_> {
                 self.void_approval(&main.id, &denial).await;
                 return Err(denial.into());
             }
-            (Err(denial), Basis::Started) if matches!(self.errand, Errand::Report { .. }) => {
-                return self.accept_unseen(held, &main, &denial).await;
-            }
-            (Err(denial), Basis::Started) => {
+            (Err(denial), Basis::Started) => return self.accept_unseen(held, &main, &denial).await,
+            (Err(denial), Basis::Resent) => {
                 return Err(Stop::outcome_unknown(format!("it cannot be sent again: {}", denial.detail)));
             }
         };
@@ -196,7 +195,7 @@ impl Run<'_> {
             earlier.tidying.extend(self.widen(held, &main, &intent, answer).await?);
         }
         // Only a person who was told that it may have happened can put that to rest.
-        if basis == Basis::Started
+        if matches!(basis, Basis::Resent | Basis::Started)
             || intent.concerns.iter().all(|concern| concern.code != super::OUTCOME_UNKNOWN)
         {
             earlier.unknown.clear();

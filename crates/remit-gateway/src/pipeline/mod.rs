@@ -184,7 +184,7 @@ impl Run<'_> {
         let call = self.resolve(proposal).await?;
         self.describe(&call);
         self.check_outgoing(proposal, &call)?;
-        self.check_runner(call.tool())?;
+        self.check_runner(proposal, call.tool())?;
         let call = self.vet(call)?;
         if let Err(denial) = self.take_allowance(&call) {
             // A call that is in the ledger was counted when it was first proposed.
@@ -210,6 +210,7 @@ impl Run<'_> {
         loop {
             let facts = &self.facts(call, subject).await?;
             let mut held = self.hold().await?;
+            self.withdraw_revoked_classes(&mut held).await?;
             let situation = self.situation(subject, &held, facts);
             let origin = self.session.task.seen.lock().origin(&trail(call, &situation));
             let is_read = call.tier() == Tier::Read && matches!(self.errand, Errand::Call);
@@ -241,7 +242,7 @@ impl Run<'_> {
             self.joined = joined?;
             // Time has passed, so a revocation may have come.
             self.consult_rulings().await?;
-            self.check_runner(call.tool())?;
+            self.check_runner(proposal, call.tool())?;
         }
     }
 
@@ -250,7 +251,7 @@ impl Run<'_> {
     }
 
     /// Whether the tool is on, and is run by whoever is about to run it.
-    fn check_runner(&self, tool: &Tool) -> Result<(), Denial> {
+    fn check_runner(&self, proposal: &Proposal, tool: &Tool) -> Result<(), Denial> {
         match (&self.errand, self.is_host_run(tool)) {
             (Errand::Call | Errand::Approved(_), true) => {
                 Err(Cause::Confined.because("The host runs this tool itself, after a check"))
@@ -261,7 +262,10 @@ impl Run<'_> {
             }
             // What has happened must get onto the record.
             (Errand::Report { .. }, true) => Ok(()),
-            _ => self.ruled.check_tool(&self.record.action, &self.record.tenant),
+            // The two differ where one tool runs another.
+            _ => [&self.record.action, &action(proposal)]
+                .into_iter()
+                .try_for_each(|name| self.ruled.check_tool(name, &self.record.tenant)),
         }
     }
 

@@ -116,7 +116,7 @@ impl Run<'_> {
         mut claim: Claim,
         tier: Tier,
         executed: Result<Reply, Stop>,
-        epoch: u32,
+        epoch: Option<u32>,
     ) -> Result<Reply, Stop> {
         let is_awaited = !matches!(self.errand, Errand::Approved(_));
         let is_wanted_later = self.key.is_some() || claim.before.is_some();
@@ -127,8 +127,13 @@ impl Run<'_> {
         };
         let is_kept = tier > Tier::Read || is_wanted_later;
         let is_replying = is_awaited && is_kept && outcome.is_ok();
+        let rules = self.world.config.rules.version();
         let finished = Move {
-            result: outcome.as_ref().ok().filter(|_| is_kept).and_then(|outcome| outcome.to_stored(epoch)),
+            result: outcome
+                .as_ref()
+                .ok()
+                .filter(|_| is_kept)
+                .and_then(|outcome| outcome.to_stored(epoch, rules)),
             expires_at: Some(now() + self.world.config.limits.result_life.millis()),
             ..claim.to(
                 if is_kept { State::Finished } else { State::Closed },

@@ -3,7 +3,7 @@
 use remit_core::{Cause, Ending};
 use remit_store::{Change, Operation, OperationState as State, Record, Store};
 
-use super::{ATTEMPTS, Held, Seen, Task};
+use super::{ATTEMPTS, Held, Seen, Task, parent_of};
 use crate::operation::withdraw;
 use crate::{Error, now};
 
@@ -20,7 +20,31 @@ impl Task {
             held.edit().ended.get_or_insert(ending);
             Ok(())
         })
-        .await
+        .await?;
+        if ending == Ending::Revoked {
+            self.withdraw_sub_agents_approvals(store).await?;
+        }
+        Ok(())
+    }
+
+    /// They could not run in any case. This clears them from the inbox. It reads all that waits in the
+    /// tenant, which would be too dear each time that a task is closed.
+    async fn withdraw_sub_agents_approvals(&self, store: &Store) -> Result<(), remit_store::Error> {
+        let tenant = [self.principal.tenant().to_owned()];
+        for id in store.pending_ids(Some(&tenant), None, now()).await? {
+            let Some(pending) = store.operation(&id).await? else { continue };
+            let mut line = Some(pending.task.clone());
+            while let Some(task) = line.as_ref().filter(|task| **task != self.id) {
+                line = store.task(task).await?.as_ref().map(parent_of).transpose()?.flatten();
+            }
+            if line.is_some() && pending.state == State::Pending {
+                let withdrawal =
+                    withdraw(&pending, Cause::TaskEnded.code(), "its task's parent was revoked")?;
+                // A conflict means that it has just been answered.
+                let _ = store.commit(withdrawal).await;
+            }
+        }
+        Ok(())
     }
 
     pub async fn reset(&self, store: &Store, record: Record) -> Result<(), Error> {

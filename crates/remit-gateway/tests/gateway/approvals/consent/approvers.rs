@@ -147,3 +147,13 @@ async fn f1_a_misspelt_name_in_the_approval_policy_is_a_load_error() {
         assert!(error.contains("who.cedar:") && error.contains(wrong.trim_matches('"')), "{error}");
     }
 }
+
+#[tokio::test]
+async fn p6_a_call_that_has_become_tier_3_takes_an_approver_for_tier_3() {
+    let rig = office().await;
+    let waiting = rig.task().await.call("mail", to_bo("hi")).await;
+    rig.site.write("remit.toml", rig.site.read("remit.toml").replace("tier = 2", "tier = 3"));
+    rig.reload().await.unwrap();
+    assert_eq!(rig.allow(&rig.person("junior").await, &waiting, "call").await.unwrap(), "refused");
+    assert!(rig.tools.received("mail").is_empty());
+}

@@ -4,7 +4,7 @@ use remit_gateway::{Error, MOST_IN_BATCH, Shown, Verdict};
 use serde_json::json;
 
 use super::{MAIL, to_bo, with_mail};
-use crate::harness::{EFFECTS, RAN, Rig, approver, taking};
+use crate::harness::{EFFECTS, RAN, Rig, Tools, approver, taking};
 
 const ASKS: &str = "approval_needed";
 
@@ -122,4 +122,71 @@ async fn a_person_sees_what_would_mislead_spelt_out() {
         Vec::from_iter(text.lines().filter(|line| line.starts_with("To: "))),
         ["To: bo@partner.example"]
     );
+}
+
+#[tokio::test]
+async fn p6_a_class_does_not_reach_into_another_case_of_the_contract() {
+    let toml = r#"
+        [upstreams.app.tools.post]
+        args.body = { role = "content" }
+        result = { trust = "trusted", audience = ["everyone"] }
+        cases = [{ when = { broadcast = { present = true } }, tier = 2 }, { when = { mode = "note" }, tier = 2 }]
+        args.mode = { role = "control" }"#;
+    let rig = Rig::new(toml, Tools::one("post", taking(&["mode", "broadcast", "body"]))).await;
+    let task = rig.task().await;
+    let waiting = task.call("post", json!({ "mode": "note", "body": "first" })).await;
+    rig.allow(&approver(), &waiting, "task").await.unwrap();
+    for flag in [json!(true), json!("")] {
+        assert_eq!(task.call("post", json!({ "mode": "note", "broadcast": flag })).await.code(), ASKS);
+    }
+    task.runs("post", json!({ "mode": "note", "body": "second" })).await;
+    assert_eq!(rig.tools.values("post", "body"), ["first", "second"]);
+}
+
+#[tokio::test]
+async fn p4_a_hosts_empty_list_of_values_allows_no_call() {
+    let toml = "[upstreams.app.tools.push]\ntier = 2\nargs.branch = { role = 'target' }";
+    let rig = Rig::new(toml, Tools::one("push", taking(&["branch"]))).await;
+    let grant =
+        |branches| json!({ "grants": [{ "tool": "push", "max": 1, "values": { "branch": branches } }] });
+    assert_eq!(rig.open(grant(json!([]))).await.call("push", "{}").await.code(), ASKS);
+    rig.open(grant(json!(["fix"]))).await.runs("push", json!({ "branch": "fix" })).await;
+}
+
+#[tokio::test]
+async fn classes_that_are_over_make_room_for_new_ones() {
+    let rig = rig().await;
+    let task = rig.open(json!({ "grants": vec![json!({ "tool": "send", "max": 1 }); 999] })).await;
+    for round in ["first", "second"] {
+        rig.allow(&approver(), &task.call("mail", to_bo(round)).await, "task").await.unwrap();
+        task.runs("mail", to_bo("more")).await;
+        task.runs("mail", to_bo("and more")).await;
+        rig.gateway.review().reset_task(&approver(), task.id()).await.unwrap();
+    }
+}
+
+#[tokio::test]
+async fn rules_that_have_lapsed_leave_the_store() {
+    let rig = Rig::new(&format!("{EFFECTS}{MAIL}[limits]\nrule_life = '1ms'"), with_mail()).await;
+    for project in ["a", "b", "c"] {
+        let waiting = rig.open(json!({ "project": project })).await.call("mail", to_bo("hi")).await;
+        tokio::time::sleep(std::time::Duration::from_millis(2)).await;
+        rig.allow(&approver(), &waiting, "project").await.unwrap();
+    }
+    assert_eq!(rig.gateway.store().entries("rule", None, 9).await.unwrap().len(), 1);
+}
+
+#[tokio::test]
+async fn a_person_who_has_declined_a_read_is_not_asked_again() {
+    let toml =
+        "[upstreams.app.tools.invoice]\ntier = 0\n[upstreams.web]\nlibrary = true\ntools.search.tier = 0";
+    let tools = Tools::one("invoice", taking(&[])).on("web").giving("search", &["q"], json!("found"));
+    let rig = Rig::new(toml, tools).await;
+    let task = rig.task().await;
+    task.runs("invoice", "{}").await;
+    rig.answer(&task.call("search", r#"{"q":"owes 5"}"#).await, Verdict::Deny).await;
+    assert_eq!(task.call("search", r#"{"q":"owes 5"}"#).await.code(), "declined");
+    rig.answer(&task.call("search", r#"{"q":"vat"}"#).await, Verdict::Approve).await;
+    task.runs("search", r#"{"q":"vat"}"#).await;
+    assert_eq!(rig.tools.values("search", "q"), ["vat"]);
 }

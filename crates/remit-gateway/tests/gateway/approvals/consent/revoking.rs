@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::approvers::office;
 use super::to_bo;
-use crate::harness::{EFFECTS, Rig, Tools, approver};
+use crate::harness::{EFFECTS, PERMIT_ALL, Rig, Tools, approver};
 
 fn ada() -> Revocable {
     Revocable::User { name: "ada".into(), tenant: "acme".into() }
@@ -98,4 +98,77 @@ async fn p3_a_result_that_waits_is_withheld_once_policy_no_longer_allows_the_cal
     rig.reload().await.unwrap();
     let told = task.call("delete", r#"{"id":"s3"}"#).await;
     assert!(told.text().contains("has already run") && !told.result().to_string().contains("s3"), "{told:?}");
+}
+
+#[tokio::test]
+async fn p6_revoking_an_approver_ends_the_classes_that_they_allowed_for_good() {
+    for scope in ["task", "project"] {
+        let rig = office().await;
+        let (task, review) = (rig.open(json!({ "project": "site" })).await, rig.gateway.review());
+        let to_cy = |body| json!({ "to": "cy@partner.example", "body": body });
+        rig.allow(&rig.person("second").await, &task.call("mail", to_bo("1")).await, scope).await.unwrap();
+        rig.allow(&rig.person("first").await, &task.call("mail", to_cy("2")).await, scope).await.unwrap();
+        let second = || Revocable::Approver { name: "second".into() };
+        review.revoke(&approver(), second()).await.unwrap();
+        assert_eq!(task.call("mail", to_bo("revoked")).await.code(), "approval_needed", "{scope}");
+        review.restore(&approver(), second()).await.unwrap();
+        assert_eq!(task.call("mail", to_bo("restored")).await.code(), "approval_needed", "{scope}");
+        task.runs("mail", to_cy("3")).await;
+        assert_eq!(rig.tools.values("mail", "body"), ["1", "2", "3"]);
+    }
+}
+
+#[tokio::test]
+async fn p6_a_restored_user_does_not_get_back_the_rules_from_before() {
+    let rig = office().await;
+    let (site, review) = (json!({ "project": "site" }), rig.gateway.review());
+    let lead = rig.person("second").await;
+    rig.allow(&lead, &rig.open(site.clone()).await.call("mail", to_bo("1")).await, "project").await.unwrap();
+    review.revoke(&approver(), ada()).await.unwrap();
+    review.restore(&approver(), ada()).await.unwrap();
+    assert!(review.project_rules(&approver()).await.unwrap().is_empty());
+    let task = rig.open(site).await;
+    rig.allow(&lead, &task.call("mail", to_bo("2")).await, "project").await.unwrap();
+    task.runs("mail", to_bo("3")).await;
+}
+
+#[tokio::test]
+async fn revoking_a_task_withdraws_the_approvals_of_its_sub_agents() {
+    let rig = Rig::new(EFFECTS, Tools::effects()).await;
+    let (task, other) = (rig.task().await, rig.task().await);
+    let helper = rig.sub_agent(&rig.sub_agent(&task).await).await;
+    let (own, others) = (helper.call("delete", "{}").await, other.call("delete", "{}").await);
+    rig.gateway.review().revoke_task(&approver(), task.id()).await.unwrap();
+    assert_eq!(rig.approval(&own).await.status(), "refused");
+    assert_eq!(rig.approval(&others).await.status(), "pending");
+}
+
+#[tokio::test]
+async fn a_tool_that_runs_others_can_be_switched_off() {
+    let toml = format!("{EFFECTS}[upstreams.app.tools.run]\nruns = {{ tool = 'name', args = 'input' }}");
+    let rig = Rig::new(&toml, Tools::effects().giving("run", &["name", "input"], json!("ok"))).await;
+    let task = rig.granted("send", 2).await;
+    let run = Revocable::Tool { name: "run".into(), tenant: None };
+    rig.gateway.review().revoke(&approver(), run).await.unwrap();
+    assert_eq!(task.call("run", json!({ "name": "send" })).await.code(), "switched_off");
+    task.runs("send", "{}").await;
+    assert_eq!(rig.tools.received("send").len(), 1);
+}
+
+#[tokio::test]
+async fn p3_records_that_wait_are_withheld_once_the_policy_that_filtered_them_has_changed() {
+    let toml = "[resources.doc]\nid = '/id'\ntenant = '/tenant'\n[upstreams.app.tools.export]\ntier = 3
+        result = { records = '/docs/*', resource = 'doc', keep = ['id'] }";
+    let docs = json!({ "docs": [{ "id": "plans", "tenant": "acme" }] });
+    let narrower =
+        format!(r#"{PERMIT_ALL} forbid (principal, action == Remit::Action::"read", resource is doc);"#);
+    for (policy, is_shown) in [(PERMIT_ALL, true), (&narrower, false)] {
+        let rig = Rig::new(toml, Tools::default().giving("export", &[], docs.clone())).await;
+        let task = rig.task().await;
+        rig.answer(&task.call("export", "{}").await, Verdict::Approve).await;
+        rig.site.configure(toml, policy);
+        rig.reload().await.unwrap();
+        assert_eq!(task.call("export", "{}").await.result().to_string().contains("plans"), is_shown);
+        assert_eq!(rig.tools.received("export").len(), 1);
+    }
 }

@@ -138,3 +138,41 @@ async fn p6_an_expired_approval_runs_nothing_and_is_recorded() {
     }
     assert!(rig.tools.received("delete").is_empty() && rig.tools.received("send").is_empty());
 }
+
+#[tokio::test]
+async fn p6_an_unknown_call_is_not_sent_again_with_an_attachment_that_has_changed() {
+    let toml = format!("timeout = '500ms'\n{}", FILES.replacen("tier = 3", "tier = 3\nidempotent = '1h'", 1));
+    for (text, code, sent) in [("aaaa", RAN, 2), ("salaries", "outcome_unknown", 1)] {
+        let (rig, record) = files(&toml).await;
+        let task = rig.task().await;
+        let waiting = task.call("share", sharing()).await;
+        rig.tools.hold("share");
+        assert_eq!(rig.answer(&waiting, Verdict::Approve).await, "unknown");
+        rig.tools.release();
+        record.lock()["text"] = json!(text);
+        assert_eq!(task.call("share", sharing()).await.code(), code);
+        assert_eq!(rig.tools.received("share").len(), sent);
+    }
+}
+
+#[tokio::test]
+async fn p3_a_target_that_is_gone_does_not_hide_that_the_permission_is_too() {
+    let (rig, _) = files(FILES).await;
+    let task = rig.task().await;
+    rig.answer(&task.call("erase", r#"{"id":"f1"}"#).await, Verdict::Approve).await;
+    rig.site.configure(FILES, "");
+    rig.reload().await.unwrap();
+    assert!(task.call("erase", r#"{"id":"f1"}"#).await.text().contains("has already run"));
+}
+
+#[tokio::test]
+async fn an_approved_call_that_failed_is_told_as_failed_after_a_reset_too() {
+    let mock = Mock::start(json!([{ "name": "drop", "inputSchema": taking(&[]) }])).await;
+    mock.fail_with("locked");
+    let toml = format!("{}tools.drop = {{ tier = 3, result.errors = 'withhold' }}", mock.table("web"));
+    let rig = Rig::new(&toml, Tools::default()).await;
+    let task = rig.task().await;
+    rig.gateway.review().reset_task(&approver(), task.id()).await.unwrap();
+    rig.answer(&task.call("drop", "{}").await, Verdict::Approve).await;
+    assert_eq!(task.call("drop", "{}").await.code(), "failed");
+}
