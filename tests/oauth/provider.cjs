@@ -2,9 +2,10 @@
 //
 // POST /test merges its JSON into `state` and answers with the state. POST /test/browse {url} is a
 // person with a browser: they sign in as `state.user`, agree, and say where they were sent at last.
+// POST /test/sign {header, claims, key} makes any JWT, with the provider's key of that name.
 "use strict";
 
-const { generateKeyPairSync, randomUUID } = require("node:crypto");
+const { createHmac, generateKeyPairSync, randomUUID, sign } = require("node:crypto");
 const { createServer } = require("node:http");
 const { json } = require("node:stream/consumers");
 const { createRemoteJWKSet, decodeJwt, jwtVerify } = require("jose");
@@ -31,15 +32,39 @@ const state = {
   requests: [],
   // Every token that was given out.
   issued: [],
+  // The names of the keys that it publishes. It signs with the first.
+  keys: ["first"],
+  // How often they were asked for.
+  keyRequests: 0,
+  // Everything but /test gets a 503.
+  isDown: false,
 };
+
+const pairs = new Map();
+function pair(name) {
+  const kind = name.startsWith("ec") ? ["ec", { namedCurve: "P-256" }] : ["rsa", { modulusLength: 2048 }];
+  return pairs.get(name) ?? pairs.set(name, generateKeyPairSync(...kind)).get(name);
+}
+
+// With HS256 the public key serves as the secret. `"jwk": true` in the header stands for that key.
+function signed({ header, claims, key }) {
+  const { privateKey, publicKey } = pair(key);
+  if (header.jwk) header.jwk = publicKey.export({ format: "jwk" });
+  const part = (value) => Buffer.from(typeof value === "string" ? value : JSON.stringify(value)).toString("base64url");
+  const message = `${part(header)}.${part(claims)}`;
+  const signature =
+    header.alg === "HS256"
+      ? createHmac("sha256", publicKey.export({ type: "spki", format: "pem" })).update(message).digest()
+      : sign("sha256", Buffer.from(message), { key: privateKey, dsaEncoding: "ieee-p1363" });
+  return `${message}.${header.alg === "none" ? "" : signature.toString("base64url")}`;
+}
 
 const resourceServer = (audience) => ({ audience, scope: "read write", accessTokenFormat: "jwt" });
 
 function configuration() {
-  const { privateKey } = generateKeyPairSync("rsa", { modulusLength: 2048 });
   const machine = { redirect_uris: [], response_types: [], grant_types: ["client_credentials", EXCHANGE] };
   return {
-    jwks: { keys: [privateKey.export({ format: "jwk" })] },
+    jwks: { keys: state.keys.map((kid) => ({ ...pair(kid).privateKey.export({ format: "jwk" }), kid })) },
     cookies: { keys: [randomUUID()] },
     clients: [
       { ...machine, client_id: "machine", client_secret: "the+machine's:secret%" },
@@ -132,16 +157,28 @@ async function record(context, next) {
   }
 }
 
-const server = createServer().listen(0, "127.0.0.1", () => {
-  const issuer = `http://127.0.0.1:${server.address().port}`;
+// A provider's keys are fixed, so other keys take another provider.
+const providers = new Map();
+function current(issuer) {
+  if (providers.has(`${state.keys}`)) return providers.get(`${state.keys}`);
   const provider = new Provider(issuer, configuration());
   provider.registerGrantType(EXCHANGE, exchange, ["subject_token", "subject_token_type", "resource", "audience", "scope"]);
   provider.use(record);
-  const serve = provider.callback();
+  providers.set(`${state.keys}`, provider);
+  return provider;
+}
+
+const server = createServer().listen(0, "127.0.0.1", () => {
+  const issuer = `http://127.0.0.1:${server.address().port}`;
+  current(issuer);
   server.on("request", async (request, response) => {
     if (request.url === "/test") return response.end(JSON.stringify(Object.assign(state, await json(request))));
     if (request.url === "/test/browse") return response.end(JSON.stringify(await browse(issuer, (await json(request)).url)));
-    return request.url.startsWith("/interaction/") ? agree(provider, request, response) : serve(request, response);
+    if (request.url === "/test/sign") return response.end(JSON.stringify(signed(await json(request))));
+    if (state.isDown) return response.writeHead(503).end();
+    if (request.url === "/jwks") state.keyRequests += 1;
+    const provider = current(issuer);
+    return request.url.startsWith("/interaction/") ? agree(provider, request, response) : provider.callback()(request, response);
   });
   console.log(`listening on ${issuer}`);
 });

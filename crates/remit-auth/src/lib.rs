@@ -12,6 +12,7 @@ mod oauth;
 mod root_key;
 mod sealed;
 mod secrets;
+pub mod sign_in;
 mod signer;
 mod upstream;
 pub mod web;

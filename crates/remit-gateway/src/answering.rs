@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use remit_core::Millis;
 use remit_mcp::NoPeer;
 
 use crate::operation::Phase;
@@ -63,7 +62,7 @@ impl Gateway {
             return Ok(approval);
         }
         let task = self.0.tasks.by_id(&self.0.store, &approval.task).await?.ok_or(Error::NotFound("task"))?;
-        let session = Session::new(Arc::clone(&self.0), task, Millis::MAX);
+        let session = self.0.unattended(task).await?;
         session.run(&approval.intent.proposal()?, Errand::Approved(approval.id), &NoPeer).await;
         self.review().operation(approver, id).await
     }

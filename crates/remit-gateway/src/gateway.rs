@@ -20,6 +20,8 @@ pub enum Error {
     Config(#[from] ConfigError),
     #[error(transparent)]
     Store(#[from] remit_store::Error),
+    #[error(transparent)]
+    SignIn(#[from] crate::SignInRefusal),
     /// The request is malformed.
     #[error("{0}")]
     Invalid(String),
@@ -132,8 +134,11 @@ impl Gateway {
         self.0.tasks.of_host(&self.0.store, host, task).await?.describe(&self.0.store).await
     }
 
-    /// `None` if the token is unknown or has expired.
+    /// `None` if a task's token is unknown or has expired. A provider's token is refused with its reason.
     pub async fn session(&self, token: &str) -> Result<Option<Session>, Error> {
+        if self.0.world.load().config.sign_in.takes(token) {
+            return Box::pin(self.signed_in_session(&self.config(), token)).await.map(Some);
+        }
         let found = self.0.tasks.by_token(&self.0.store, token).await?;
         let session = found.map(|(task, expires_at)| Session::new(Arc::clone(&self.0), task, expires_at));
         if session.as_ref().is_some_and(|session| !session.is_live()) {
@@ -166,10 +171,13 @@ impl Gateway {
         Ok((!self.0.rulings.current(&self.0.store).await?.is_revoked(named)).then_some(host))
     }
 
-    /// The approver with this key, unless they are revoked.
+    /// The approver with this key or provider's token, unless they are revoked.
     pub async fn approver(&self, key: &str) -> Result<Option<Approver>, Error> {
-        let Some(approver) = self.config().keys().ok().and_then(|keys| keys.approver(key)) else {
-            return Ok(None);
+        let config = self.config();
+        let approver = match config.keys().ok().and_then(|keys| keys.approver(key)) {
+            Some(approver) => approver,
+            None if config.sign_in.takes(key) => self.signed_in_approver(&config, key).await?,
+            None => return Ok(None),
         };
         let named = || Revocable::Approver { name: approver.name.clone() };
         Ok((!self.0.rulings.current(&self.0.store).await?.is_revoked(named)).then_some(approver))

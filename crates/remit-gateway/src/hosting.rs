@@ -1,6 +1,5 @@
 //! For a host that drives a task itself: calls, checks and reports, and the outcomes of operations.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use remit_core::{Millis, Surface};
@@ -53,7 +52,7 @@ impl Gateway {
     /// A session on one of the host's own tasks.
     pub async fn session_of(&self, host: &Host, task: &str) -> Result<Session, Error> {
         let task = self.0.tasks.of_host(&self.0.store, host, task).await?;
-        Ok(Session::new(Arc::clone(&self.0), task, Millis::MAX))
+        self.0.unattended(task).await
     }
 
     /// Decides a call of a tool that the host runs itself. If it may run, its intent is stored.

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::operation::Intent;
 use crate::rulings::Ruled;
+use crate::sign_in::LatestApprover;
 use crate::tasks::Task;
 use crate::{Config, Revocable};
 
@@ -33,6 +34,9 @@ pub(crate) struct Person {
     pub user: String,
     pub roles: Vec<String>,
     pub via: Via,
+    /// For someone who signed in, their own tenant.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub home: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -43,6 +47,8 @@ pub(crate) enum Via {
     Client,
     /// A terminal on the data folder, or the program that embeds Remit.
     Local,
+    /// A provider's token for approvers.
+    SignIn,
 }
 
 #[derive(Clone, Debug)]
@@ -75,16 +81,30 @@ impl Approver {
     pub fn vouched_for(name: impl Into<String>) -> Self {
         let name = name.into();
         let user = name.strip_prefix("local:").unwrap_or(&name).to_owned();
-        Self { name, tenants: Tenants(None), person: Person { user, roles: Vec::new(), via: Via::Local } }
+        let person = Person { user, roles: Vec::new(), via: Via::Local, home: None };
+        Self { name, tenants: Tenants(None), person }
+    }
+
+    /// `None` unless what their token said makes them an approver under this configuration.
+    pub(crate) fn signed_in(config: &Config, home: &str, user: &str, said: &LatestApprover) -> Option<Self> {
+        let provider = config.sign_in.provider_of(home, user)?;
+        let has_role = said.roles.contains(&provider.approvers.as_ref()?.role);
+        let tenants = Vec::from_iter(said.tenants.iter().filter(|it| provider.tenants.contains(it)).cloned());
+        let (roles, home) = (said.roles.clone(), Some(home.to_owned()));
+        (has_role && !tenants.is_empty()).then(|| Self {
+            name: user.to_owned(),
+            tenants: Tenants(Some(tenants)),
+            person: Person { user: user.to_owned(), roles, via: Via::SignIn, home },
+        })
     }
 
     /// The task's own user, if the configuration says that a person sits behind its client.
     pub(crate) fn behind_client(config: &Config, task: &Task) -> Option<Self> {
         let user = task.principal.user().to_owned();
-        config.has_person(task.host.as_deref(), task.is_local()).then(|| Self {
+        config.has_person(task).then(|| Self {
             name: user.clone(),
             tenants: Tenants(Some(vec![task.principal.tenant().to_owned()])),
-            person: Person { user, roles: Vec::new(), via: Via::Client },
+            person: Person { user, roles: Vec::new(), via: Via::Client, home: None },
         })
     }
 }
@@ -103,6 +123,11 @@ impl Person {
             Via::Key => config.keys().ok().and_then(|keys| keys.named(name, true)?.approver()),
             Via::Client => Approver::behind_client(config, task),
             Via::Local => Some(Approver { person: self.clone(), ..Approver::vouched_for(name) }),
+            Via::SignIn => self.home.as_deref().and_then(|home| {
+                let as_user = || Revocable::User { name: name.into(), tenant: home.into() };
+                let said = ruled.latest_of(home, name).filter(|_| ruled.against(as_user, since).is_none())?;
+                Approver::signed_in(config, home, name, said)
+            }),
         };
         let is_revoked = ruled.against(|| Revocable::Approver { name: name.into() }, since).is_some();
         let today = today.filter(|today| !is_revoked && today.tenants.include(task.principal.tenant()));
@@ -117,6 +142,7 @@ impl Person {
             Via::Key => "key",
             Via::Client => "client",
             Via::Local => "local",
+            Via::SignIn => "sign_in",
         };
         let (who, record) = (Answerer { user: &self.user, roles: &self.roles, via }, &intent.record);
         let asked = Asked {

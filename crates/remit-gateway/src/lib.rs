@@ -24,6 +24,7 @@ mod plain;
 mod render;
 mod review;
 mod rulings;
+mod sign_in;
 mod tasks;
 mod text;
 mod upkeep;
@@ -31,6 +32,7 @@ mod upstream;
 mod webhooks;
 mod world;
 
+pub use remit_auth::sign_in::{Refusal as SignInRefusal, Resource as ProtectedResource};
 pub use remit_core::{
     Ending, GrantTerms, Millis, Mode, NamedValue, OutsideRead, Period, Principal, Problem, Surface, View,
 };

@@ -108,7 +108,8 @@ impl Gateway {
     pub async fn render(&self, host: &Host, task: &str, answer: ModelAnswer) -> Result<Rendered, Error> {
         let (shared, config) = (&self.0, self.config());
         let task = shared.tasks.of_host(&shared.store, host, task).await?;
-        let subject = task.subject(&config.rules).map_err(|denial| Error::Conflict(denial.detail))?;
+        let subject =
+            task.subject(&config.rules, &task.principal).map_err(|denial| Error::Conflict(denial.detail))?;
         let state = task.hold(&shared.store).await?.state().clone();
         let record = host_record(&task, host, &config.rules, "tasks/render");
         let id = record.id.clone();

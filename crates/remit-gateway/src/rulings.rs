@@ -12,11 +12,13 @@ use remit_core::{Cause, Denial, GrantTerms, Millis, digest};
 use remit_store::{Change, Entry, Error, Store};
 use serde::{Deserialize, Serialize};
 
+use crate::sign_in::LatestApprover;
 use crate::tasks::{ATTEMPTS, Task, from_text, to_text};
 
 const VERSION: &str = "rulings";
 const REVOCATION: &str = "revocation";
 const RULE: &str = "rule";
+pub(crate) const APPROVER: &str = "approver";
 
 /// What can be revoked at once, without a change to the configuration.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, schemars::JsonSchema)]
@@ -84,6 +86,8 @@ pub(crate) struct Ruled {
     pub revocations: HashMap<Revocable, Revocation>,
     /// By tenant and user. None is void.
     pub rules: HashMap<[String; 2], Vec<ProjectRule>>,
+    /// Those who sign in, by tenant and name.
+    pub approvers: HashMap<[String; 2], LatestApprover>,
 }
 
 impl Revocable {
@@ -134,8 +138,7 @@ impl Ruled {
     }
 
     pub fn check_task(&self, task: &Task) -> Result<(), Denial> {
-        // The local user has no other task to go on in.
-        let since = if task.is_local() { Millis::MAX } else { task.created_at };
+        let since = if task.is_lasting() { Millis::MAX } else { task.created_at };
         let (user, tenant) = (task.principal.user(), task.principal.tenant());
         let of_host =
             || self.against(|| Revocable::Host { name: task.host.clone().unwrap_or_default() }, since);
@@ -213,6 +216,14 @@ impl Rulings {
         self.write(store, [RULE, &rule.tenant, &rule.id()], None, also).await
     }
 
+    /// Commits changes that every replica must hear of.
+    pub async fn commit(&self, store: &Store, mut changes: Vec<Change>) -> Result<(), Error> {
+        changes.extend(replace(store, [VERSION, "", ""], Some((String::new(), 0))).await?);
+        let committed = store.commit(changes).await;
+        self.edits.fetch_add(1, Ordering::Release);
+        committed
+    }
+
     async fn write(
         &self,
         store: &Store,
@@ -222,10 +233,8 @@ impl Rulings {
     ) -> Result<(), Error> {
         for _ in 0..ATTEMPTS {
             let mut changes = vec![also.clone()];
-            changes.extend(replace(store, [VERSION, "", ""], Some((String::new(), 0))).await?);
             changes.extend(replace(store, key, value.clone()).await?);
-            let committed = store.commit(changes).await;
-            self.edits.fetch_add(1, Ordering::Release);
+            let committed = self.commit(store, changes).await;
             if committed != Err(Error::Conflict) {
                 return committed;
             }
@@ -270,6 +279,9 @@ async fn read_if_changed(store: &Store, earlier: &Arc<Ruled>) -> Result<Arc<Rule
         if !ruled.voids(&rule) {
             ruled.rules.entry([entry.tenant, rule.user.clone()]).or_default().push(rule);
         }
+    }
+    for entry in store.entries(APPROVER, None, u32::MAX).await? {
+        ruled.approvers.insert([entry.tenant, entry.name], from_text(&entry.value)?);
     }
     Ok(Arc::new(ruled))
 }

@@ -27,6 +27,7 @@ pub(crate) struct Server {
     pub registration_endpoint: Option<String>,
     pub device_authorization_endpoint: Option<String>,
     pub revocation_endpoint: Option<String>,
+    pub jwks_uri: Option<String>,
     pub scopes_supported: Vec<String>,
     pub code_challenge_methods_supported: Vec<String>,
     pub token_endpoint_auth_methods_supported: Vec<String>,
@@ -120,7 +121,7 @@ async fn first<T: DeserializeOwned>(web: &Web, mut places: Vec<Url>) -> Result<T
     Err(failure)
 }
 
-fn well_known(origin: &Url, name: &str, path: &str) -> Url {
+pub(crate) fn well_known(origin: &Url, name: &str, path: &str) -> Url {
     let mut url = origin.clone();
     url.set_path(&format!("/.well-known/{name}{}", path.trim_end_matches('/')));
     url.set_query(None);

@@ -42,6 +42,9 @@ pub(super) struct File {
     pub secrets: BTreeMap<String, SecretConfig>,
     #[serde(default)]
     pub credentials: CredentialsConfig,
+    /// OIDC providers with which users and approvers sign in.
+    #[serde(default)]
+    pub sign_in: BTreeMap<String, remit_auth::sign_in::ProviderConfig>,
     #[serde(default)]
     pub webhooks: BTreeMap<String, crate::webhooks::WebhookConfig>,
     #[serde(default)]

@@ -13,6 +13,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use remit_auth::sign_in::SignIn;
 use remit_auth::{RootKey, Secrets};
 use remit_core::{ApprovalPolicy, Declared, Place, Problem, Rules};
 use remit_tools::OwnFiles;
@@ -30,6 +31,7 @@ use crate::detectors::Detector;
 use crate::identity::{Holder, Key, Keys, Person, Via};
 use crate::pins::{LOCK_FILE, Lock};
 use crate::render::Rendering;
+use crate::tasks::Task;
 
 /// Reads an environment variable.
 pub type Environment<'a> = &'a dyn Fn(&str) -> Option<String>;
@@ -43,6 +45,7 @@ pub struct Config {
     pub(crate) webhooks: Vec<crate::webhooks::Webhook>,
     /// Only the HTTP door needs them, so a missing key stops nothing else.
     keys: Result<Keys, ConfigError>,
+    pub(crate) sign_in: SignIn,
     /// The files that it was read from, and those that hold its secrets.
     own_files: Vec<PathBuf>,
     /// If it is not the data folder's.
@@ -184,6 +187,8 @@ impl Config {
         if let Some(Tls { cert, key }) = &mut server.tls {
             (*cert, *key) = (base.join(&*cert), reader.own(key));
         }
+        let sign_in = SignIn::new(file.sign_in, &rules.declared().principal, &|path| reader.text(path));
+        let sign_in = sign_in.map_err(|problem| source.locate(problem))?;
         let keys = keys(hosts, approvers, &reader).map_err(|problem| source.locate(problem));
         let mut own_files = reader.into_own_files();
         own_files.extend([source.path.clone(), policy.path.clone(), base.join(LOCK_FILE)]);
@@ -194,6 +199,7 @@ impl Config {
             webhooks,
             upstreams,
             keys,
+            sign_in,
             own_files,
             root_key,
             replaced_key: file.credentials.replaces,
@@ -223,10 +229,11 @@ impl Config {
         self.rules.declared().flow.mode == remit_core::Mode::Observe
     }
 
-    /// Whether a person sits behind the clients of this host, or of the local user.
-    pub(crate) fn has_person(&self, host: Option<&str>, is_local: bool) -> bool {
-        let key = host.and_then(|name| self.keys().ok()?.named(name, false));
-        (is_local && self.local.person)
+    /// Whether a person sits behind the task's client.
+    pub(crate) fn has_person(&self, task: &Task) -> bool {
+        let key = task.host.as_ref().and_then(|name| self.keys().ok()?.named(name, false));
+        (task.is_local() && self.local.person)
+            || self.provider_of(task).is_some_and(|provider| provider.person)
             || key.is_some_and(|key| matches!(key.holder, Holder::Host { has_person: true }))
     }
 
@@ -264,7 +271,7 @@ fn keys(
         ("hosts", key, Key { name, tenants, holder: Holder::Host { has_person: person } })
     });
     let approvers = approvers.into_iter().map(|(name, ApproverEntry { key, tenants, user, roles })| {
-        let person = Person { user: user.unwrap_or_else(|| name.clone()), roles, via: Via::Key };
+        let person = Person { user: user.unwrap_or_else(|| name.clone()), roles, via: Via::Key, home: None };
         ("approvers", key, Key { name, tenants, holder: Holder::Approver(person) })
     });
     let mut keys = Keys::default();

@@ -37,8 +37,7 @@ impl Session {
         proposal: Proposal,
         peer: &dyn Peer,
     ) -> (Outcome, Option<Handover>) {
-        let has_person =
-            self.shared.world.load().config.has_person(self.task.host.as_deref(), self.task.is_local());
+        let has_person = self.shared.world.load().config.has_person(&self.task);
         match peer.caller().filter(|_| has_person) {
             // Boxed, so that other calls do not carry room for it.
             Some(caller) => Box::pin(self.propose_before(caller, proposal)).await,

@@ -38,6 +38,8 @@ pub struct Session {
     pub(crate) shared: Arc<Shared>,
     pub(crate) task: Arc<Task>,
     pub(crate) expires_at: Millis,
+    /// A signed-in user, as their token describes them.
+    claimed: Option<Arc<Principal>>,
 }
 
 /// What the model asks for. Nothing in it is believed.
@@ -101,7 +103,11 @@ impl Reply {
 
 impl Session {
     pub(crate) fn new(shared: Arc<Shared>, task: Arc<Task>, expires_at: Millis) -> Self {
-        Self { shared, task, expires_at }
+        Self { shared, task, expires_at, claimed: None }
+    }
+
+    pub(crate) fn claiming(self, principal: Principal) -> Self {
+        Self { claimed: Some(Arc::new(principal)), ..self }
     }
 
     pub fn task_id(&self) -> &str {
@@ -109,7 +115,7 @@ impl Session {
     }
 
     pub fn principal(&self) -> &Principal {
-        &self.task.principal
+        self.claimed.as_deref().unwrap_or(&self.task.principal)
     }
 
     pub(crate) fn is_live(&self) -> bool {
@@ -120,7 +126,10 @@ impl Session {
         let config = &self.shared.world.load().config;
         let host_stands =
             |host: &String| config.keys().is_ok_and(|keys| keys.has_host(host, self.principal().tenant()));
-        now() < self.expires_at && !self.task.has_ended() && self.task.host.as_ref().is_none_or(host_stands)
+        now() < self.expires_at
+            && !self.task.has_ended()
+            && self.task.host.as_ref().is_none_or(host_stands)
+            && (!self.task.is_signed_in() || config.provider_of(&self.task).is_some())
     }
 
     /// Calls a tool, exactly as an MCP client's `tools/call` does.

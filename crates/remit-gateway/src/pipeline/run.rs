@@ -186,7 +186,7 @@ impl<'a> Run<'a> {
     }
 
     pub fn subject(&self) -> Result<Arc<Subject>, Denial> {
-        self.session.task.subject(&self.world.config.rules)
+        self.session.task.subject(&self.world.config.rules, self.session.principal())
     }
 
     /// The checks that come before any request is looked at.

@@ -50,8 +50,7 @@ impl Task {
     pub async fn reset(&self, store: &Store, record: Record) -> Result<(), Error> {
         let changes = [Change::Record(Record { action: "tasks/reset".into(), ..record.clone() })];
         self.abandon(store, &changes, |held| {
-            // The local user has no other task to go on in.
-            if held.state().ended.is_some() && !self.is_local() {
+            if held.state().ended.is_some() && !self.is_lasting() {
                 return Err(Error::Conflict("this task has ended; its host can open another".into()));
             }
             held.answer();

@@ -4,6 +4,7 @@ mod ending;
 mod events;
 mod open;
 mod seen;
+mod signed_in;
 mod standing;
 
 use std::collections::HashMap;
@@ -22,6 +23,7 @@ pub(crate) use self::events::{end, host_record, renew, report};
 pub use self::open::{NewTask, OpenedTask};
 pub(crate) use self::open::{is_name, local, open};
 use self::seen::Seen;
+pub(crate) use self::signed_in::signed_in;
 use self::standing::Standing;
 pub(crate) use self::standing::{ATTEMPTS, Held};
 use crate::identity::hash;
@@ -73,6 +75,7 @@ pub(crate) fn parent_of(stored: &remit_store::Task) -> Result<Option<String>, Er
 }
 
 const LOCAL: &str = "local-";
+const SIGNED_IN: &str = "user-";
 
 impl Task {
     fn from_stored(stored: remit_store::Task, parent: Option<Arc<Self>>) -> Result<Self, Error> {
@@ -113,13 +116,27 @@ impl Task {
         self.id.starts_with(LOCAL)
     }
 
-    pub fn subject(&self, rules: &Arc<Rules>) -> Result<Arc<Subject>, Denial> {
+    pub fn is_signed_in(&self) -> bool {
+        self.id.starts_with(SIGNED_IN)
+    }
+
+    /// Whether its user has no other task to go on in.
+    pub fn is_lasting(&self) -> bool {
+        self.is_local() || self.is_signed_in()
+    }
+
+    /// Each token of a signed-in user may bring other attributes.
+    pub fn subject(&self, rules: &Arc<Rules>, principal: &Principal) -> Result<Arc<Subject>, Denial> {
+        let is_current = |subject: &&Arc<Subject>| {
+            Arc::ptr_eq(subject.rules(), rules)
+                && subject.principal().attributes().raw() == principal.attributes().raw()
+        };
         let mut cached = self.subject.lock();
-        match cached.as_ref().filter(|subject| Arc::ptr_eq(subject.rules(), rules)) {
+        match cached.as_ref().filter(is_current) {
             Some(subject) => Ok(Arc::clone(subject)),
-            None => Ok(Arc::clone(
-                cached.insert(Arc::new(Subject::new(Arc::clone(rules), self.principal.clone())?)),
-            )),
+            None => {
+                Ok(Arc::clone(cached.insert(Arc::new(Subject::new(Arc::clone(rules), principal.clone())?))))
+            }
         }
     }
 

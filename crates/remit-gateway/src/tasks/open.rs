@@ -134,20 +134,32 @@ pub(crate) async fn local(shared: &Shared, client: &str, project: &Path) -> Resu
     let id = format!("{LOCAL}{:.32}", digest(&parts));
     let project = Some(project.to_string_lossy().into_owned());
     let identity = Identity { host: None, parent: None, project, attributes: local.attributes };
-    let record = Record { id: new_id(), origin: Host::embedded().origin(), ..Record::default() };
-    let state = TaskState::new(View::Partial, &record.id, now());
-    let changes = insertion(shared, &id, [user, tenant], &identity, &state, record)?;
-    if shared.store.task_version(&id).await?.is_none() {
-        match shared.store.commit(changes).await {
-            // Another process of the same client got there first.
-            Ok(()) | Err(remit_store::Error::Conflict) => {}
-            Err(error) => return Err(error.into()),
-        }
-    }
+    ensure(shared, &id, [user, tenant], &identity, Host::embedded().origin()).await?;
     let mut stored = shared.store.task(&id).await?.ok_or(Error::NotFound("task"))?;
     // The task outlives many edits to `[local]`, and today's attributes are the ones that count.
     stored.identity = to_text(&identity)?;
     Ok(shared.tasks.keep(Task::from_stored(stored, None)?))
+}
+
+/// Stores a task that no host opens, unless it is there.
+pub(super) async fn ensure(
+    shared: &Shared,
+    id: &str,
+    names: [String; 2],
+    identity: &Identity,
+    origin: String,
+) -> Result<(), Error> {
+    let record = Record { id: new_id(), origin, ..Record::default() };
+    let state = TaskState::new(View::Partial, &record.id, now());
+    let changes = insertion(shared, id, names, identity, &state, record)?;
+    if shared.store.task_version(id).await?.is_some() {
+        return Ok(());
+    }
+    match shared.store.commit(changes).await {
+        // Another process got there first.
+        Ok(()) | Err(remit_store::Error::Conflict) => Ok(()),
+        Err(error) => Err(error.into()),
+    }
 }
 
 /// From the system's account database: the environment is whatever the client chose to pass.

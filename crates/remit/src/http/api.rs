@@ -14,7 +14,7 @@ use tokio::sync::watch;
 use super::asked::Asked;
 use super::reply::{Refusal, Reply, Response};
 use super::route::Route;
-use super::{callers, guard, routes};
+use super::{guard, routes};
 
 #[derive(Clone)]
 pub(super) struct Door(Arc<Inner>);
@@ -51,7 +51,10 @@ impl Inner {
             // Boxed, so that a tool call's future does not carry room for these.
             return Box::pin(self.api(request)).await;
         }
-        let session = callers::session(&self.gateway, request.headers()).await?;
+        let session = match routes::mcp_session(&self.gateway, request.headers()).await {
+            Ok(session) => session,
+            Err(refusal) => return Ok(refusal.into_response()),
+        };
         Ok(self.mcp.handle(session, request).await.map(|body| Either::Right(body.watching_writes())))
     }
 

@@ -2,7 +2,7 @@
 
 use hyper::header::AUTHORIZATION;
 use hyper::{HeaderMap, StatusCode};
-use remit_gateway::{Approver, Gateway, Host, Session};
+use remit_gateway::{Approver, Host, Session};
 
 use super::asked::Asked;
 use super::guard;
@@ -11,9 +11,10 @@ use super::reply::Refusal;
 /// A kind of bearer credential: its name in the description, and what it is.
 pub type Scheme = (&'static str, &'static str);
 
-const TASK_TOKEN: Scheme = ("taskToken", "The token of one task.");
+const TASK_TOKEN: Scheme = ("taskToken", "The token of one task, or the access token of a signed-in user.");
 const HOST_KEY: Scheme = ("hostKey", "The key of a host. It reaches the tasks that this host opened.");
-const APPROVER_KEY: Scheme = ("approverKey", "The key of an approver. It reaches their tenants.");
+const APPROVER_KEY: Scheme =
+    ("approverKey", "The key or access token of an approver. It reaches their tenants.");
 
 pub trait Caller: Sized + Send + 'static {
     /// Any one of them will do.
@@ -42,7 +43,7 @@ impl Caller for Session {
     const SCHEMES: &[Scheme] = &[TASK_TOKEN];
 
     async fn authenticate(asked: &Asked) -> Result<Self, Refusal> {
-        session(&asked.gateway, &asked.head.headers).await
+        asked.gateway.session(bearer(&asked.head.headers)).await?.ok_or_else(no_session)
     }
 }
 
@@ -76,12 +77,12 @@ impl Caller for Keeper {
     }
 }
 
-pub async fn session(gateway: &Gateway, headers: &HeaderMap) -> Result<Session, Refusal> {
-    gateway.session(bearer(headers)).await?.ok_or_else(|| unauthorized("a task token that has not expired"))
+pub fn no_session() -> Refusal {
+    unauthorized("a task token that has not expired")
 }
 
 /// Empty if there is none, and no credential is empty.
-fn bearer(headers: &HeaderMap) -> &str {
+pub fn bearer(headers: &HeaderMap) -> &str {
     let credential = guard::only(headers, &AUTHORIZATION).and_then(|value| value.split_once(' '));
     credential
         .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))

@@ -5,7 +5,7 @@ use std::fmt::Display;
 use http_body_util::{Either, Full};
 use hyper::StatusCode;
 use hyper::header::{CACHE_CONTROL, CONTENT_TYPE, HeaderValue, WWW_AUTHENTICATE, X_CONTENT_TYPE_OPTIONS};
-use remit_gateway::{Error, Handover, Outcome};
+use remit_gateway::{Error, Handover, Outcome, SignInRefusal};
 use remit_json::Object;
 use remit_mcp::server::{Body, Chunk, Outgoing};
 
@@ -69,7 +69,11 @@ impl From<Error> for Refusal {
     fn from(error: Error) -> Self {
         let status = match &error {
             Error::Invalid(_) => StatusCode::BAD_REQUEST,
-            Error::Forbidden(_) => StatusCode::FORBIDDEN,
+            Error::SignIn(SignInRefusal::Invalid(_)) => StatusCode::UNAUTHORIZED,
+            Error::SignIn(SignInRefusal::Unavailable) => StatusCode::SERVICE_UNAVAILABLE,
+            Error::SignIn(SignInRefusal::Scope(_) | SignInRefusal::Unfit(_)) | Error::Forbidden(_) => {
+                StatusCode::FORBIDDEN
+            }
             Error::NotFound(_) => StatusCode::NOT_FOUND,
             Error::Conflict(_) => StatusCode::CONFLICT,
             Error::Config(_) | Error::Store(_) => {

@@ -7,14 +7,17 @@ mod hosting;
 mod records;
 mod rulings;
 mod service;
+mod sign_in;
 mod tasks;
 
 pub use self::calls::MCP;
 pub use self::records::marked;
+pub use self::sign_in::mcp_session;
 use super::route::Route;
 
 pub fn all() -> Vec<Route> {
     let mut routes = service::routes();
+    routes.extend(sign_in::routes());
     routes.extend(tasks::routes());
     routes.extend(answers::routes());
     routes.extend(calls::routes());

@@ -47,6 +47,12 @@ impl NodeServer {
         self.post("/test/browse", &json!({ "url": url })).await.as_str().unwrap().to_owned()
     }
 
+    /// Any JWT, signed with the provider's key of this name, whether or not that is published.
+    pub async fn sign(&self, header: Value, claims: Value, key: &str) -> String {
+        let asked = json!({ "header": header, "claims": claims, "key": key });
+        self.post("/test/sign", &asked).await.as_str().unwrap().to_owned()
+    }
+
     async fn post(&self, path: &str, body: &Value) -> Value {
         let request = Request::post(format!("{}{path}", self.url)).header("content-type", "application/json");
         serde_json::from_str(&exchange(request.body(body.to_string().into()).unwrap()).await.1).unwrap()
