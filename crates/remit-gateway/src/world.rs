@@ -97,10 +97,13 @@ impl Shared {
         let _one_at_a_time = self.reloading.lock().await;
         let earlier = self.world.load().links.clone();
         let own_files = config.own_files(&self.data_dir);
+        // A server's sandbox masks the files that were Remit's own when it started.
+        let has_same_masks = self.world.load().own_files == own_files;
         let mut links = Links::new();
         let adopted = async {
             for (name, reach) in &config.upstreams {
-                let link = match earlier.get(name).filter(|link| link.reach == *reach) {
+                let kept = earlier.get(name).filter(|link| link.reach == *reach);
+                let link = match kept.filter(|_| has_same_masks || !reach.is_sandboxed()) {
                     Some(link) => Arc::clone(link),
                     None => {
                         let link =

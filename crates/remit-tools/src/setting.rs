@@ -37,7 +37,7 @@ pub struct Setting<'a> {
 }
 
 /// Remit's configuration, data and credentials, which no tool may reach.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct OwnFiles(Vec<PathBuf>);
 
 impl OwnFiles {

@@ -129,6 +129,10 @@ impl Reach {
         })
     }
 
+    pub fn is_sandboxed(&self) -> bool {
+        matches!(self.transport, Transport::Command { sandbox: Some(_), .. })
+    }
+
     pub fn toolbox(&self) -> Option<&Arc<dyn Toolbox>> {
         match &self.transport {
             Transport::BuiltIn(BuiltIn(toolbox)) => Some(toolbox),

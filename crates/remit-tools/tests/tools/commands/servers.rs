@@ -76,5 +76,9 @@ async fn the_reference_file_server_works_and_keeps_to_its_mounts() {
         assert_eq!(reply.code(), "failed", "{reply:?}");
     }
     assert_eq!(std::fs::read_to_string(rig.path("app/a.txt")).unwrap(), "new");
+
+    let keyed = format!("{toml}\n[hosts.app]\nkey.file = 'app/a.txt'");
+    rig.gateway.reload(crate::harness::load(&rig.path(""), &keyed, &[]).unwrap()).await.unwrap();
+    assert_eq!(read("app/a.txt").await.code(), "failed", "it has become a key");
     rig.gateway.shutdown().await.unwrap();
 }
