@@ -94,8 +94,8 @@ impl Review {
         let mut changes = Vec::new();
         for shown in batch {
             let approval = self.approval(approver, &shown.id).await?;
-            let scope = approval.scope_of(&shown.digest).ok_or_else(other_digest)?;
             self.expect(&approval, Phase::Pending).await?;
+            let scope = approval.scope_of(&shown.digest).ok_or_else(other_digest)?;
             let (to, outcome, note) = match verdict {
                 Verdict::Approve => (State::Approved, "approved", format!("approved by {}", approver.name)),
                 Verdict::Deny => {
@@ -126,10 +126,10 @@ impl Review {
         found: Resolution,
     ) -> Result<Approval, Error> {
         let unknown = self.operation(approver, &shown.id).await?;
+        self.expect(&unknown, Phase::Unknown).await?;
         if unknown.digest != shown.digest {
             return Err(other_digest());
         }
-        self.expect(&unknown, Phase::Unknown).await?;
         self.check_consent(approver, Consent::Resolve, &unknown).await?;
         let limits = self.config().map_or_else(crate::Limits::default, |config| config.limits);
         let (to, note, life) = match found {

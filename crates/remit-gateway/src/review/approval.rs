@@ -21,12 +21,12 @@ pub struct Approval {
 
 impl Approval {
     pub(crate) fn new(operation: Operation) -> Result<Self, Error> {
+        let lease = operation.expires_at.to_be_bytes();
+        let mut shown = vec![operation.id.as_bytes(), operation.digest.as_bytes(), operation.call.as_bytes()];
+        // What a person found is true of one try. Sent again, it must not settle the next, which may have happened.
+        shown.extend((Phase::of(&operation, now()) == Phase::Unknown).then_some(lease.as_slice()));
         Ok(Self {
-            digest: digest(&[
-                operation.id.as_bytes(),
-                operation.digest.as_bytes(),
-                operation.call.as_bytes(),
-            ]),
+            digest: digest(&shown),
             intent: Intent::of(&operation)?,
             id: operation.id.clone(),
             task: operation.task.clone(),

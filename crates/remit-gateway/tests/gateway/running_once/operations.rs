@@ -149,6 +149,25 @@ async fn p6_an_unknown_operation_waits_for_a_person_who_says_what_became_of_it()
 }
 
 #[tokio::test]
+async fn p6_a_resolution_that_is_sent_twice_does_not_settle_the_next_try() {
+    let rig = Rig::new(&format!("timeout = '500ms'\n{EFFECTS}"), Tools::effects()).await;
+    let task = rig.granted("send", 1).await;
+    rig.lose(&task, "a").await;
+    let look = async || {
+        let unknown = rig.gateway.review().unknown(&approver()).await.unwrap().pop().unwrap();
+        Shown { id: unknown.id, digest: unknown.digest }
+    };
+    let resolve = async |shown, found| rig.gateway.resolve(&approver(), shown, found).await;
+    let first_look = look().await;
+    rig.tools.hold("send");
+    assert_eq!(resolve(first_look.clone(), Resolution::Retry).await.unwrap().status(), "unknown");
+    rig.tools.release();
+    assert!(matches!(resolve(first_look, Resolution::Retry).await, Err(Error::Conflict(_))));
+    assert_eq!(resolve(look().await, Resolution::Happened).await.unwrap().status(), "done");
+    assert_eq!(rig.tools.values("send", "body"), ["a", "a"]);
+}
+
+#[tokio::test]
 async fn p6_an_unknown_operation_is_sent_again_only_while_its_upstream_remembers_the_key() {
     for (memory, code, sent) in [("1h", RAN, 2), ("1ms", "outcome_unknown", 1)] {
         let toml = EFFECTS.replacen("tier = 2", &format!("tier = 2\nidempotent = '{memory}'"), 1);
