@@ -12,6 +12,7 @@ mod elicitation;
 mod events;
 mod exec;
 mod explain;
+mod faults;
 mod flow;
 mod grants;
 mod harness;

@@ -118,9 +118,12 @@ async fn p6_only_a_person_or_a_key_resolves_an_unknown_operation() {
         assert_has(&site.remit(&format!("operations {at}")).await.success(), &format!("{id}  note for sam"));
         site.remit(&format!("operations resolve {id} retry {at}")).await.fails_with(NO_TERMINAL);
     }
-    let shown = site.remit(&format!("operations show {id}")).await.success();
-    let by_digest = format!("operations resolve {id} happened --digest {}", fields(&shown, "digest")[0]);
-    site.remit(&by_digest).await.fails_with("--digest needs --url");
+    let by_digest = async || {
+        let shown = site.remit(&format!("operations show {id}")).await.success();
+        format!("operations resolve {id} happened --digest {}", fields(&shown, "digest")[0])
+    };
+    let of_first_try = by_digest().await;
+    site.remit(&of_first_try).await.fails_with("--digest needs --url");
 
     let mut terminal = Terminal::start(&site, &format!("operations resolve {id} retry"));
     assert_has(&terminal.answer("[y/N] ", "y").await, "Tool: note on bank");
@@ -128,7 +131,8 @@ async fn p6_only_a_person_or_a_key_resolves_an_unknown_operation() {
     assert_eq!(check(&server, &sam, "note").await["outcome"], "cleared");
 
     eventually("it lapses again", async || site.remit("operations").await.success().contains(&id)).await;
-    site.remit(&format!("{by_digest} --url {}", server.url)).await.success();
+    site.remit(&format!("{of_first_try} --url {}", server.url)).await.fails_with("the digest is not");
+    site.remit(&format!("{} --url {}", by_digest().await, server.url)).await.success();
     assert_has(check(&server, &sam, "note").await["text"].as_str().unwrap(), "has already run");
     assert_eq!(site.remit("operations list").await.success(), "No outcome is unknown.\n");
 }
