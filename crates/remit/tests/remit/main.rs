@@ -22,6 +22,7 @@ mod observe;
 mod openapi;
 mod pins;
 mod reload;
+mod sign_in;
 mod stdio;
 mod task_commands;
 mod tasks;
