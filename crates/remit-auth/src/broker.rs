@@ -13,15 +13,17 @@ use tokio::sync::OnceCell;
 use crate::held::hold_token;
 use crate::sealed::Sealed;
 use crate::signer::Signer;
-use crate::{Identity, RootKey, Unavailable, now};
+use crate::{Caller, Identity, Purpose, RootKey, Unavailable, now};
 
 const MOST_SIGNED_IN: usize = 100_000;
 
 pub struct Broker {
     pub(crate) sealed: Sealed,
     signer: OnceCell<Signer>,
-    signed_in: Mutex<HashMap<Identity, (SecretString, Millis)>>,
+    signed_in: Mutex<HashMap<Identity, TokensByTask>>,
 }
+
+type TokensByTask = HashMap<String, (SecretString, Millis)>;
 
 impl Broker {
     pub fn new(store: Store, root: RootKey) -> Arc<Self> {
@@ -38,20 +40,28 @@ impl Broker {
     }
 
     /// Keeps a user's own verified token, in memory alone. It goes to no upstream, and only to the
-    /// token endpoint of an exchange that has `subject = "user"`.
-    pub fn signed_in(&self, identity: Identity, token: SecretString, expires_at: Millis) {
+    /// token endpoint of an exchange that has `subject = "user"`, for the calls of `task`.
+    pub fn signed_in(&self, identity: Identity, task: &str, token: SecretString, expires_at: Millis) {
         hold_token(token.expose_secret(), expires_at);
         let mut users = self.signed_in.lock();
         if users.len() >= MOST_SIGNED_IN && !users.contains_key(&identity) {
             // Each of them brings the token again with the next request.
             users.clear();
         }
-        users.insert(identity, (token, expires_at));
+        let tokens = users.entry(identity).or_default();
+        tokens.retain(|_, (_, expires_at)| now() < *expires_at);
+        tokens.insert(task.to_owned(), (token, expires_at));
     }
 
-    pub(crate) fn token_of(&self, identity: &Identity) -> Option<SecretString> {
+    /// A host's task, or another client's, may be for a user of the same name, and has not shown this token.
+    pub(crate) fn token_of(&self, Caller { identity, purpose }: &Caller) -> Option<SecretString> {
         let users = self.signed_in.lock();
-        users.get(identity).filter(|(_, expires_at)| now() < *expires_at).map(|(token, _)| token.clone())
+        let tokens = users.get(identity)?;
+        let token = match purpose {
+            Purpose::Call { task, .. } => tokens.get(task),
+            Purpose::Listing | Purpose::Session => tokens.values().max_by_key(|(_, expires_at)| expires_at),
+        };
+        token.filter(|(_, expires_at)| now() < *expires_at).map(|(token, _)| token.clone())
     }
 
     pub(crate) async fn signer(&self) -> Result<&Signer, Unavailable> {

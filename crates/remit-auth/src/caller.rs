@@ -8,6 +8,11 @@ use serde::Deserialize;
 #[error("{0}")]
 pub struct Unavailable(pub String);
 
+impl Unavailable {
+    /// Starts the reason why a call was not sent, which transports carry only as text.
+    pub const PREFIX: &str = "no credential: ";
+}
+
 impl From<remit_store::Error> for Unavailable {
     fn from(error: remit_store::Error) -> Self {
         Self(error.to_string())

@@ -15,6 +15,17 @@ const LONGEST: Millis = 24 * 3_600_000;
 const GRACE: Duration = Duration::from_secs(300);
 /// A shorter part of a secret may be an ordinary word.
 const SHORTEST_PART: usize = 16;
+/// Of a connection string. Their values stand in honest calls and results.
+const PUBLIC_SETTINGS: [&str; 8] = [
+    "host",
+    "hostaddr",
+    "dbname",
+    "user",
+    "application_name",
+    "options",
+    "sslrootcert",
+    "target_session_attrs",
+];
 
 pub(crate) fn hold_token(token: &str, expires_at: Millis) {
     let left = expires_at.saturating_sub(now()).clamp(0, LONGEST);
@@ -23,8 +34,19 @@ pub(crate) fn hold_token(token: &str, expires_at: Millis) {
 
 /// Also the parts that a server may quote alone, as of `Token abc`, `id=abc; other=def` or a connection string.
 pub(crate) fn hold_secret(secret: &str) {
-    let url = Url::parse(secret).ok().filter(Url::has_host);
-    let password = url.as_ref().and_then(Url::password).map(|it| percent_decode_str(it).decode_utf8_lossy());
-    let parts = secret.split([' ', ';', '=']).filter(|part| url.is_none() && part.len() >= SHORTEST_PART);
-    parts.chain(password.as_deref()).chain([secret]).for_each(|part| hold_token(part, Millis::MAX));
+    let hold = |part: &str| hold_token(part, Millis::MAX);
+    hold(secret);
+    let Some(url) = Url::parse(secret).ok().filter(Url::has_host) else {
+        return secret.split([' ', ';']).flat_map(secret_parts).for_each(hold);
+    };
+    url.password().into_iter().for_each(|it| hold(&percent_decode_str(it).decode_utf8_lossy()));
+    url.query_pairs().filter(|(name, _)| name == "password").for_each(|(_, value)| hold(&value));
+}
+
+fn secret_parts(setting: &str) -> Vec<&str> {
+    match setting.split_once('=') {
+        Some(("password", value)) => vec![value.trim_matches('\'')],
+        Some((name, _)) if PUBLIC_SETTINGS.contains(&name) => Vec::new(),
+        _ => setting.split('=').filter(|part| part.len() >= SHORTEST_PART).collect(),
+    }
 }

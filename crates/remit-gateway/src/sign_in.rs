@@ -76,7 +76,7 @@ impl Gateway {
             return Err(Error::Forbidden(format!("task {} has ended; an approver can reset it", task.id)));
         }
         let identity = Identity { tenant: tenant.into(), user: user.into() };
-        self.broker().signed_in(identity, token.into(), verified.expires_at);
+        self.broker().signed_in(identity, &task.id, token.into(), verified.expires_at);
         Ok(Session::new(Arc::clone(shared), task, verified.expires_at).claiming(principal.clone()))
     }
 

@@ -19,7 +19,7 @@ mod scrubber;
 mod stream;
 
 pub use find::{Certainty, FORMATS, Finding, Format, checksum};
-pub use held::SHORTEST_SECRET;
+pub use held::{SHORTEST_SECRET, is_word};
 pub use mask::masks;
 pub use masking::{Masking, Personal};
 pub use restore::Unrestorable;

@@ -6,11 +6,13 @@ mod source;
 pub mod template;
 
 use std::collections::BTreeMap;
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
 use remit_core::{Period, Problem};
+use remit_scrub::{SHORTEST_SECRET, is_word};
 use remit_tools::{Secret, Target};
 use schemars::JsonSchema;
 use secrecy::{ExposeSecret, SecretString};
@@ -213,7 +215,14 @@ impl Handle {
     }
 
     fn read(&self, owner: &Identity) -> Result<SecretString, Unavailable> {
-        let read = self.source.read(owner, &self.base);
+        let read = self.source.read(owner, &self.base).and_then(|value| {
+            // One tenant's choice would be masked in every other's results, and stop their calls.
+            let text = value.expose_secret();
+            if self.scope() != Scope::Everyone && text.len() >= SHORTEST_SECRET && is_word(text) {
+                return Err(io::Error::other("it could be an ordinary word; choose a stronger one"));
+            }
+            Ok(value)
+        });
         let read = read.inspect(|value| hold_secret(value.expose_secret()));
         read.map_err(|error| Unavailable(format!("cannot read the secret `{}`: {error}", self.name)))
     }

@@ -75,9 +75,9 @@ impl Auth {
                 cache.get(key(["", ""]), rejected, || job().own(Arc::clone(client))).await
             }
             (Flow::Exchange(client, None), _) => {
-                let subject = broker.token_of(&owner);
+                let subject = broker.token_of(caller);
                 let subject = subject.ok_or_else(|| {
-                    Unavailable("the user is not signed in with a token of their own".into())
+                    Unavailable("the user has not signed in to this task with a token of their own".into())
                 })?;
                 let key = key(["", subject.expose_secret()]);
                 cache.get(key, rejected, || job().users_exchanged(Arc::clone(client), subject)).await
@@ -153,7 +153,7 @@ pub struct Loan {
 
 impl From<Unavailable> for Fault {
     fn from(Unavailable(why): Unavailable) -> Self {
-        Self::NotRun(why)
+        Self::NotRun(format!("{}{why}", Unavailable::PREFIX))
     }
 }
 

@@ -137,9 +137,15 @@ impl Stop {
     }
 
     pub fn upstream_down(upstream: &str, detail: impl Into<String>) -> Self {
-        let advice =
-            format!("The server `{upstream}` is not answering, and nothing was changed. Try again shortly.");
-        Self::Unavailable { code: "upstream_down", advice, detail: detail.into() }
+        let detail = detail.into();
+        let advice = if detail.contains(remit_auth::Unavailable::PREFIX) {
+            format!(
+                "Remit has no credential for `{upstream}`, and nothing was changed. If that lasts, tell the user: the audit record says why."
+            )
+        } else {
+            format!("The server `{upstream}` is not answering, and nothing was changed. Try again shortly.")
+        };
+        Self::Unavailable { code: "upstream_down", advice, detail }
     }
 }
 

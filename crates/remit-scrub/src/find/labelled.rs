@@ -164,8 +164,10 @@ impl<'a> Setting<'a> {
         let has = |marks: &[u8]| value.iter().any(|byte| marks.contains(byte));
         let is_type = matches!(text.at(end), b',' | b')' | b'<') && text.before(self.value) == b' '
             || value.starts_with(b"0x");
+        // Generated passwords have brackets too.
+        let is_generated = is_environment && looks_random(value) && !b"([,".contains(&text.before(end));
         let is_code = !self.is_quoted
-            && (has(b"([")
+            && (has(b"([") && !is_generated
                 || !is_environment
                     && (is_type || value.ends_with(b"::") || has(b".:") && !looks_random(value)));
         let is_prose = self.is_quoted && past_quote(text, end) == end;

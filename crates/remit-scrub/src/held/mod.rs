@@ -15,6 +15,17 @@ use index::{Index, Place};
 
 /// In bytes.
 pub const SHORTEST_SECRET: usize = 8;
+/// Everybody knows these passwords, and ordinary text is full of them.
+const DEFAULTS: [&str; 3] = ["password", "postgres", "changeme"];
+
+/// Whether it could be a word of ordinary text, which holding it would mask for every caller.
+pub fn is_word(text: &str) -> bool {
+    const LONGEST: usize = 12;
+    text.len() <= LONGEST
+        && text.bytes().all(|byte| byte.is_ascii_alphabetic())
+        && (text.bytes().all(|byte| byte.is_ascii_uppercase())
+            || text.bytes().skip(1).all(|byte| byte.is_ascii_lowercase()))
+}
 
 #[derive(Default)]
 pub(crate) struct Held {
@@ -44,7 +55,7 @@ impl Form {
 
 impl Held {
     pub fn add(&mut self, secret: &str, until: Option<Instant>) {
-        if secret.len() < SHORTEST_SECRET {
+        if secret.len() < SHORTEST_SECRET || DEFAULTS.iter().any(|word| word.eq_ignore_ascii_case(secret)) {
             return;
         }
         let id = digest(&SHA256, secret.as_bytes()).as_ref().try_into().unwrap_or_default();

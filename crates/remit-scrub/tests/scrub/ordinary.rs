@@ -21,6 +21,7 @@ fn f13_ordinary_text_passes_unchanged_and_uncopied() {
         "The token is refreshed hourly; a bearer token goes in the Authorization header.",
         "let token = lexer.next_token(); password = read_password(); secret: Option<Secret>,",
         "password=args.password, api_key=self.api_key1, token: string",
+        "API_KEY=base64.b64decode(\nSECRET=config[name] DB_PASSWORD=getpass()",
         r#"{"password": "The password that you chose", "secret": false, "api_key": null}"#,
         &format!(
             r#"{{"next_page_token":"{random}","nextToken":"{random}","token":"{random}","key":"{random}"}}"#

@@ -50,6 +50,22 @@ fn labelled_secrets_are_masked() {
     let basic = base64::prelude::BASE64_STANDARD.encode("ann:opensesame");
     assert_masked(&scrubber(), "Authorization: Basic §", &basic, "authorization", Masking::SECRETS);
     assert_masked(&scrubber(), "mysql://app:§@db/shop", "p@ss%2Fw0rd", "password", Masking::SECRETS);
+    assert_masked(&scrubber(), "DB_PASSWORD=§\nPORT=80", "Xk9(mQ2[vL7", "password", Masking::SECRETS);
+}
+
+#[test]
+fn each_label_masks_from_its_documented_length() {
+    for (context, shortest, kind) in [
+        ("DB_PASSWORD=§", "Zq8r", "password"),
+        (r#"{"password": "§"}"#, "Zq8rTv", "password"),
+        ("CLIENT_SECRET=§", "Zq8rTv91", "credential"),
+        (r#"{"client_secret": "§"}"#, "Zq8rTv91xLm4Hc7d", "credential"),
+        ("NPM_TOKEN=§", "Zq8rTv91xLm4Hc7d", "credential"),
+    ] {
+        assert_masked(&scrubber(), context, shortest, kind, Masking::SECRETS);
+        let shorter = context.replace('§', &shortest[1..]);
+        assert_eq!(scrubber().text(&shorter, Masking::SECRETS), shorter);
+    }
 }
 
 #[test]

@@ -29,10 +29,14 @@ pub(super) fn reader(file: File, most_bytes: u32) -> io::Result<Box<dyn Read>> {
     Ok(Box::new(Cursor::new(without_secrets(&bytes).into_owned()).chain(file)))
 }
 
-/// The text as it was shown to a model that then quoted `excerpt`.
-pub(super) fn as_seen<'a>(text: &'a str, excerpt: &str) -> Cow<'a, str> {
+/// The text as it was shown to a model that then quoted `excerpt`, and the excerpt as it stands there.
+pub(super) fn as_seen<'a>(text: &'a str, excerpt: &'a str) -> (Cow<'a, str>, Cow<'a, str>) {
     let scrubber = Scrubber::of_process();
-    scrubber.text(text, scrubber.masking_behind(excerpt))
+    let seen = scrubber.text(text, scrubber.masking_behind(excerpt));
+    // A model that wrote a fixture quotes it as it wrote it. Only a whole value has the same mask.
+    let excerpt =
+        if seen.contains(excerpt) { excerpt.into() } else { scrubber.text(excerpt, Masking::SECRETS) };
+    (seen, excerpt)
 }
 
 /// What is left of `seen` around each `old` that cuts no mask. There is always one piece.

@@ -101,7 +101,8 @@ impl Visit<'_> {
     pub fn edit(&self, place: &Place, old: &str, new: &str, all: bool) -> Result<Output, Trouble> {
         let mut budget = self.begin(&[place])?;
         let file = self.old_as_approved(place)?.ok_or_else(|| place.trouble(Errno::NOENT))?;
-        let seen = masked::as_seen(&file.text, old);
+        let (seen, old) = masked::as_seen(&file.text, old);
+        let old = &*old;
         // Models write bare line feeds, whatever the file has.
         let is_crlf = file.text.split_once('\n').is_some_and(|(first, _)| first.ends_with('\r'));
         let as_in_file = |text: &str| text.replace("\r\n", "\n").replace('\n', "\r\n");

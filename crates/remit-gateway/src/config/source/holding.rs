@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use remit_scrub::{Masking, Scrubber};
+use remit_scrub::{Masking, Scrubber, is_word};
 use toml::de::{DeTable, DeValue};
 
 use super::{Environment, read_text};
@@ -16,12 +16,17 @@ impl Holder<'_> {
     pub fn table(&self, name: &str, table: &DeTable<'_>) {
         for (key, value) in table.iter().map(|(key, value)| (&**key.get_ref(), value.get_ref())) {
             // A condition on an argument named `env` or `file` looks just like a secret's source.
-            let source = value.as_str().filter(|_| table.len() == 1 && name != "when");
-            if let Some(secret) = source.and_then(|source| self.read(key, source)) {
-                hold_found(&secret);
-                Scrubber::of_process().hold(&secret.into());
+            if table.len() == 1 && name != "when" {
+                self.source(key, value);
             }
             self.value(name, key, value);
+        }
+    }
+
+    fn source(&self, key: &str, source: &DeValue<'_>) {
+        if let Some(secret) = source.as_str().and_then(|source| self.read(key, source)) {
+            hold_found(&secret);
+            Scrubber::of_process().hold(&secret.into());
         }
     }
 
@@ -48,7 +53,13 @@ impl Holder<'_> {
             }
             DeValue::String(text) => hold_found(text),
             DeValue::Array(items) => items.iter().for_each(|item| self.value("", name, item.get_ref())),
-            DeValue::Table(inner) => self.table(name, inner),
+            DeValue::Table(inner) => {
+                // A named secret can turn up in a result before any call has borrowed it.
+                if table == "secrets" {
+                    inner.iter().for_each(|(key, source)| self.source(key.get_ref(), source.get_ref()));
+                }
+                self.table(name, inner);
+            }
             _ => {}
         }
     }
@@ -56,24 +67,27 @@ impl Holder<'_> {
 
 /// Holding what is no secret would stop each call that names it, so this goes by the name.
 pub(super) fn hold_setting(name: &str, value: &str) {
-    const SECRET: [&str; 13] = [
-        "key",
+    const SECRET: [&str; 12] = [
         "token",
         "secret",
         "pass",
         "password",
         "passwd",
         "passphrase",
-        "pat",
-        "credential",
-        "credentials",
-        "auth",
         "authorization",
         "cookie",
+        "apikey",
+        "secretkey",
+        "accesskey",
+        "privatekey",
     ];
-    let lower = name.to_ascii_lowercase();
+    // As often a project's key, a column, a mode or a file's name.
+    const VAGUE: [&str; 5] = ["key", "pat", "credential", "credentials", "auth"];
+    let name = name.to_ascii_lowercase().replace(['_', '-'], "");
+    let ends_in = |words: &[&str]| words.iter().any(|word| name.ends_with(word));
+    let is_words = value.split(['_', '-', '.', '/', ' ']).all(is_word);
     let is_path = ["/", "./", "~/"].iter().any(|start| value.starts_with(start)) && !is_opaque(value);
-    if SECRET.iter().any(|word| lower.ends_with(word)) && !lower.ends_with("bypass") && !is_path {
+    if (ends_in(&SECRET) || ends_in(&VAGUE) && !is_words) && !ends_in(&["bypass", "compat"]) && !is_path {
         Scrubber::of_process().hold(&value.into());
     }
     hold_found(value);

@@ -267,3 +267,19 @@ async fn p8_a_search_tells_nothing_of_a_masked_value() {
         assert_eq!(reply.ok().contains("DB_PASSWORD=[masked:"), is_found, "{pattern}");
     }
 }
+
+#[tokio::test]
+async fn p8_an_edit_matches_a_masked_value_that_is_quoted_whole_and_no_part_of_one() {
+    let line = r#"login({"password": "Zq8rTv91xLm4"})"#;
+    let (rig, task) = workspace("", &[("test.py", line)]).await;
+    let edited = line.replace("login", "sign_in");
+    let edit = async |old: &str| {
+        task.call("edit_file", json!({ "path": "test.py", "old": old, "new": edited })).await
+    };
+    for guess in [r#""password": "Zq8"#, r#""password": "Zq8rTv91"#, r#""password": "Zq8rTv91""#] {
+        edit(guess).await;
+        assert_eq!(on_disk(&rig, "test.py").as_deref(), Some(line));
+    }
+    edit(line).await.ok();
+    assert_eq!(on_disk(&rig, "test.py"), Some(edited));
+}

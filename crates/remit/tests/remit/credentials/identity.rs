@@ -80,6 +80,7 @@ async fn p8_a_users_own_token_goes_to_the_token_endpoint_and_never_upstream() {
     let sign_in = |user: &str, until| {
         gateway.broker().signed_in(
             Identity { tenant: "local".into(), user: user.into() },
+            session.task_id(),
             own.as_str().into(),
             until,
         );

@@ -190,3 +190,85 @@ async fn p8_no_file_tool_reaches_a_tenants_folder_of_secrets() {
     assert_has(&read("notes.txt").await.result().to_string(), "ordinary");
     read("held/acme/desk").await.assert_denied("out_of_reach");
 }
+
+const WORKSPACE: &str = "[workspaces.project]\nroot = 'work'\n";
+
+impl Rig {
+    /// Of these words in a file, those that an agent is shown.
+    async fn readable<'a>(&self, server: &Server, words: &[&'a str]) -> Vec<&'a str> {
+        self.site.write("work/notes.txt", &words.join(" and "));
+        let reader = server.open(json!({ "attributes": {} })).await;
+        let read = reader.call(server, "read_file", json!({ "path": "notes.txt" })).await;
+        words.iter().copied().filter(|word| read.text().contains(word)).collect()
+    }
+
+    async fn with_workspace(parts: &[&str]) -> Self {
+        let rig = Self::new(&[parts, &[WORKSPACE]].concat()).await;
+        fs::create_dir(rig.site.path("work")).unwrap();
+        rig
+    }
+}
+
+#[tokio::test]
+async fn p8_a_named_secret_is_masked_before_any_call_has_used_it() {
+    let secret = "api.bearer.secret = 'key'\n[secrets.key]\nfile = 'up.key'\nupstreams = ['up']\n";
+    let rig = Rig::with_workspace(&[API, secret]).await;
+    rig.give_key("up.key", "acme").await;
+    let key = rig.site.read("up.key");
+    assert_eq!(rig.readable(&rig.serve().await, &["ordinary", key.trim()]).await, ["ordinary"]);
+}
+
+#[tokio::test]
+async fn f13_a_childs_ordinary_settings_are_not_taken_for_secrets() {
+    let rig = Rig::with_workspace(&["
+        [upstreams.child]
+        command = ['/bin/true']
+        [upstreams.child.env]
+        JIRA_PROJECT_KEY = 'PLATFORM'
+        SORT_KEY = 'created_at'
+        PGPASSWORD = 'postgres'
+        GOOGLE_APPLICATION_CREDENTIALS = 'service.json'
+        NODE_COMPAT = 'es2022-node'
+        LICENCE_KEY = 'Zq8rTv91'
+        API_KEY = 'qzrvtxlm'
+        DB_PASSWORD = 'swordfish'
+    "])
+    .await;
+    let ordinary = ["platform", "created_at", "postgres", "service.json", "es2022-node"];
+    let words = [&ordinary[..], &["Zq8rTv91", "qzrvtxlm", "swordfish"]].concat();
+    assert_eq!(rig.readable(&rig.serve().await, &words).await, ordinary);
+}
+
+#[tokio::test]
+async fn p8_of_a_tenants_connection_string_the_password_is_masked_and_the_host_is_not() {
+    let rig = Rig::with_workspace(&["
+        [upstreams.shop]
+        internal = true
+        database.postgres.secret = 'database'
+        database.queries.one = { sql = 'SELECT 1', description = 'One.' }
+        tools.one.tier = 0
+        [secrets.database]
+        file = 'keys/{tenant}'
+        upstreams = ['shop']
+    "])
+    .await;
+    fs::create_dir(rig.site.path("keys")).unwrap();
+    rig.site.write("keys/acme", "host=127.0.0.1 port=1 user=app dbname=orders_of_the_shop password=Zq8rTv91x");
+    let server = rig.serve().await;
+    assert_unavailable(&call(&server.open(json!({ "attributes": {} })).await, &server, "one").await);
+    assert_eq!(rig.readable(&server, &["orders_of_the_shop", "Zq8rTv91x"]).await, ["orders_of_the_shop"]);
+}
+
+#[tokio::test]
+async fn f13_one_tenants_secret_cannot_mask_a_word_for_the_others() {
+    let secret = "api.bearer.secret = 'key'\n[secrets.key]\nfile = 'keys/{tenant}'\nupstreams = ['up']\n";
+    let rig = Rig::with_workspace(&[API, secret]).await;
+    rig.give_key("keys/acme", "acme").await;
+    rig.site.write("keys/globex", "invoices");
+    let server = rig.serve().await;
+    let refused = call(&agent(&server, "globex", "bo").await, &server, "whoami").await;
+    assert_unavailable(&refused);
+    assert_has(refused.text(), "has no credential");
+    assert_eq!(call(&agent(&server, "acme", "ana").await, &server, "whoami").await.text(), "you are acme");
+    assert_eq!(rig.readable(&server, &["invoices"]).await, ["invoices"]);
+}

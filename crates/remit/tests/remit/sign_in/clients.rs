@@ -95,6 +95,9 @@ async fn p8_a_users_token_is_exchanged_for_one_that_is_the_upstreams_own() {
     let (rig, upstream) = Rig::reachable(auth).await;
     let before = rig.provider.get("issued").await.as_array().unwrap().len();
     assert_has(&rig.stock_client("auto", "whoami").await.to_string(), "you are sam");
+    // A host's task for the same name has not shown the token.
+    let hosted = rig.server.agent().await.call(&rig.server, "whoami", json!({})).await;
+    assert_has(hosted.text(), "has no credential");
     rig.assert_no_trace(&upstream, |at| at == before).await;
 }
 
