@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Approval, Review};
-use crate::operation::{Answer, Phase, Scope, expire, note, step};
+use crate::operation::{Answer, Phase, Scope, expire, note, step, withdraw};
 use crate::{Approver, Error, now};
 
 /// The most calls that one verdict covers.
@@ -145,7 +145,20 @@ impl Review {
             expires_at: Some(now() + life.millis()),
             ..step(&unknown.operation, to)
         };
-        self.commit(vec![Change::MoveOperation(resolved), record], "it has just been settled").await?;
+        let mut changes = vec![Change::MoveOperation(resolved), record];
+        if found != Resolution::Abandon {
+            // A repeat waits because nobody knew. A yes to it would now make the effect a second time.
+            for repeat in self.store.same_operations(&unknown.task, &unknown.operation.digest).await? {
+                if matches!(repeat.state, State::Pending | State::Approved) {
+                    changes.extend(withdraw(
+                        &repeat,
+                        "resolved",
+                        "a person settled the call that it repeats",
+                    )?);
+                }
+            }
+        }
+        self.commit(changes, "it, or a repeat of it, has just been answered").await?;
         self.operation(approver, &shown.id).await
     }
 

@@ -38,8 +38,9 @@ struct Link<'a> {
     standing: MutexGuard<'a, Standing>,
 }
 
-/// How often a commit that loses to another process is tried.
-pub(crate) const ATTEMPTS: usize = 16;
+/// How often a commit that loses to another process is tried. Each loss is another's progress. The loser
+/// must read again first, so on a task that keeps two replicas busy it loses more often than it wins.
+pub(crate) const ATTEMPTS: usize = 128;
 
 impl Standing {
     pub fn new(state: TaskState, version: i64) -> Self {

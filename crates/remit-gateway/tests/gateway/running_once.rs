@@ -129,6 +129,16 @@ async fn p10_two_gateways_never_run_an_approved_call_twice() {
 }
 
 #[tokio::test]
+async fn a_task_that_keeps_two_gateways_busy_has_no_call_refused() {
+    let first = Rig::new(EFFECTS, Tools::effects()).await;
+    let here = first.granted("send", 120).await;
+    let tasks = [first.replica().await.resume(&here.token).await, here];
+    let answers = join_all((0..120).map(|n| tasks[n % 2].call("send", json!({ "body": n })))).await;
+    assert_eq!(Vec::from_iter(answers.iter().map(|answer| answer.code())), [RAN; 120]);
+    assert_eq!(first.tools.received("send").len(), 120);
+}
+
+#[tokio::test]
 async fn p10_two_gateways_and_a_restart_share_one_budget() {
     let first = Rig::new(EFFECTS, Tools::effects()).await;
     let second = first.replica().await;

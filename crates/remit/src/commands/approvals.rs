@@ -16,6 +16,8 @@ pub struct Approvals {
     #[command(subcommand)]
     action: Option<Action>,
     #[command(flatten)]
+    listing: OfTask,
+    #[command(flatten)]
     whereabouts: Whereabouts,
 }
 
@@ -42,7 +44,7 @@ enum Action {
     Watch(OfTask),
 }
 
-#[derive(Args, Default)]
+#[derive(Args)]
 struct OfTask {
     /// Only this task's.
     #[arg(long, value_name = "ID")]
@@ -61,8 +63,9 @@ struct Selection {
 
 impl Approvals {
     pub async fn run(self) -> anyhow::Result<()> {
+        ensure!(self.action.is_none() || self.listing.task.is_none(), "put --task after the command");
         let desk = self.whereabouts.open().await?;
-        match self.action.unwrap_or_else(|| Action::List(OfTask::default())) {
+        match self.action.unwrap_or(Action::List(self.listing)) {
             Action::List(OfTask { task }) => {
                 list(&waiting(&desk, task.as_ref()).await?, "Nothing is waiting.")
             }

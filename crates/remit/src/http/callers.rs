@@ -78,7 +78,7 @@ impl Caller for Keeper {
 }
 
 pub fn no_session() -> Refusal {
-    unauthorized("a task token that has not expired")
+    unauthorized("a task token that has not expired or been revoked")
 }
 
 /// Empty if there is none, and no credential is empty.

@@ -32,6 +32,7 @@ async fn p6_a_batch_covers_only_the_calls_that_were_shown() {
         send("two").await;
         assert_eq!(site.subjects_mailed(), ["one", "two"]);
         assert_eq!(send("late").await.approval(), late);
+        assert_has(&site.remit(&format!("approvals --task {} {at}", sam.task)).await.success(), &late);
 
         assert_eq!(
             site.remit(&format!("approvals deny --task {} {at}", sam.task)).await.success(),

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use remit_gateway::{Error, Verdict};
+use remit_gateway::{Error, Resolution, Shown, Verdict};
 use serde_json::{Value, json};
 
 use crate::harness::{EFFECTS, Mock, RAN, Rig, Tools, approver, taking};
@@ -163,6 +163,24 @@ async fn p3_a_target_that_is_gone_does_not_hide_that_the_permission_is_too() {
     rig.site.configure(FILES, "");
     rig.reload().await.unwrap();
     assert!(task.call("erase", r#"{"id":"f1"}"#).await.text().contains("has already run"));
+}
+
+#[tokio::test]
+async fn p6_settling_an_unknown_call_withdraws_the_question_about_its_repeat() {
+    for (found, sent) in [(Resolution::Happened, 1), (Resolution::Retry, 2)] {
+        let rig = Rig::new(&format!("timeout = '500ms'\n{EFFECTS}"), Tools::effects()).await;
+        let task = rig.granted("send", 9).await;
+        rig.tools.hold("send");
+        assert_eq!(task.call("send", "{}").await.code(), "outcome_unknown");
+        rig.tools.release();
+        let repeat = task.call("send", "{}").await;
+        let unknown = rig.gateway.review().unknown(&approver()).await.unwrap().pop().unwrap();
+        let shown = Shown { id: unknown.id, digest: unknown.digest };
+        rig.gateway.resolve(&approver(), shown, found).await.unwrap();
+        assert!(matches!(rig.allow(&approver(), &repeat, "call").await, Err(Error::Conflict(_))));
+        task.runs("send", "{}").await;
+        assert_eq!(rig.tools.received("send").len(), sent);
+    }
 }
 
 #[tokio::test]
