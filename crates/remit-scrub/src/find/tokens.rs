@@ -122,7 +122,7 @@ impl Entry {
 /// The six characters that end a token of GitHub's or npm's: the CRC-32 of its random part, in base 62.
 pub fn checksum(random: &[u8]) -> String {
     const DIGITS: &[u8] = b"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
-    let step = |crc: u32, _| crc >> 1 ^ (crc & 1) * 0xedb8_8320;
+    let step = |crc: u32, _| (crc >> 1) ^ ((crc & 1) * 0xedb8_8320);
     let crc = !random.iter().fold(u32::MAX, |crc, byte| (0..8).fold(crc ^ u32::from(*byte), step));
     (0..6).rev().map(|place| char::from(DIGITS.at((crc / 62_u32.pow(place) % 62) as usize))).collect()
 }

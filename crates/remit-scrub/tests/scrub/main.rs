@@ -1,3 +1,6 @@
+//! Finding, masking and rendering, without a gateway.
+#![cfg(test)]
+
 mod held;
 mod json;
 mod ordinary;

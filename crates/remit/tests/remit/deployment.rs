@@ -44,7 +44,7 @@ async fn assert_resumes(server: &Server, sam: &Agent, subject: &str) {
 }
 
 #[tokio::test]
-async fn i5_calls_are_refused_while_postgres_is_stopped_or_frozen_and_then_resume() {
+async fn p2_calls_are_refused_while_postgres_is_stopped_or_frozen_and_then_resume() {
     let (mut cluster, site) = site_on_postgres().await;
     let server = Server::start(&site).await;
     let sam = server.open(granting("send_email", 3)).await;
@@ -64,7 +64,7 @@ async fn i5_calls_are_refused_while_postgres_is_stopped_or_frozen_and_then_resum
 }
 
 #[tokio::test]
-async fn i5_calls_are_refused_while_the_disk_is_full_and_then_resume() {
+async fn p2_calls_are_refused_while_the_disk_is_full_and_then_resume() {
     let site = Site::new().await;
     let serve = site.command("serve --listen 127.0.0.1:0");
     let (serve, mut unshare) = (serve.as_std(), Command::new("unshare"));
@@ -196,7 +196,7 @@ async fn with_answers_held(site: &Site) -> watch::Sender<bool> {
 }
 
 #[tokio::test]
-async fn i5_on_sigterm_health_fails_new_calls_are_refused_and_calls_in_flight_finish() {
+async fn on_sigterm_health_fails_new_calls_are_refused_and_calls_in_flight_finish() {
     let site = Site::new().await;
     site.append("remit.toml", "[limits]\nshutdown_grace = '10m'");
     let held = with_answers_held(&site).await;

@@ -5,6 +5,7 @@ mod approvals;
 mod audit;
 mod canaries;
 mod commands;
+mod credentials;
 mod demo;
 mod deployment;
 mod door;

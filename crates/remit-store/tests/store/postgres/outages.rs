@@ -12,7 +12,7 @@ async fn own_server() -> (Cluster, Store) {
 }
 
 #[tokio::test]
-async fn i5_a_server_that_stops_or_freezes_is_noticed_though_nobody_writes() {
+async fn p2_a_server_that_stops_or_freezes_is_noticed_though_nobody_writes() {
     let (mut cluster, store) = own_server().await;
     store.commit(vec![Change::InsertTask(task("t"))]).await.unwrap();
     let is_refused = async || {
@@ -37,7 +37,7 @@ async fn i5_a_server_that_stops_or_freezes_is_noticed_though_nobody_writes() {
 }
 
 #[tokio::test]
-async fn i5_a_frozen_server_that_then_crashes_loses_nothing_that_was_accepted() {
+async fn p9_a_frozen_server_that_then_crashes_loses_nothing_that_was_accepted() {
     let (mut cluster, store) = own_server().await;
     cluster.freeze();
     suffer(&store, "did not answer").await;
@@ -47,7 +47,7 @@ async fn i5_a_frozen_server_that_then_crashes_loses_nothing_that_was_accepted() 
 }
 
 #[tokio::test]
-async fn i5_a_full_disk() {
+async fn p2_a_full_disk() {
     let cluster = Cluster::start_with_small_disk().await;
     let store = Place::open_at(&cluster.url("admin")).await.unwrap();
     let fill = "DO $$ BEGIN INSERT INTO filler SELECT repeat('x', 1000) FROM generate_series(1, 9999);
@@ -97,7 +97,7 @@ async fn unanswered_commit(place: &Place, store: &Store, ending: &str) {
 }
 
 #[tokio::test]
-async fn i5_an_unanswered_commit_that_went_through_is_not_written_twice() {
+async fn p9_an_unanswered_commit_that_went_through_is_not_written_twice() {
     let (place, store) = Place::with_store().await;
     unanswered_commit(&place, &store, "RETURN NULL").await;
     assert_eq!(logged_ids(&store).await, ["noted", "doubtful", "later"]);
@@ -106,7 +106,7 @@ async fn i5_an_unanswered_commit_that_went_through_is_not_written_twice() {
 }
 
 #[tokio::test]
-async fn i5_an_unanswered_commit_that_failed_loses_no_noted_record() {
+async fn p9_an_unanswered_commit_that_failed_loses_no_noted_record() {
     let (place, store) = Place::with_store().await;
     store.commit(vec![logged("first")]).await.unwrap();
     unanswered_commit(&place, &store, "RAISE 'failed'").await;

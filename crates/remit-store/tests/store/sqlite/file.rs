@@ -79,14 +79,14 @@ async fn verifying_writes_nothing() {
 
 /// Runs again in a mount namespace of its own, where its temporary folder is a disk of 2 MiB.
 #[tokio::test]
-async fn i5_a_full_disk() {
+async fn p2_a_full_disk() {
     const INSIDE: &str = "REMIT_STORE_TEST_SMALL_DISK";
     if env::var_os(INSIDE).is_none() {
         let disk = tempfile::tempdir().unwrap();
         let mut unshare = Command::new("unshare");
         unshare.args(["--map-root-user", "--mount", "sh", "-c"]).env(INSIDE, "1").env("TMPDIR", disk.path());
         unshare.arg(
-            r#"mount -t tmpfs -o size=2m small "$TMPDIR" && exec "$0" --exact sqlite::file::i5_a_full_disk"#,
+            r#"mount -t tmpfs -o size=2m small "$TMPDIR" && exec "$0" --exact sqlite::file::p2_a_full_disk"#,
         );
         let ran = unshare.arg(env::current_exe().unwrap()).output().unwrap();
         assert!(String::from_utf8_lossy(&ran.stdout).contains("1 passed"), "{ran:?}");

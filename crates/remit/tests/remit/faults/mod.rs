@@ -49,7 +49,7 @@ fn setting(name: &str, default: u64) -> u64 {
 }
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
-async fn i5_effects_run_once_and_within_bounds_while_replicas_die_and_postgres_restarts() {
+async fn p10_effects_run_once_and_within_bounds_while_replicas_die_and_postgres_restarts() {
     let (effects, seed) = (setting("REMIT_FAULTS_EFFECTS", 300), setting("REMIT_FAULTS_SEED", 1));
     // The tasks under way at once, each with several calls, and the most requests between two faults.
     let (clients, longest_calm) = if effects < 2000 { (8, 40) } else { (32, 200) };
