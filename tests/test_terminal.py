@@ -20,10 +20,18 @@ def api(tmp_path):
 
 def at_a_terminal(folder, typed, *arguments):
     keyboard, terminal = os.openpty()
-    with os.fdopen(keyboard, "w") as keys, os.fdopen(terminal) as stdin:
+    argv = [REMIT, *arguments, "--data-dir", folder / "data"]
+    with (
+        os.fdopen(keyboard, "w") as keys,
+        os.fdopen(terminal) as stdin,
+        subprocess.Popen(argv, stdin=stdin, stderr=subprocess.PIPE, env={}) as command,
+    ):
+        # What is typed before the question appears does not count.
+        shown = b""
+        while b"[y/N]" not in shown and (more := command.stderr.read1()):
+            shown += more
         print(typed, file=keys, flush=True)
-        argv = [REMIT, *arguments, "--data-dir", folder / "data"]
-        return subprocess.run(argv, stdin=stdin, env={}, timeout=PATIENCE_SECONDS).returncode
+        return command.wait(PATIENCE_SECONDS)
 
 
 def test_p1_a_running_gateways_task_is_reset_only_on_a_yes(api, tmp_path):

@@ -1,7 +1,8 @@
-"""The upstream that the stored tasks used. Its definitions are pinned there, so they must not change."""
+"""The upstream of the stored tasks. Its definitions are pinned there, and must not change."""
 
 import json
 import sys
+from pathlib import Path
 
 TOOLS = {"read": ["id"], "send": ["to", "body"], "erase": ["id"]}
 LISTED = [
@@ -18,7 +19,7 @@ for line in sys.stdin:
         reply = {"result": {"tools": LISTED}}
     elif request["method"] == "tools/call":
         called = json.dumps([request["params"]["name"], request["params"]["arguments"]])
-        with open(sys.argv[1], "a") as log:
+        with Path(sys.argv[1]).open("a") as log:
             print(called, file=log)
         reply = {"result": {"content": [{"type": "text", "text": called}]}}
     if "id" in request:

@@ -16,5 +16,5 @@ pub use frame::{Decoder, Frame};
 pub use lines::LineDecoder;
 pub(crate) use lines::LineReader;
 pub use message::{Id, Malformed, Message};
-pub(crate) use revision::Revision;
+pub use revision::Revision;
 pub use sse::SseDecoder;

@@ -253,7 +253,8 @@ async fn p8_of_a_tenants_connection_string_the_password_is_masked_and_the_host_i
     "])
     .await;
     fs::create_dir(rig.site.path("keys")).unwrap();
-    rig.site.write("keys/acme", "host=127.0.0.1 port=1 user=app dbname=orders_of_the_shop password=Zq8rTv91x");
+    rig.site
+        .write("keys/acme", "host=127.0.0.1 port=1 user=app dbname=orders_of_the_shop password=Zq8rTv91x");
     let server = rig.serve().await;
     assert_unavailable(&call(&server.open(json!({ "attributes": {} })).await, &server, "one").await);
     assert_eq!(rig.readable(&server, &["orders_of_the_shop", "Zq8rTv91x"]).await, ["orders_of_the_shop"]);
