@@ -21,7 +21,6 @@ use std::sync::Arc;
 use remit_core::{Call, Cause, Decision, Denial, Millis, Surface, Tier, Tool, decide, trail};
 use remit_json::Json;
 use remit_mcp::Peer;
-use remit_scrub::{Masking, Scrubber};
 use tokio_util::sync::CancellationToken;
 
 use self::execute::{OUTCOME_UNKNOWN, Progress};
@@ -164,12 +163,7 @@ impl Session {
         if let (Err(Stop::Denied(denial)), Errand::Approved(id)) = (&reply, &run.errand) {
             Box::pin(run.void_approval(id, denial)).await;
         }
-        let mut reply = run.conclude(reply).await;
-        if let Reply::Outcome(Outcome::NotRun(stop), _) = &mut reply {
-            // It may quote the call, or what went wrong with an upstream.
-            Scrubber::of_process().mask(&mut stop.advice, Masking::SECRETS);
-        }
-        reply
+        run.conclude(reply).await
     }
 }
 

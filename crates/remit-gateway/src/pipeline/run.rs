@@ -8,6 +8,7 @@ use remit_core::{
     Tier, brief,
 };
 use remit_mcp::Peer;
+use remit_scrub::{Masking, Scrubber};
 use remit_store::Record;
 use tokio_util::task::task_tracker::TaskTrackerToken;
 
@@ -311,7 +312,7 @@ impl<'a> Run<'a> {
             code,
             advice,
         };
-        let (record, not_run) = match stop {
+        let (record, mut not_run) = match stop {
             Stop::Denied(denial) => {
                 let (code, advice) = denial.for_agent();
                 let detail = Some(denial.detail.chars().take(2000).collect());
@@ -346,6 +347,8 @@ impl<'a> Run<'a> {
                 not_run(Status::Unavailable, code, advice),
             ),
         };
+        // It may quote the call, or what went wrong with an upstream.
+        Scrubber::of_process().mask(&mut not_run.advice, Masking::SECRETS);
         if let Some(record) = record
             && let Err(error) = self.session.shared.store.note(record).await
         {
