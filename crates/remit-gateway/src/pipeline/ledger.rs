@@ -101,10 +101,10 @@ impl Run<'_> {
         mut earlier: Earlier,
         mut pending: Option<Operation>,
     ) -> Attempt {
-        let versions = Versions::of(case.call, case.subject, case.facts);
+        let versions = || Versions::of(case.call, case.subject, case.facts);
         let asked = pending.as_ref().map(Intent::of).transpose()?;
         // Nobody should be asked about what can no longer run.
-        if let Some(name) = asked.as_ref().and_then(|asked| asked.versions.changed_in(&versions))
+        if let Some(name) = asked.as_ref().and_then(|asked| asked.versions.changed_in(&versions()))
             && let Some(stale) = pending.take()
         {
             let (reason, detail) = (Cause::ResourceChanged.code(), format!("{name} has changed"));
