@@ -32,6 +32,15 @@ mod upstream;
 mod webhooks;
 mod world;
 
+pub mod console;
+pub mod forgetting;
+pub mod hooks;
+pub mod packs;
+pub mod records;
+pub mod scenario;
+pub mod survey;
+pub mod telemetry;
+
 pub use remit_auth::sign_in::{Refusal as SignInRefusal, Resource as ProtectedResource};
 pub use remit_core::{
     Ending, GrantTerms, Millis, Mode, NamedValue, OutsideRead, Period, Principal, Problem, Surface, View,

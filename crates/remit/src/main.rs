@@ -1,15 +1,18 @@
 //! The `remit` command.
 
 mod commands;
+mod console;
 mod demo;
+mod hook;
 mod http;
+mod init;
+mod scenarios;
 
 use std::io;
-use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
-use commands::{ConfigFile, approvals, audit, check, exec, explain, labels, openapi, pins, serve, tasks};
+use commands::{approvals, audit, check, exec, explain, labels, openapi, pins, serve, tasks};
 use remit_scrub::{Masking, Scrubber};
 use tracing::Level;
 
@@ -27,19 +30,21 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Run a support desk and a scripted agent through the gateway, offline.
-    Demo {
-        /// Keep the audit record here. By default, in a temporary folder.
-        #[arg(long, value_name = "DIR")]
-        data_dir: Option<PathBuf>,
-    },
+    Demo(demo::Demo),
+    /// Put Remit between this machine's coding agents and their tools.
+    Init(init::Init),
+    /// Answer a coding agent's hook. `remit init` sets this up.
+    Hook(hook::Hook),
     /// Serve hosts, agents and approvers over HTTP. SIGHUP reloads the configuration.
     Serve(serve::Serve),
     /// Serve one local MCP client on standard input and output, as the local user.
     Stdio(serve::Stdio),
     /// Run a command in a workspace's sandbox, as the local user.
     Exec(exec::Exec),
-    /// Check the configuration and its policy, without starting any upstream.
-    Check(ConfigFile),
+    /// Check the configuration and this machine, and list what could leak with nobody asked.
+    Check(check::Check),
+    /// Run scenario files against the configuration, with no model and no real effect.
+    Test(scenarios::Test),
     /// Print the configuration's JSON Schema, or the Cedar schema that follows from the contracts.
     #[command(subcommand)]
     Schema(check::Schema),
@@ -69,18 +74,24 @@ enum Command {
     Logout(commands::login::Whose),
     /// Review tool definitions that are new or have changed.
     Pins(pins::Pins),
-    /// Read and verify the audit record.
+    /// Search, export and verify the audit record.
     Audit(audit::Audit),
+    /// Erase what is stored of a user, a task or a resource.
+    Forget(commands::forget::Forget),
 }
 
 impl Command {
     async fn run(self) -> anyhow::Result<ExitCode> {
         let done = match self {
             Self::Exec(command) => return command.run().await,
-            Self::Demo { data_dir } => demo::run(data_dir).await,
+            Self::Init(command) => return command.run().await,
+            Self::Hook(command) => return command.run(),
+            Self::Check(command) => return command.run().await,
+            Self::Test(command) => return command.run().await,
+            Self::Forget(command) => return command.run().await,
+            Self::Demo(command) => command.run().await,
             Self::Serve(command) => command.run().await,
             Self::Stdio(command) => command.run().await,
-            Self::Check(config) => check::run(&config),
             Self::Schema(command) => command.run(),
             Self::Openapi(command) => command.run(),
             Self::Approvals(command) => command.run().await,
@@ -103,11 +114,8 @@ impl Command {
 
 fn main() -> ExitCode {
     let cli = Cli::parse();
-    let usual_level = if matches!(cli.command, Command::Demo { .. } | Command::Exec(_)) {
-        Level::WARN
-    } else {
-        Level::INFO
-    };
+    let usual_level =
+        if matches!(cli.command, Command::Demo(_) | Command::Exec(_)) { Level::WARN } else { Level::INFO };
     commands::log_to_stderr(cli.log.unwrap_or(usual_level));
     let mut runtime = match cli.command {
         Command::Serve(_) => tokio::runtime::Builder::new_multi_thread(),

@@ -73,6 +73,14 @@ pub(super) struct File {
     pub render: RenderConfig,
     #[serde(default)]
     pub detectors: BTreeMap<String, DetectorConfig>,
+    #[serde(default)]
+    pub hooks: crate::hooks::HooksConfig,
+    #[serde(default)]
+    pub console: crate::console::ConsoleConfig,
+    #[serde(default)]
+    pub retention: crate::forgetting::RetentionConfig,
+    #[serde(default)]
+    pub telemetry: crate::telemetry::TelemetryConfig,
 }
 
 #[derive(Deserialize, JsonSchema)]

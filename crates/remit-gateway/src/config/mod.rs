@@ -62,6 +62,10 @@ pub struct Config {
     pub local: Local,
     pub server: Server,
     pub limits: Limits,
+    pub hooks: crate::hooks::HooksConfig,
+    pub console: crate::console::ConsoleConfig,
+    pub retention: crate::forgetting::RetentionConfig,
+    pub telemetry: crate::telemetry::TelemetryConfig,
 }
 
 impl Config {
@@ -212,6 +216,10 @@ impl Config {
             local,
             server,
             limits,
+            hooks: file.hooks,
+            console: file.console,
+            retention: file.retention,
+            telemetry: file.telemetry,
         })
     }
 

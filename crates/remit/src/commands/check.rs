@@ -5,7 +5,19 @@ use remit_gateway::Config;
 
 use super::{ConfigFile, show};
 
-pub fn run(file: &ConfigFile) -> anyhow::Result<()> {
+#[derive(clap::Args)]
+pub struct Check {
+    #[command(flatten)]
+    file: ConfigFile,
+}
+
+impl Check {
+    pub async fn run(self) -> anyhow::Result<std::process::ExitCode> {
+        run(&self.file).map(|()| std::process::ExitCode::SUCCESS)
+    }
+}
+
+fn run(file: &ConfigFile) -> anyhow::Result<()> {
     let config = file.load()?;
     config.keys()?;
     crate::http::load_tls(&config)?;

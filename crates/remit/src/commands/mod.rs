@@ -6,6 +6,7 @@ pub mod check;
 mod desk;
 pub mod exec;
 pub mod explain;
+pub mod forget;
 mod inbox;
 pub mod labels;
 mod log;

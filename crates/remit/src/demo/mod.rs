@@ -102,3 +102,16 @@ async fn last_decision(store: &Store, task: &str) -> anyhow::Result<Vec<Record>>
     let last = recent.iter().rfind(|record| record.task.as_deref() == Some(task));
     Ok(store.records(&last.context("the task left no audit record")?.id).await?)
 }
+
+#[derive(clap::Args)]
+pub struct Demo {
+    /// Keep the audit record here. By default, in a temporary folder.
+    #[arg(long, value_name = "DIR")]
+    data_dir: Option<PathBuf>,
+}
+
+impl Demo {
+    pub async fn run(self) -> anyhow::Result<()> {
+        run(self.data_dir).await
+    }
+}

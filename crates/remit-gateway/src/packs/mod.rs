@@ -1,0 +1,1 @@
+//! Contracts for well-known servers, built into the binary.

@@ -1,0 +1,1 @@
+//! Searching and summing up the audit record.

@@ -1,0 +1,1 @@
+//! Deciding calls with no model and no effect.

@@ -1,0 +1,1 @@
+//! What a configuration lets run with nobody asked.
