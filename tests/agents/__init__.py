@@ -1,0 +1,1 @@
+"""Real coding agents, and a scripted model to drive them."""
