@@ -58,7 +58,7 @@ pub use rate::{Allowance, Rate};
 pub use release::{CUT_SHORT, Listings, META_PREFIX, Receipt, Released, SourceTag, text_block, text_result};
 pub use resource::{Lookup, LookupArgument, Resource, ResourcePattern, ResourceType};
 pub use rules::{Declared, Rules, Surface, UpstreamTerms, clash};
-pub use syntax::{Period, Pointer, Template};
+pub use syntax::{Period, Pointer, Step, Template};
 pub use task::{Ending, TaskState, View};
 pub use tool::{Definition, Tool};
 

@@ -44,6 +44,11 @@ pub trait Toolbox: Send + Sync {
         Ok(Vetting::default())
     }
 
+    /// Whether this machine has what its tools need. It runs none of them.
+    fn check_machine(&self) -> Result<(), String> {
+        Ok(())
+    }
+
     /// Dropping the future must stop the work.
     fn run<'a>(&'a self, call: Invocation<'a>) -> BoxFuture<'a, Result<Output, Fault>>;
 

@@ -51,6 +51,9 @@ pub struct WorkspaceConfig {
     pub exec: Option<ExecConfig>,
     #[serde(default)]
     pub sandbox: SandboxConfig,
+    /// Its calls are only decided, so it needs no sandbox and clears up after no command.
+    #[serde(skip)]
+    pub never_runs: bool,
 }
 
 struct Workspace {
@@ -128,6 +131,10 @@ impl Toolbox for Workspace {
 
     fn vet(&self, tool: &str, arguments: Node<'_>, own: &OwnFiles) -> Result<Vetting, Denial> {
         self.part(tool).vet(tool, arguments, own)
+    }
+
+    fn check_machine(&self) -> Result<(), String> {
+        self.commands.check_machine()
     }
 
     fn run<'a>(&'a self, call: Invocation<'a>) -> BoxFuture<'a, Result<Output, Fault>> {

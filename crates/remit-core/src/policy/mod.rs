@@ -5,6 +5,7 @@ mod approvers;
 mod lint;
 mod schema;
 mod subject;
+mod weighed;
 
 use std::collections::{BTreeMap, HashMap};
 

@@ -36,6 +36,7 @@ pub(crate) struct Commands {
     resources: BTreeMap<String, ResourceType>,
     sandbox: Sandbox,
     output_kib: u32,
+    never_runs: bool,
 }
 
 struct Tool {
@@ -103,10 +104,10 @@ impl Commands {
             .plan(setting.base, vec![rules], access, root)
             .map_err(|p| p.under(&[&"sandbox"]))?;
         let (output_kib, sandbox) = (plan.limits.output_kib.get(), Sandbox::new(plan));
-        if !tools.is_empty() {
+        if !tools.is_empty() && !config.never_runs {
             sandbox.recover();
         }
-        Ok(Self { tools, resources, output_kib, sandbox })
+        Ok(Self { tools, resources, output_kib, sandbox, never_runs: config.never_runs })
     }
 
     fn prepare(&self, tool: &str, arguments: Node<'_>, own: &OwnFiles) -> Result<Job, Denial> {
@@ -191,10 +192,16 @@ impl Toolbox for Commands {
 
     fn vet(&self, tool: &str, arguments: Node<'_>, own: &OwnFiles) -> Result<Vetting, Denial> {
         let job = self.prepare(tool, arguments, own)?;
-        self.sandbox
-            .check(job.guard.is_some())
-            .map_err(|failure| Cause::Confined.because(failure.to_string()))?;
+        if !self.never_runs {
+            let ready = self.sandbox.check(job.guard.is_some());
+            ready.map_err(|failure| Cause::Confined.because(failure.to_string()))?;
+        }
         Ok(Vetting::default())
+    }
+
+    fn check_machine(&self) -> Result<(), String> {
+        let ready = self.tools.values().try_for_each(|tool| self.sandbox.check(tool.guard.is_some()));
+        ready.map_err(|failure| failure.to_string())
     }
 
     fn run<'a>(&'a self, call: Invocation<'a>) -> BoxFuture<'a, Result<Output, Fault>> {
