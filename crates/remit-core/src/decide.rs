@@ -77,6 +77,13 @@ pub fn trail(call: &Call, situation: &Situation<'_>) -> Trail {
     Knowledge::new(call, situation).trail(cover.as_ref())
 }
 
+impl Situation<'_> {
+    /// A [`trail`] for each value by itself, with its argument. A link in the content has none.
+    pub fn trails(&self, call: &Call) -> Vec<(Option<String>, String, Trail)> {
+        Knowledge::new(call, self).trails(self.covering(call).next().as_ref())
+    }
+}
+
 /// May this principal do this to these resources at all?
 fn authorize(
     call: &Call,

@@ -119,20 +119,32 @@ impl Person {
         task: &Task,
         since: Millis,
     ) -> Result<Self, Denial> {
+        let today = self.standing(name, Some(config), ruled, Some(task), since);
+        let today = today.filter(|today| today.tenants.include(task.principal.tenant()));
+        let gone = || Cause::ApproverRefused.because(format!("{name} may no longer answer for this tenant"));
+        Ok(today.ok_or_else(gone)?.person)
+    }
+
+    /// The same for whichever tenants they have today. On a bare store only a local person has any.
+    pub fn standing(
+        &self,
+        name: &str,
+        config: Option<&Config>,
+        ruled: &Ruled,
+        task: Option<&Task>,
+        since: Millis,
+    ) -> Option<Approver> {
         let today = match self.via {
-            Via::Key => config.keys().ok().and_then(|keys| keys.named(name, true)?.approver()),
-            Via::Client => Approver::behind_client(config, task),
+            Via::Key => config?.keys().ok().and_then(|keys| keys.named(name, true)?.approver()),
+            Via::Client => Approver::behind_client(config?, task?),
             Via::Local => Some(Approver { person: self.clone(), ..Approver::vouched_for(name) }),
             Via::SignIn => self.home.as_deref().and_then(|home| {
                 let as_user = || Revocable::User { name: name.into(), tenant: home.into() };
                 let said = ruled.latest_of(home, name).filter(|_| ruled.against(as_user, since).is_none())?;
-                Approver::signed_in(config, home, name, said)
+                Approver::signed_in(config?, home, name, said)
             }),
         };
-        let is_revoked = ruled.against(|| Revocable::Approver { name: name.into() }, since).is_some();
-        let today = today.filter(|today| !is_revoked && today.tenants.include(task.principal.tenant()));
-        let gone = || Cause::ApproverRefused.because(format!("{name} may no longer answer for this tenant"));
-        Ok(today.ok_or_else(gone)?.person)
+        today.filter(|_| ruled.against(|| Revocable::Approver { name: name.into() }, since).is_none())
     }
 
     /// With no approval policy, whoever can see a call may answer it.
@@ -212,6 +224,10 @@ impl Keys {
 
     pub(crate) fn named(&self, name: &str, approves: bool) -> Option<&Key> {
         self.by_hash.values().find(|key| key.approves() == approves && key.name == name)
+    }
+
+    pub(crate) fn hash_of_approver(&self, name: &str) -> Option<&String> {
+        self.by_hash.iter().find(|(_, key)| key.approves() && key.name == name).map(|(hash, _)| hash)
     }
 
     /// The length of the shortest key, and whose it is.

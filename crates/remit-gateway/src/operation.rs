@@ -52,6 +52,8 @@ pub(crate) struct Intent {
     /// The wider ways to say yes.
     #[serde(default)]
     pub offers: Vec<Offer>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub sources: Vec<Source>,
     /// The host's own id for it.
     pub key: Option<String>,
     /// The host that opened its task.
@@ -59,6 +61,18 @@ pub(crate) struct Intent {
     /// The host runs it, once Remit has checked it.
     #[serde(default)]
     pub is_host_run: bool,
+}
+
+/// Where one value in a call came from.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Source {
+    /// `None` for a link in the content.
+    pub argument: Option<String>,
+    pub value: String,
+    /// As in a record.
+    pub origin: String,
+    /// The field of that result in which it stood.
+    pub field: Option<String>,
 }
 
 /// A class of calls that a person may allow beside the one that they were asked about.

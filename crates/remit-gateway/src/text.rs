@@ -29,8 +29,10 @@ pub fn visible_json(json: &str) -> String {
     shown
 }
 
+/// Each character, and whether it misleads.
+///
 /// Greek or Cyrillic text is left alone. Such a letter misleads in a word or an address with Latin ones.
-fn marked(text: &str) -> impl Iterator<Item = (char, bool)> {
+pub fn marked(text: &str) -> impl Iterator<Item = (char, bool)> {
     let ends_word = |character: char| character.is_whitespace() || matches!(character, '"' | '\\' | ',');
     text.split_inclusive(ends_word).flat_map(|word| {
         let has_latin = word.bytes().any(|byte| byte.is_ascii_alphabetic());

@@ -6,6 +6,7 @@ use serde::de::DeserializeOwned;
 use url::Url;
 
 use super::challenge::bearer_parameter;
+use super::token::ClientAuth;
 use crate::Unavailable;
 use crate::web::{self, Web, WebError};
 
@@ -32,6 +33,18 @@ pub(crate) struct Server {
     pub code_challenge_methods_supported: Vec<String>,
     pub token_endpoint_auth_methods_supported: Vec<String>,
     pub authorization_response_iss_parameter_supported: bool,
+}
+
+impl Server {
+    pub fn client_auth(&self) -> ClientAuth {
+        let offers =
+            |method| self.token_endpoint_auth_methods_supported.iter().any(|offered| offered == method);
+        if offers("client_secret_post") && !offers("client_secret_basic") {
+            ClientAuth::Post
+        } else {
+            ClientAuth::Basic
+        }
+    }
 }
 
 pub(crate) struct Found {

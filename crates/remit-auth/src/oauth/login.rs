@@ -177,13 +177,7 @@ impl Login {
     async fn grant(&self, found: &Found, wish: Value) -> Result<Grant, Unavailable> {
         let server = &found.server;
         let token_url = self.endpoint("token", server.token_endpoint.as_deref())?.into();
-        let offers =
-            |method| server.token_endpoint_auth_methods_supported.iter().any(|offered| offered == method);
-        let auth = if offers("client_secret_post") && !offers("client_secret_basic") {
-            ClientAuth::Post
-        } else {
-            ClientAuth::Basic
-        };
+        let auth = server.client_auth();
         let client = match &self.flow.config.client_id {
             Some(id) => Client { id: id.clone(), secret: None, auth },
             None => self.register(server.registration_endpoint.as_deref(), wish, auth).await?,

@@ -38,7 +38,7 @@ struct Attempt {
 }
 
 pub(super) struct Keys {
-    web: Web,
+    pub web: Web,
     issuer: String,
     url: Option<Url>,
     life: Duration,

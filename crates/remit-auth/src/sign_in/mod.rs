@@ -3,6 +3,7 @@
 //! `token` checks the signature with `keys`, and `claims` says whom it names. What they find is kept by
 //! the token's hash, and counts for as long as the token lasts and its key is published.
 
+mod browser;
 mod claims;
 mod config;
 mod keys;
@@ -19,6 +20,7 @@ use parking_lot::RwLock;
 use remit_core::{Millis, Period, PrincipalType, Problem, digest};
 use tokio::sync::OnceCell;
 
+pub use self::browser::{Attempt, BrowserClient, Callback};
 use self::claims::Claims;
 pub use self::claims::{Reviewer, User};
 pub use self::config::{ApproversConfig, ProviderConfig, Signing};

@@ -60,6 +60,21 @@ impl<'a> Unverified<'a> {
 
     pub async fn verify(self, config: &ProviderConfig, keys: &Arc<Keys>) -> Result<Signed, Refusal> {
         self.check_header(config)?;
+        self.check_type(config)?;
+        self.check_signature(keys).await
+    }
+
+    /// The same for a token of any type.
+    pub async fn verify_signature(
+        self,
+        config: &ProviderConfig,
+        keys: &Arc<Keys>,
+    ) -> Result<Signed, Refusal> {
+        self.check_header(config)?;
+        self.check_signature(keys).await
+    }
+
+    async fn check_signature(self, keys: &Arc<Keys>) -> Result<Signed, Refusal> {
         let Self { text, header, claims } = self;
         let set = keys.get(|set| set.named_by(&header).next().is_some()).await?;
         let mut rules = Validation::new(header.alg);
@@ -93,6 +108,10 @@ impl<'a> Unverified<'a> {
         if self.header.crit.is_some() {
             return Err(Invalid("it depends on an extension (`crit`)"));
         }
+        Ok(())
+    }
+
+    fn check_type(&self, config: &ProviderConfig) -> Result<(), Refusal> {
         let media_type = self.header.typ.as_deref().unwrap_or("jwt").to_ascii_lowercase();
         match media_type.strip_prefix("application/").unwrap_or(&media_type) {
             "at+jwt" => Ok(()),

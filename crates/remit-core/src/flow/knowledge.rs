@@ -280,17 +280,11 @@ impl<'a> Knowledge<'a> {
     }
 
     pub fn trail(&self, cover: Option<&Cover<'_>>) -> Trail {
-        const MOST_FOLLOWED: usize = 8;
         let unnamed = self.picks().filter(|choice| self.named(choice, cover).is_none());
         let (vouched, unvouched): (Vec<_>, Vec<_>) =
             unnamed.take(MOST_FOLLOWED).partition(|choice| self.is_vouched(choice, cover));
         let links = (self.call.tier() >= Tier::Shared).then(|| self.links()).into_iter().flatten();
         let links: Vec<_> = links.filter(|link| !self.is_link_vouched(link)).take(MOST_FOLLOWED).collect();
-        // A link that was filled with data still has the host that someone suggested.
-        let with_host = |kind: Kind, text: &str| {
-            let url = (kind == Kind::Url).then(|| crate::kind::url(text)).flatten();
-            [text.to_owned()].into_iter().chain(url.map(|url| url.authority().to_owned()))
-        };
         let texts = |choices: Vec<&Choice<'_>>| -> Vec<String> {
             choices.into_iter().flat_map(|choice| with_host(choice.kind, &choice.text)).collect()
         };
@@ -299,4 +293,23 @@ impl<'a> Knowledge<'a> {
         let all_named = || self.picks().next().is_some() || self.arguments_named().is_some();
         if follow.is_empty() && all_named() { Trail::Request } else { Trail::Follow(follow) }
     }
+
+    pub fn trails(&self, cover: Option<&Cover<'_>>) -> Vec<(Option<String>, String, Trail)> {
+        let follow = |kind, text: &str| Trail::Follow(with_host(kind, text).collect());
+        let picks = self.picks().take(2 * MOST_FOLLOWED).map(|choice| {
+            let named = self.named(choice, cover).map(|_| Trail::Request);
+            let trail = named.unwrap_or_else(|| follow(choice.kind, &choice.text));
+            (Some(choice.at.to_string()), choice.text.to_string(), trail)
+        });
+        let links = self.links().iter().filter(|link| !self.is_link_vouched(link)).take(MOST_FOLLOWED);
+        picks.chain(links.map(|link| (None, link.clone(), follow(Kind::Url, link)))).collect()
+    }
+}
+
+const MOST_FOLLOWED: usize = 8;
+
+/// A link that was filled with data still has the host that someone suggested.
+fn with_host(kind: Kind, text: &str) -> impl Iterator<Item = String> + use<> {
+    let url = (kind == Kind::Url).then(|| crate::kind::url(text)).flatten();
+    [text.to_owned()].into_iter().chain(url.map(|url| url.authority().to_owned()))
 }

@@ -63,7 +63,7 @@ pub struct Config {
     pub server: Server,
     pub limits: Limits,
     pub hooks: crate::hooks::HooksConfig,
-    pub console: crate::console::ConsoleConfig,
+    pub console: crate::console::Settings,
     pub retention: crate::forgetting::RetentionConfig,
     pub telemetry: crate::telemetry::TelemetryConfig,
 }
@@ -193,6 +193,8 @@ impl Config {
         }
         let sign_in = SignIn::new(file.sign_in, &rules.declared().principal, &|path| reader.text(path));
         let sign_in = sign_in.map_err(|problem| source.locate(problem))?;
+        let console = file.console.build(&sign_in, &|key| reader.secret(key, None));
+        let console = console.map_err(|problem| source.locate(problem))?;
         let keys = keys(hosts, approvers, &reader).map_err(|problem| source.locate(problem));
         let mut own_files = reader.into_own_files();
         own_files.extend([source.path.clone(), policy.path.clone(), base.join(LOCK_FILE)]);
@@ -217,7 +219,7 @@ impl Config {
             server,
             limits,
             hooks: file.hooks,
-            console: file.console,
+            console,
             retention: file.retention,
             telemetry: file.telemetry,
         })

@@ -1,8 +1,12 @@
-//! What the console needs of the gateway.
+//! What the web console needs of the gateway: its settings, and who is signed in.
 
-use schemars::JsonSchema;
-use serde::Deserialize;
+mod config;
+mod sessions;
 
-#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields, default)]
-pub struct ConsoleConfig {}
+pub use remit_auth::sign_in::{Attempt, Callback};
+
+pub use self::config::{ConsoleConfig, Settings};
+pub use self::sessions::{LINK_LIFE, SignedIn};
+pub use crate::operation::Source;
+pub use crate::review::{Explanation, Offered, Waiting};
+pub use crate::text::marked;

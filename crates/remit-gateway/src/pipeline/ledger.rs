@@ -133,7 +133,8 @@ impl Run<'_> {
         concerns.extend((!earlier.unknown.is_empty()).then_some(again));
         let offers = if earlier.unknown.is_empty() { self.offers(case.call, &situation) } else { Vec::new() };
         concerns.extend(self.near_miss().await?);
-        let intent = Intent { concerns, offers, ..self.new_intent(case) };
+        let sources = self.sources(case.call, &situation);
+        let intent = Intent { concerns, offers, sources, ..self.new_intent(case) };
         self.ask(held, earlier, intent).await
     }
 
@@ -252,6 +253,7 @@ impl Run<'_> {
             record: self.record.clone(),
             versions: Versions::of(call, subject, facts),
             offers: Vec::new(),
+            sources: Vec::new(),
             key: self.key.clone(),
             host: self.session.task.host.clone(),
             is_host_run: self.is_host_run(call.tool()),

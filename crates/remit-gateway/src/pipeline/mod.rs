@@ -15,6 +15,7 @@ mod run;
 pub(crate) mod scrubbing;
 pub(crate) mod sealed_change;
 mod settle;
+mod sources;
 
 use std::sync::Arc;
 

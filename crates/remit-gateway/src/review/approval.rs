@@ -4,9 +4,9 @@ use std::fmt::Write;
 
 use remit_core::{Concern, GrantTerms, Millis, digest};
 use remit_json::{Draft, Json, Limits, Object};
-use remit_store::Operation;
+use remit_store::{Operation, Record};
 
-use crate::operation::{Intent, Offer, Phase, Scope};
+use crate::operation::{Intent, Offer, Phase, Scope, Source};
 use crate::{Error, format_time, now, visible, visible_json};
 
 /// One exact call: one that a person was asked about, or any other operation.
@@ -17,6 +17,15 @@ pub struct Approval {
     pub digest: String,
     pub(crate) operation: Operation,
     pub(crate) intent: Intent,
+}
+
+/// A wider way to say yes.
+pub struct Offered<'a> {
+    /// `task` or `project`.
+    pub scope: &'static str,
+    pub rule: String,
+    pub terms: &'a GrantTerms,
+    pub digest: String,
 }
 
 impl Approval {
@@ -55,18 +64,18 @@ impl Approval {
 
     /// The whole call, as the HTTP API gives it. Arguments keep their digits.
     pub fn to_object(&self) -> Object {
-        let offer = |offer: &Offer| {
+        let offer = |Offered { scope, rule, terms, digest }: Offered<'_>| {
             Object::new()
-                .with("scope", scope_name(offer))
-                .with("rule", rule_text(&offer.terms, offer.project.as_ref()))
-                .with_some("grant", Json::from_serialize(&offer.terms).ok())
-                .with("digest", self.digest_of(offer))
+                .with("scope", scope)
+                .with("rule", rule)
+                .with_some("grant", Json::from_serialize(terms).ok())
+                .with("digest", digest)
         };
         self.summary()
             .with("arguments", self.arguments().map_or(Draft::Null, Draft::from))
             .with("consequence", self.consequence())
             .with("digest", self.digest.clone())
-            .with("offers", self.intent.offers.iter().map(offer).collect::<Vec<_>>())
+            .with("offers", self.offers().map(offer).collect::<Vec<_>>())
     }
 
     /// For a list. It has no digest, so nobody can approve what they have not fetched whole.
@@ -112,11 +121,52 @@ impl Approval {
         text + "Arguments: " + &visible_json(&arguments)
     }
 
-    fn arguments(&self) -> Option<Json> {
+    /// Whose call it is, and on what.
+    pub fn record(&self) -> &Record {
+        &self.intent.record
+    }
+
+    pub fn upstream(&self) -> &str {
+        &self.intent.upstream
+    }
+
+    pub fn tier(&self) -> u8 {
+        self.intent.tier
+    }
+
+    /// Why a person is asked.
+    pub fn concerns(&self) -> &[Concern] {
+        &self.intent.concerns
+    }
+
+    pub fn sources(&self) -> &[Source] {
+        &self.intent.sources
+    }
+
+    pub fn offers(&self) -> impl Iterator<Item = Offered<'_>> {
+        self.intent.offers.iter().map(|offer| Offered {
+            scope: scope_name(offer),
+            rule: rule_text(&offer.terms, offer.project.as_ref()),
+            terms: &offer.terms,
+            digest: self.digest_of(offer),
+        })
+    }
+
+    pub fn expires_at(&self) -> Millis {
+        self.operation.expires_at
+    }
+
+    /// What became of it.
+    pub fn note(&self) -> Option<&str> {
+        self.operation.note.as_deref()
+    }
+
+    /// Exactly what would be sent.
+    pub fn arguments(&self) -> Option<Json> {
         Json::parse(self.intent.arguments.as_str(), Limits::OWN).ok()
     }
 
-    fn consequence(&self) -> &'static str {
+    pub fn consequence(&self) -> &'static str {
         match self.intent.tier {
             0 => "it changes nothing, but its arguments leave Remit",
             1 => "it makes a local change that can be taken back",

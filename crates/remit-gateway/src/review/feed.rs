@@ -67,7 +67,23 @@ impl FromStr for Cursor {
     }
 }
 
+/// The ids of the approvals that wait, oldest first.
+pub struct Waiting(pub Vec<String>);
+
+impl Waiting {
+    /// Differs whenever they do.
+    pub fn fingerprint(&self) -> u64 {
+        fingerprint(&self.0)
+    }
+}
+
 impl Review {
+    pub async fn waiting(&self, approver: &Approver, task: Option<&String>) -> Result<Waiting, Error> {
+        let mut waiting = self.store.pending_ids(approver.tenants.listed(), task, now()).await?;
+        waiting.sort_unstable();
+        Ok(Waiting(waiting))
+    }
+
     /// Up to a thousand approvals that wait, oldest first, and the cursor to go on from. It waits up to
     /// `patience` for there to be any. A reader misses none that stays, and may be given one again.
     pub async fn pending_after(
@@ -79,8 +95,7 @@ impl Review {
     ) -> Result<(Vec<Approval>, Cursor), Error> {
         let started = Instant::now();
         loop {
-            let mut waiting = self.store.pending_ids(approver.tenants.listed(), task, now()).await?;
-            waiting.sort_unstable();
+            let Waiting(waiting) = self.waiting(approver, task).await?;
             let (page, next) = after.advance(&waiting, PAGE);
             let left = patience.saturating_sub(started.elapsed());
             if page.is_empty() && !left.is_zero() {

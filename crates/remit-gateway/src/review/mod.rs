@@ -12,10 +12,10 @@ use std::sync::Arc;
 use remit_store::{Change, Pin, Record, Store};
 
 pub use self::answers::{MOST_IN_BATCH, Resolution, Shown, Verdict};
-pub use self::approval::{Approval, origin_text, rule_text};
+pub use self::approval::{Approval, Offered, origin_text, rule_text};
 pub use self::changes::CHANGED;
-pub use self::feed::Cursor;
-pub use self::tasks::Marked;
+pub use self::feed::{Cursor, Waiting};
+pub use self::tasks::{Explanation, Marked};
 use crate::identity::new_id;
 use crate::marks::Marks;
 use crate::pins::{self, Lock};
@@ -24,6 +24,7 @@ use crate::tasks::Tasks;
 use crate::world::World;
 use crate::{Approver, Config, Error, now};
 
+#[derive(Clone)]
 pub struct Review {
     pub(crate) store: Store,
     pub(crate) tasks: Arc<Tasks>,
@@ -45,7 +46,7 @@ pub struct PinChange {
     pin: Pin,
 }
 
-fn person_record(approver: &Approver, action: &str) -> Record {
+pub(crate) fn person_record(approver: &Approver, action: &str) -> Record {
     Record {
         id: new_id(),
         at: now(),
@@ -64,7 +65,7 @@ impl Review {
         Self { store, tasks: Arc::default(), marks: Arc::default(), rulings: Arc::default(), world: None }
     }
 
-    fn config(&self) -> Option<&Config> {
+    pub(crate) fn config(&self) -> Option<&Config> {
         self.world.as_ref().map(|world| &*world.config)
     }
 
@@ -93,6 +94,7 @@ impl Review {
 
     /// Pins the definition that `change` showed, and no later one.
     pub async fn accept(&self, approver: &Approver, change: &PinChange) -> Result<(), Error> {
+        rulings::may_rule(approver, None)?;
         let to = Pin { accepted: change.pin.offered.clone(), offered: None, ..change.pin.clone() };
         let record = Record {
             resource: vec![format!("{}/{}", change.upstream, remit_core::brief(&change.name))],

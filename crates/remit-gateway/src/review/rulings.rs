@@ -102,7 +102,7 @@ impl Review {
     }
 }
 
-fn may_rule(approver: &Approver, tenant: Option<&str>) -> Result<(), Error> {
+pub(super) fn may_rule(approver: &Approver, tenant: Option<&str>) -> Result<(), Error> {
     match tenant {
         Some(tenant) => super::tasks::may_review(approver, tenant),
         None if approver.tenants.listed().is_none() => Ok(()),

@@ -18,6 +18,14 @@ pub enum Marked<'a> {
     Resource { type_name: &'a str, id: &'a str },
 }
 
+/// Why a decision went as it did.
+pub struct Explanation {
+    /// The decision, and what followed from it.
+    pub records: Vec<Record>,
+    /// The first record of each decision that it rests on.
+    pub reads: Vec<Record>,
+}
+
 impl Review {
     /// The newest thousand, as they are stored.
     pub async fn tasks(&self, approver: &Approver) -> Result<Vec<Object>, Error> {
@@ -56,8 +64,13 @@ impl Review {
         task.filter(|task| approver.tenants.include(task.principal.tenant())).ok_or(Error::NotFound("task"))
     }
 
-    /// Every record of a decision, and the first record of each decision that it rests on.
+    /// An [`Explanation`], as the HTTP API gives it.
     pub async fn explain(&self, approver: &Approver, id: &str) -> Result<Object, Error> {
+        let Explanation { records, reads } = self.explanation(approver, id).await?;
+        Ok(Object::new().with("records", draft(&records)?).with("reads", draft(&reads)?))
+    }
+
+    pub async fn explanation(&self, approver: &Approver, id: &str) -> Result<Explanation, Error> {
         let visible = async |id: &str| {
             let records = self.store.records(id).await?;
             Ok::<_, Error>(Vec::from_iter(
@@ -83,7 +96,7 @@ impl Review {
         {
             reads.extend(visible(&read).await?.into_iter().next());
         }
-        Ok(Object::new().with("records", draft(&records)?).with("reads", draft(&reads)?))
+        Ok(Explanation { records, reads })
     }
 
     /// The labels that a tenant's writes have left, on each store or on one resource.

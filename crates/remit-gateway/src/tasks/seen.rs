@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use memchr::memmem::Finder;
 use remit_core::Trail;
+use remit_json::{Json, Limits, Node};
 
 const MOST_RESULTS: usize = 64;
 const MOST_BYTES_EACH: usize = 128 << 10;
@@ -55,16 +56,34 @@ impl Seen {
 
     pub fn origin(&self, trail: &Trail) -> String {
         let Trail::Follow(texts) = trail else { return "request".into() };
-        let first_with = |text: &String| {
-            let finder = Finder::new(text);
-            self.results.iter().find(|kept| stands_in(&finder, &kept.bytes))
-        };
-        match texts.iter().find_map(first_with) {
-            Some(kept) => format!("result:{}", kept.decision),
+        match self.first_with(texts) {
+            Some((_, kept)) => format!("result:{}", kept.decision),
             None if self.has_gaps && !texts.is_empty() => "untraced".into(),
             None => "inference".into(),
         }
     }
+
+    /// The field of that result in which the value stood, if the result was structured.
+    pub fn field(&self, trail: &Trail) -> Option<String> {
+        let Trail::Follow(texts) = trail else { return None };
+        let (text, kept) = self.first_with(texts)?;
+        let result = Json::parse(&*kept.bytes, Limits::OWN).ok()?;
+        innermost_key(&text, result.get("structuredContent")?)
+    }
+
+    fn first_with<'t>(&self, texts: &'t [String]) -> Option<(Finder<'t>, &Kept)> {
+        texts.iter().map(Finder::new).find_map(|text| {
+            let kept = self.results.iter().find(|kept| stands_in(&text, &kept.bytes))?;
+            Some((text, kept))
+        })
+    }
+}
+
+fn innermost_key(text: &Finder<'_>, node: Node<'_>) -> Option<String> {
+    let members = node.entries().map(|(key, value)| (Some(key), value));
+    let mut inside = members.chain(node.items().map(|item| (None, item)));
+    let (key, holder) = inside.find(|(_, value)| stands_in(text, value.raw().as_bytes()))?;
+    innermost_key(text, holder).or_else(|| key.map(Into::into))
 }
 
 /// As a whole value: `13` is not in `2013`.
