@@ -26,6 +26,10 @@ use std::{path::Path, sync::Arc};
 
 use secrecy::SecretString;
 
+use audit::index::Indexer;
+pub use audit::{
+    Bookmark, Effort, Filter, LONGEST_PAGE, Measure, Only, Order, Page, Summary, Tail, Tallies, parse_time,
+};
 pub use audit::{Break, Fault, Record, Verdict};
 use bell::Bell;
 pub use change::{Change, Move};
@@ -42,6 +46,7 @@ pub struct Store {
     readers: Arc<Readers>,
     queue: Arc<Queue>,
     bell: Arc<Bell>,
+    indexer: Arc<Indexer>,
 }
 
 /// Who opens a store.
@@ -97,8 +102,12 @@ impl Store {
                 readers,
                 queue: Arc::new(queue),
                 bell: Arc::new(bell()),
+                indexer: Arc::new(Indexer::idle()),
             };
             writer::spawn(&store, inbox, opener == Opener::Gateway && database.is_server()).await?;
+            if opener == Opener::Gateway {
+                store.indexer.start(Arc::clone(&database))?;
+            }
             Ok(store)
         };
         // Boxed, so that callers' futures stay small and their types shallow.
@@ -119,6 +128,7 @@ impl Store {
 
     /// Writes what is queued and closes the store, for all clones. An error counts the records lost.
     pub async fn close(&self) -> Result<()> {
+        self.indexer.stop().await;
         let flushed = self.queue.close().await;
         self.readers.close().await;
         flushed
@@ -129,6 +139,7 @@ impl Store {
     /// A full queue waits half a second before it refuses, and an unhealthy store refuses at once.
     /// A record that was accepted is kept through any failure until it is written or the store closes.
     pub async fn note(&self, record: Record) -> Result<()> {
+        self.indexer.count(1);
         self.queue.note(record).await
     }
 
@@ -140,7 +151,8 @@ impl Store {
     /// next write, a commit that was reported as failed is found whole after the restart. The same goes for
     /// a commit whose answer from a server was lost. So after an error, read before assuming either way.
     pub async fn commit(&self, changes: Vec<Change>) -> Result<()> {
-        self.queue.commit(changes).await
+        let count = changes.len();
+        self.queue.commit(changes).await.inspect(|()| self.indexer.count(count))
     }
 
     /// Checks the database's structure and every audit chain, on one snapshot and in constant memory.

@@ -4,7 +4,7 @@ use sqlx::AssertSqlSafe;
 
 use crate::{
     Entry, Error, Mark, Operation, OperationState, Pin, Record, Result, Store, Task, Token,
-    statement::{Row, Value, query_with},
+    statement::{Row, Statement, Value, query_with},
 };
 
 /// Well below any database's limit on the parameters of one statement.
@@ -162,8 +162,8 @@ impl Store {
         Ok(records)
     }
 
-    async fn fetch<T>(&self, select: Select, read: fn(&Row) -> Result<T>) -> Result<Vec<T>> {
-        let statement = query_with(AssertSqlSafe(select.sql), select.values);
+    pub(crate) async fn fetch<T>(&self, select: Select, read: fn(&Row) -> Result<T>) -> Result<Vec<T>> {
+        let statement = select.into_statement();
         let rows = tokio::select! {
             biased;
             // A call makes several queries, some behind others' locks, and must not wait for each to time out.
@@ -174,30 +174,38 @@ impl Store {
     }
 }
 
-/// A query whose text can only come from literals in this file. Values always travel as parameters.
-struct Select {
+/// A query whose text can only come from literals. Values always travel as parameters.
+pub(crate) struct Select {
     sql: String,
     values: Vec<Value>,
 }
 
 impl Select {
-    fn new(sql: &'static str) -> Self {
-        Self { sql: "SELECT".into(), values: Vec::new() }.sql(sql)
+    pub(crate) fn new(sql: &'static str) -> Self {
+        Self::statement("SELECT").sql(sql)
     }
 
-    fn sql(mut self, sql: &'static str) -> Self {
+    pub(crate) fn statement(sql: &'static str) -> Self {
+        Self { sql: sql.into(), values: Vec::new() }
+    }
+
+    pub(crate) fn into_statement(self) -> Statement {
+        query_with(AssertSqlSafe(self.sql), self.values)
+    }
+
+    pub(crate) fn sql(mut self, sql: &'static str) -> Self {
         self.sql.extend([" ", sql]);
         self
     }
 
-    fn value(mut self, value: impl Into<Value>) -> Self {
+    pub(crate) fn value(mut self, value: impl Into<Value>) -> Self {
         self.values.push(value.into());
         self.sql += &format!(" ${}", self.values.len());
         self
     }
 
     /// The condition that `column` is one of `values`. `None` admits every row, and an empty list none.
-    fn among(self, column: &'static str, values: Option<&[String]>) -> Self {
+    pub(crate) fn among(self, column: &'static str, values: Option<&[String]>) -> Self {
         match values {
             None => self.sql("TRUE"),
             Some([]) => self.sql("FALSE"),
@@ -213,7 +221,7 @@ impl Select {
         }
     }
 
-    fn limit(self, limit: u32) -> Self {
+    pub(crate) fn limit(self, limit: u32) -> Self {
         self.sql("LIMIT").value(i64::from(limit))
     }
 }

@@ -13,7 +13,11 @@ use crate::{
 };
 
 /// Entry `n` turns format `n` into format `n + 1`. A released entry is never edited.
-const MIGRATIONS: &[&str] = &[include_str!("../migrations/1.sql"), include_str!("../migrations/2.sql")];
+const MIGRATIONS: &[&str] = &[
+    include_str!("../migrations/1.sql"),
+    include_str!("../migrations/2.sql"),
+    include_str!("../migrations/3.sql"),
+];
 const CURRENT: i64 = MIGRATIONS.len() as i64;
 
 /// How long to wait for another process that is migrating.

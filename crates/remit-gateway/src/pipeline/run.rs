@@ -272,8 +272,9 @@ impl<'a> Run<'a> {
         self.record.tool_version = Some(tool.definition().version().to_owned());
     }
 
-    /// Gives the record the digest by which the ledger knows the call.
+    /// Gives the record the call's final tier, and the digest by which the ledger knows it.
     pub fn bind(&mut self, call: &Call) {
+        self.record.tier = Some(call.tier() as u8).filter(|&tier| tier > 0);
         let digest = || call.digest(self.session.principal(), self.session.task_id());
         self.record.digest = Some(self.record.digest.clone().unwrap_or_else(digest));
     }
@@ -333,7 +334,7 @@ impl<'a> Run<'a> {
                 advice.extend(
                     (!ways.is_empty()).then(|| format!(" Or do without approval. {}", ways.join(" "))),
                 );
-                let record = (!recorded).then(|| self.waiting(&concerns));
+                let record = (!recorded).then(|| Record { repeat: true, ..self.waiting(&concerns) });
                 (
                     record,
                     NotRun {

@@ -11,10 +11,17 @@
 //! first. A link covers a hash of the record, so the text can be erased and the chain still checked.
 
 mod chain;
+mod facets;
+pub(crate) mod index;
+mod query;
 mod record;
+mod rows;
 mod verify;
 
 pub(crate) use chain::Chain;
+pub use facets::{Measure, Only};
+pub use index::tallies::Tallies;
+pub use query::{Bookmark, Effort, Filter, LONGEST_PAGE, Order, Page, Summary, Tail, parse_time};
 pub(crate) use record::Line;
 pub use record::Record;
 pub(crate) use verify::verify;

@@ -24,6 +24,9 @@ pub struct Record {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub destination: Vec<String>,
     pub origin: String,
+    /// If the origin is a result, the action that gave it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub origin_action: Option<String>,
     pub outcome: String,
     /// A stable code.
     pub reason: String,
@@ -45,6 +48,12 @@ pub struct Record {
     pub digest: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub operation: Option<String>,
+    /// The call's tier, if it is above 0.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tier: Option<u8>,
+    /// The same call was already waiting for a person, so nobody was asked anew.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub repeat: bool,
 }
 
 /// A record as it is stored: its text, and the fields that queries use.
@@ -66,7 +75,9 @@ impl Line {
         // Every record comes by here, and the chain allows no later correction.
         let quoting =
             [&mut record.action].into_iter().chain(&mut record.resource).chain(&mut record.destination);
-        for text in quoting.chain(&mut record.detail).chain(&mut record.advice) {
+        for text in
+            quoting.chain(&mut record.origin_action).chain(&mut record.detail).chain(&mut record.advice)
+        {
             Scrubber::of_process().mask(text, Masking::RESULTS);
         }
         let mut json = Vec::with_capacity(USUAL_SIZE);

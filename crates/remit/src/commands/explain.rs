@@ -70,7 +70,7 @@ impl Explain {
     }
 }
 
-fn call(record: &Record) -> String {
+pub fn call(record: &Record) -> String {
     let part = |word: &str, values: &[String]| {
         (!values.is_empty()).then(|| format!(" {word} {}", values.join(", ")))
     };

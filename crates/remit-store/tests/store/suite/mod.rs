@@ -6,6 +6,7 @@ pub(super) mod failure;
 pub(super) mod generation;
 mod lifetime;
 mod queries;
+mod searching;
 mod sharing;
 pub(super) mod tampering;
 mod text;
