@@ -4,6 +4,7 @@ mod endpoint;
 mod file;
 mod lending;
 mod neighbours;
+mod rehearsal;
 mod secrets;
 mod source;
 mod store;
@@ -25,7 +26,8 @@ pub use self::file::{Limits, Local, Server, Tls};
 pub(crate) use self::lending::{Lending, McpLending};
 use self::secrets::Reader;
 pub use self::source::ConfigError;
-use self::source::{Source, read_text, without_bom};
+pub(crate) use self::source::Source;
+use self::source::{read_text, without_bom};
 pub use self::store::StoreUrl;
 use crate::detectors::Detector;
 use crate::identity::{Holder, Key, Keys, Person, Via};
@@ -76,6 +78,11 @@ impl Config {
     pub fn load_with(path: &Path, environment: Environment<'_>) -> Result<Self, ConfigError> {
         let source = Source::read(path)?;
         let file = source.parse(environment)?;
+        Self::load_parsed(source, file, environment)
+    }
+
+    fn load_parsed(source: Source, file: File, environment: Environment<'_>) -> Result<Self, ConfigError> {
+        let path = &source.path;
         let policy_path = path.with_file_name("").join(&file.policy);
         let text = read_text(&policy_path)
             .map_err(|error| source.locate(unreadable(&policy_path, &error).under(&[&"policy"])))?;

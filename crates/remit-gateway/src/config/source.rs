@@ -52,7 +52,7 @@ impl fmt::Display for ConfigError {
 }
 
 #[derive(Clone, Debug)]
-pub(super) struct Source {
+pub(crate) struct Source {
     pub path: PathBuf,
     pub text: String,
 }
@@ -73,8 +73,13 @@ impl Source {
         })
     }
 
-    pub fn parse(&self, environment: Environment<'_>) -> Result<File, ConfigError> {
+    pub(super) fn parse(&self, environment: Environment<'_>) -> Result<File, ConfigError> {
         self.parse_keys(|_| true, environment)
+    }
+
+    /// For a file that has no variables and holds no secrets.
+    pub fn parse_as_written<T: DeserializeOwned>(&self) -> Result<T, ConfigError> {
+        toml::from_str(&self.text).map_err(|error| self.toml_error(&error))
     }
 
     /// Expands variables only under the top-level keys that are `wanted`.

@@ -6,6 +6,7 @@ mod host_run;
 mod lending;
 mod offered;
 mod sessions;
+mod stand_in;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -45,6 +46,7 @@ enum Backend {
     Mcp(Upstream),
     Functions(Functions),
     BuiltIn(Arc<dyn Toolbox>),
+    StandIn(Arc<crate::scenario::Script>),
 }
 
 pub(crate) enum Answer {
@@ -169,6 +171,7 @@ impl Link {
         let definition = definition.transpose()?;
         let upstream = match &self.backend {
             Backend::Mcp(upstream) => upstream,
+            Backend::StandIn(script) => return Ok(script.answer(order).into()),
             Backend::Functions(functions) => {
                 sent.store(true, Ordering::Relaxed);
                 return functions.call(order, sender).await.map(Answer::from);

@@ -48,7 +48,7 @@ impl Link {
         let mut wanted = self.wanted.subscribe();
         let mut events = match &self.backend {
             Backend::Mcp(upstream) => Some(upstream.events()),
-            Backend::Functions(_) | Backend::BuiltIn(_) => None,
+            Backend::Functions(_) | Backend::BuiltIn(_) | Backend::StandIn(_) => None,
         };
         let (mut announced, mut was_up) = (None, true);
         while !self.slots.is_closed() {
@@ -89,8 +89,9 @@ impl Link {
         self.done.send_replace(u64::MAX);
     }
 
-    async fn fetch(&self) -> Result<(), Error> {
+    pub async fn fetch(&self) -> Result<(), Error> {
         let (offer, definitions) = match &self.backend {
+            Backend::StandIn(_) => return Ok(()),
             Backend::Functions(functions) => (None, functions.definitions()),
             Backend::BuiltIn(toolbox) => (None, super::built_in::definitions(&**toolbox)),
             Backend::Mcp(upstream) => {

@@ -43,6 +43,10 @@ pub struct ConfigFile {
 }
 
 impl ConfigFile {
+    pub fn path(&self) -> &std::path::Path {
+        &self.config
+    }
+
     fn load(&self) -> anyhow::Result<Config> {
         Ok(Config::load(&self.config)?)
     }

@@ -1,1 +1,6 @@
 //! `remit test`.
+
+mod kinds;
+mod mistakes;
+mod playing;
+pub mod project;
