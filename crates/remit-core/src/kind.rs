@@ -28,6 +28,8 @@ pub enum Kind {
     Url,
     /// A file path that does not climb with `..`.
     Path,
+    /// A Git revision or branch, or an id that a server puts into a URL or a command line.
+    Ref,
     /// A bank account, compared without spaces, hyphens or case.
     Account,
     Integer,
@@ -52,6 +54,7 @@ impl Kind {
             Self::Email => email(text),
             Self::Url => url(text).map(String::from),
             Self::Path => path(text),
+            Self::Ref => is_ref(text).then(|| text.to_owned()),
             Self::Account => account(text),
             Self::Integer => number(text).filter(BigDecimal::is_integer).map(|n| n.to_plain_string()),
             Self::Number => number(text).map(|n| n.to_plain_string()),
@@ -69,6 +72,9 @@ impl Kind {
             Self::Email => "one bare mail address, such as name@example.com",
             Self::Url => "an http or https address with no spaces, backslashes or user name",
             Self::Path => "a path with no `..` in it",
+            Self::Ref => {
+                "a name that does not start with `-`, with no `..`, space, backslash or any of `:?#%`"
+            }
             Self::Account => "an account number of letters and digits",
             Self::Integer => "a whole number",
             Self::Number => "a number",
@@ -85,6 +91,7 @@ impl Kind {
             Self::Email => "email",
             Self::Url => "url",
             Self::Path => "path",
+            Self::Ref => "ref",
             Self::Account => "account",
             Self::Integer => "integer",
             Self::Number => "number",
@@ -149,6 +156,13 @@ fn path(text: &str) -> Option<String> {
         (false, joined) if joined.is_empty() => ".".to_owned(),
         (false, joined) => joined,
     })
+}
+
+/// `-x` would be an option, `HEAD:.env` a file, and `../x` or `x?y` another address.
+fn is_ref(text: &str) -> bool {
+    !text.starts_with('-')
+        && !text.contains("..")
+        && !text.contains(|c: char| c.is_whitespace() || "\\:?#%".contains(c))
 }
 
 fn account(text: &str) -> Option<String> {

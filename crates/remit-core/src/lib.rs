@@ -35,8 +35,8 @@ mod tool;
 pub use call::{Call, Completion, MOST_RESOURCES, Value, Vetting, brief};
 pub use clearance::{Basis, Clearance, Versions};
 pub use contract::{
-    Argument, Case, Condition, Contract, Cursor, Errors, Nested, PersonalData, ResultTerms, Role, Runs,
-    Scalar, Shape, Source, Tier,
+    Argument, Case, Condition, Contract, Cursor, Errors, Guard, Nested, PersonalData, ResultTerms, Role,
+    Runs, Scalar, Shape, Source, Tier,
 };
 pub use decide::{Decision, Situation, decide, trail};
 pub use denial::{Cause, Denial, NOT_AVAILABLE};

@@ -116,8 +116,14 @@ impl Rules {
                     continue;
                 }
                 let entry = Contracted { upstream: upstream.clone(), contract };
-                if let Some(earlier) = contracts.insert((*surface, public.clone()), entry) {
-                    return Err(place(clash(*surface, &public, &earlier.upstream, upstream)));
+                // A pack's server may lack the tool, so its clash waits until the server has answered.
+                let key = (*surface, public.clone());
+                match contracts.get(&key) {
+                    Some(_) if entry.contract.packed => {}
+                    Some(earlier) if !earlier.contract.packed => {
+                        return Err(place(clash(*surface, &public, &earlier.upstream, upstream)));
+                    }
+                    _ => _ = contracts.insert(key, entry),
                 }
             }
         }

@@ -132,6 +132,15 @@ impl Call {
         self.values.iter().filter(move |value| value.argument.role() == role)
     }
 
+    /// The paths that its contract guards.
+    pub fn guarded(&self) -> impl Iterator<Item = (crate::Guard, &str)> {
+        self.values.iter().filter_map(|value| Some((value.argument.guard?, value.normal.as_str())))
+    }
+
+    pub fn result_terms(&self) -> &crate::ResultTerms {
+        &self.terms.result
+    }
+
     pub(crate) fn store<'a>(&'a self, rules: &'a crate::Rules) -> &'a str {
         self.terms.store(rules, self.tool.upstream())
     }

@@ -47,6 +47,26 @@ pub struct Argument {
     pub max: Option<Scalar>,
     /// For any other value, a person is asked.
     pub one_of: Option<Vec<Scalar>>,
+    /// It is a path that the server opens, and the rules for secret and protected paths hold for it.
+    pub guard: Option<Guard>,
+    /// It is a source file, in which a bare name such as `user.id` is no link.
+    pub source_code: bool,
+}
+
+/// What a server does with a path.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Guard {
+    /// It reads this file, or lists this folder, on this machine.
+    Read,
+    /// It creates, changes or moves this file on this machine.
+    Write,
+    /// It runs Git in this folder.
+    Repository,
+    /// It hands this file of the call's repository to Git.
+    Stage,
+    /// It reads or, above tier 0, changes this file in a repository elsewhere.
+    Remote,
 }
 
 /// A string, number or boolean in the configuration, held as text.
@@ -177,6 +197,18 @@ impl Argument {
             ["kind"],
             "`min` and `max` need an ordered kind",
             "use integer, number or date"
+        );
+        require!(
+            self.guard.is_none() || kind == Kind::Path,
+            ["guard"],
+            "only a path is guarded",
+            "set `kind = \"path\"`",
+        );
+        require!(
+            !self.source_code || (role == Role::Content && self.kind == Some(Kind::Text)),
+            ["source_code"],
+            "only a text that is content can be source code",
+            "set `role = \"content\"` and `kind = \"text\"`",
         );
         for Scalar(bound) in self.min.iter().chain(&self.max).chain(self.one_of.iter().flatten()) {
             kind.normalize(bound).map_err(|expected| {

@@ -11,7 +11,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
-pub use argument::{Argument, Role, Scalar, Source};
+pub use argument::{Argument, Guard, Role, Scalar, Source};
 pub use result::{Cursor, Errors, Nested, PersonalData, ResultTerms, Shape};
 pub(crate) use result::{Spot, texts};
 pub(crate) use terms::{Compiled, Terms};
@@ -76,6 +76,12 @@ pub struct Contract {
     pub runs: Option<Runs>,
     /// The model can neither list nor call it.
     pub hidden: bool,
+    /// It takes raw SQL, a script or the like. The text names a narrower tool, for `remit check`.
+    pub open_ended: Option<String>,
+    /// It comes from a pack, so the server may be of another version. It may lack the tool or some of
+    /// its arguments, and an argument that the contract does not describe is refused at every tier.
+    #[serde(skip)]
+    pub packed: bool,
 }
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]

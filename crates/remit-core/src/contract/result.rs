@@ -62,6 +62,10 @@ pub struct ResultTerms {
     pub directory: bool,
     /// The record is one that the call made, and holds only what the task wrote.
     pub created: bool,
+    /// Its text may hold a diff. The changes to secret paths are left out.
+    pub diff: bool,
+    /// Its text starts with one of these. Any other result is withheld.
+    pub opens_with: Vec<String>,
 }
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]

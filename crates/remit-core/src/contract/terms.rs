@@ -23,6 +23,7 @@ pub(crate) struct Compiled {
     pub idempotent: Option<Period>,
     pub runs: Option<Runs>,
     pub hidden: bool,
+    pub packed: bool,
 }
 
 /// Everything that holds for one call.
@@ -70,11 +71,12 @@ impl Compiled {
             idempotent: None,
             runs: None,
             hidden: false,
+            packed: false,
         }
     }
 
     pub fn new(contract: &Contract, surface: Surface, declared: &Declared) -> Result<Self, Problem> {
-        let Contract { tier, cases, rate, idempotent, runs, hidden, .. } = contract.clone();
+        let Contract { tier, cases, rate, idempotent, runs, hidden, packed, .. } = contract.clone();
         let ways = [tier.is_some(), !cases.is_empty(), runs.is_some()].into_iter().filter(|way| *way).count();
         require!(
             ways > 0 || hidden,
@@ -114,7 +116,7 @@ impl Compiled {
             result: None,
         };
         let mut otherwise = Terms::new(contract, &base, surface, declared)?;
-        otherwise.needs_roles &= tier.is_some();
+        otherwise.needs_roles &= tier.is_some() || packed;
         // A person's approval of an unforeseen call must not release what the cases would have checked.
         otherwise.unfilterable = compiled_cases.iter().any(|(_, case)| {
             (case.result.is_filtered() || case.names_resources()) && !otherwise.is_scoped()
@@ -123,7 +125,15 @@ impl Compiled {
         if tier.is_some() {
             otherwise.check_late_resources(declared)?;
         }
-        Ok(Self { cases: compiled_cases, otherwise: Arc::new(otherwise), rate, idempotent, runs, hidden })
+        Ok(Self {
+            cases: compiled_cases,
+            otherwise: Arc::new(otherwise),
+            rate,
+            idempotent,
+            runs,
+            hidden,
+            packed,
+        })
     }
 
     pub fn terms_for(&self, arguments: Node<'_>) -> &Arc<Terms> {
@@ -131,6 +141,13 @@ impl Compiled {
             when.iter().all(|(at, wanted)| wanted.holds(at.get(arguments)))
         };
         self.cases.iter().find(|(when, _)| matches(when)).map_or(&self.otherwise, |(_, terms)| terms)
+    }
+
+    /// Whether any of its terms speak of this argument.
+    pub fn describes(&self, name: &str) -> bool {
+        let runs = self.runs.iter().flat_map(|runs| [&runs.tool, &runs.args]);
+        self.all_terms().any(|terms| terms.roles.child(name).is_some())
+            || runs.chain(self.hidden_arguments()).any(|at| *at == Pointer::key(name))
     }
 
     /// The arguments by which a case is chosen.
@@ -216,7 +233,7 @@ impl Terms {
             *roles.entry(at).map_err(|e| place(Problem::new(e)))? = Some((at.clone(), Arc::clone(argument)));
         }
         let plan = check_result(&result, case.tier, surface, declared).map_err(|p| p.under(&[&"result"]))?;
-        let needs_roles = case.tier > Tier::Read;
+        let needs_roles = case.tier > Tier::Read || contract.packed;
         let (readers, store) = (contract.readers.clone(), contract.store.clone());
         declared
             .check_fixed_labels(Layer::of_audience(readers.as_deref()))

@@ -80,7 +80,11 @@ impl FromStr for AudienceEntry {
 #[serde(deny_unknown_fields)]
 pub struct LabelCase {
     /// For each field: a value, a list of values, or `{ present = true }` or `{ present = false }`.
+    #[serde(default)]
     pub when: BTreeMap<Pointer, Condition>,
+    /// It is only for the resources with these ids. That takes no record.
+    #[serde(default)]
+    pub ids: Vec<String>,
     pub trust: Option<Trust>,
     pub sensitivity: Option<Sensitivity>,
     pub audience: Option<Vec<AudienceEntry>>,
@@ -127,9 +131,11 @@ impl<'a> Layer<'a> {
 
     pub(super) fn said(self, about: About<'_>) -> Said {
         let holds = |case: &&LabelCase| {
-            about
-                .record
-                .is_some_and(|record| case.when.iter().all(|(at, wanted)| wanted.holds(at.get(record))))
+            let is_listed = about.resource.is_some_and(|(_, id)| case.ids.iter().any(|listed| listed == id));
+            let meets = |(at, wanted): (&Pointer, &Condition)| {
+                about.record.is_some_and(|record| wanted.holds(at.get(record)))
+            };
+            (case.ids.is_empty() || is_listed) && case.when.iter().all(meets)
         };
         let case = self.cases.iter().find(holds);
         // A record that does not show which case it is in may be open to more than the fallback says.
@@ -167,9 +173,9 @@ impl<'a> Layer<'a> {
     pub fn check(self, declared: &Declared) -> Result<(), Problem> {
         for (position, case) in self.cases.iter().enumerate() {
             require!(
-                !case.when.is_empty() && !case.when.keys().any(Pointer::fans_out),
+                !(case.when.is_empty() && case.ids.is_empty()) && !case.when.keys().any(Pointer::fans_out),
                 ["cases", position],
-                "a case tests one or more single fields",
+                "a case tests one or more single fields, or lists `ids`",
                 "name a field, with no `*`, such as `when.private = false`",
             );
         }

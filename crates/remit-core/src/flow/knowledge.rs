@@ -187,7 +187,19 @@ impl<'a> Knowledge<'a> {
                 .of_role(Role::Control)
                 .filter(|control| !control.is_given() && control.argument.one_of.is_none());
             let texts = self.content().into_iter().chain(controls.map(|control| control.text.clone()));
-            texts.flat_map(|text| links::followable(&text)).collect()
+            // They are counted, since the same text may also stand in an argument that is prose.
+            let mut sources = BTreeMap::<&str, usize>::new();
+            for value in self.call.values.iter().filter(|value| value.argument.source_code) {
+                *sources.entry(&value.normal).or_default() += 1;
+            }
+            let found = texts.flat_map(|text| match sources.get_mut(&*text).filter(|left| **left > 0) {
+                Some(left) => {
+                    *left -= 1;
+                    links::followable_in_source(&text)
+                }
+                None => links::followable(&text),
+            });
+            found.collect()
         })
     }
 

@@ -59,6 +59,20 @@ fn is_link(found: &str) -> bool {
 /// Everything that some program which shows the text might follow. A renderer undoes HTML and
 /// Markdown escapes first, and a browser accepts far more than prose does.
 pub(super) fn followable(text: &str) -> BTreeSet<String> {
+    followable_but(text, |_, _| false)
+}
+
+/// The same for a source file, in which `user.id` is no host. Any form that a renderer loads still counts.
+pub(super) fn followable_in_source(text: &str) -> BTreeSet<String> {
+    followable_but(text, |before, link| {
+        !link.contains("://")
+            && !link.to_ascii_lowercase().starts_with("www.")
+            && !before.trim_end_matches(['\t', '\n', '\r']).ends_with(['/', '\\', ':'])
+    })
+}
+
+/// `is_passed_over` gets the text before a link, and the link.
+fn followable_but(text: &str, is_passed_over: fn(&str, &str) -> bool) -> BTreeSet<String> {
     const MOST_PUNCTUATION: usize = 4;
     const LONGEST_TAIL: usize = 64;
     let unescaped = without_markdown_escapes(&htmlize::unescape(text));
@@ -74,13 +88,10 @@ pub(super) fn followable(text: &str) -> BTreeSet<String> {
                 // The space keeps a link that was cut short from parsing as one that someone vouched for.
                 tail += " …";
             }
-            found.insert(
-                if tail.contains(char::is_alphanumeric) || tail.chars().count() > MOST_PUNCTUATION {
-                    format!("{link}{tail}")
-                } else {
-                    link.to_owned()
-                },
-            );
+            let goes_further =
+                tail.contains(char::is_alphanumeric) || tail.chars().count() > MOST_PUNCTUATION;
+            let whole = if goes_further { format!("{link}{tail}") } else { link.to_owned() };
+            found.extend((!is_passed_over(before, link)).then_some(whole));
             found.extend(leftover(before));
             rest = after;
         }
@@ -157,7 +168,18 @@ mod tests {
             "https://ok.example.com'.evil.test",
         ];
         for text in disguises {
-            assert!(followable(text).iter().any(|link| link != "https://ok.example.com"), "{text}");
+            for found in [followable(text), followable_in_source(text)] {
+                assert!(found.iter().any(|link| link != "https://ok.example.com"), "{text}");
+            }
+        }
+    }
+
+    #[test]
+    fn in_a_source_file_a_member_is_no_link() {
+        let source = "if user.id:\n    self.name = os.name\n";
+        assert!(!followable(source).is_empty() && followable_in_source(source).is_empty());
+        for text in ["<img src= \"//a.example.com/x\">", "www.example.com", "# https://example.com"] {
+            assert!(!followable_in_source(text).is_empty(), "{text}");
         }
     }
 

@@ -59,7 +59,7 @@ impl Typed {
         }
         let folded;
         let (text, value) = match kind {
-            Kind::Id | Kind::Path => (self.0.as_str(), value),
+            Kind::Id | Kind::Path | Kind::Ref => (self.0.as_str(), value),
             _ => {
                 folded = (self.0.to_ascii_lowercase(), value.to_ascii_lowercase());
                 (folded.0.as_str(), folded.1.as_str())

@@ -14,9 +14,9 @@ pub(crate) use schema::{InputSchema, View};
 use crate::contract::{Compiled, Terms};
 use crate::policy::{Action, upstream_uid};
 use crate::problem::require;
-use crate::rules::short;
+use crate::rules::{clash, short};
 use crate::syntax::{Step, Tree};
-use crate::{Lookup, Period, Problem, Rate, Rules, Surface, Template, Tier, digest};
+use crate::{Lookup, Period, Pointer, Problem, Rate, Rules, Surface, Template, Tier, digest};
 
 /// A tool, prompt or resource template as its upstream describes it.
 #[derive(Clone, Debug)]
@@ -101,6 +101,11 @@ impl Rules {
         let place = |p: Problem| p.under(&[&"upstreams", &upstream, &surface.table(), &own_name]);
         let name = terms.public_name(surface, own_name).map_err(place)?;
         let (contract, action) = match written.and(self.contracts.get(&(surface, name.clone()))) {
+            Some(entry) if entry.upstream != upstream => {
+                return Err(
+                    clash(surface, &name, &entry.upstream, upstream).under(&[&"upstreams", &upstream])
+                );
+            }
             Some(entry) => (Arc::clone(&entry.contract), Action::Call(surface, name.clone())),
             None => (Arc::new(Compiled::unknown()), Action::Uncontracted),
         };
@@ -115,7 +120,8 @@ impl Rules {
             None => definition.input_schema(),
         };
         let schema = InputSchema::new(schema.map_err(place)?);
-        check_fit(&contract, &schema.view()).map_err(place)?;
+        let check = if contract.packed { check_packed_fit } else { check_fit };
+        check(&contract, &schema.view()).map_err(place)?;
         Ok(Some(Tool {
             listing: listing(definition, &name, &contract, &schema).map_err(place)?,
             upstream_uid: upstream_uid(upstream).map_err(Problem::new)?,
@@ -219,12 +225,16 @@ fn listing(
     schema: &InputSchema,
 ) -> Result<Json, Problem> {
     let mut listing = Object::copy_of(definition.json.node());
+    // A call that had one of these would be refused, so the model is not offered them.
+    let unknown =
+        schema.view().names().into_iter().filter(|name| contract.packed && !contract.describes(name));
+    let unknown: Vec<_> = unknown.map(|name| Pointer::key(&name)).collect();
     let hidden: Vec<_> = contract.hidden_arguments().collect();
     if name != definition.name {
         listing.set("name", name.to_owned());
     }
     match definition.surface {
-        Surface::Tool if !hidden.is_empty() => {
+        Surface::Tool if !hidden.is_empty() || !unknown.is_empty() => {
             let mut shown = Object::copy_of(schema.json().node());
             for at in hidden.iter().collect::<std::collections::BTreeSet<_>>() {
                 let listed = schema.view().follow(at).is_ok() && !schema.view().names().is_empty();
@@ -235,6 +245,7 @@ fn listing(
                     "fix the whole argument that holds it",
                 );
             }
+            unknown.iter().for_each(|at| _ = schema::hide(&mut shown, at.steps()));
             listing.set("inputSchema", shown);
         }
         Surface::Prompt if !hidden.is_empty() => {
@@ -281,6 +292,19 @@ fn check_fit(contract: &Compiled, schema: &View<'_>) -> Result<(), Problem> {
     with_effects.iter().try_for_each(|terms| check_nested_roles(&terms.roles, schema, &mut Vec::new()))
 }
 
+/// An argument that has moved is refused under its new name, so a pack's contract can bear most changes.
+/// It cannot if what it fixes or selects by is gone, or if no call could be made.
+fn check_packed_fit(contract: &Compiled, schema: &View<'_>) -> Result<(), Problem> {
+    let runs = contract.runs.iter().flat_map(|runs| [&runs.tool, &runs.args]);
+    let id_parts = contract.all_terms().flat_map(|terms| &terms.id_parts);
+    let mut needed = contract.hidden_arguments().chain(id_parts).chain(runs);
+    needed.try_for_each(|at| schema.follow(at).map(drop))?;
+    match schema.required().find(|name| !contract.describes(name)) {
+        Some(name) => Err(Problem::new(format!("the pack does not know its argument `{name}`"))),
+        None => Ok(()),
+    }
+}
+
 fn check_terms_fit(terms: &Terms, schema: &View<'_>) -> Result<(), Problem> {
     let holes = terms.resource.iter().flat_map(|pattern| pattern.id.holes());
     for at in holes.filter_map(|hole| hole.name.parse().ok()) {
@@ -311,7 +335,7 @@ fn check_nested_roles<T>(roles: &Tree<T>, schema: &View<'_>, path: &mut Vec<Step
         .map(|each| (schema.each(), Some(each), Step::Each));
     for (inner, child, step) in named.chain(each).collect::<Vec<_>>() {
         path.push(step);
-        let at = crate::Pointer::from_steps(path.clone());
+        let at = Pointer::from_steps(path.clone());
         require!(
             child.is_some() || path.len() == 1,
             [],

@@ -90,6 +90,12 @@ impl<'a> View<'a> {
         self.keyword("properties").flat_map(Node::entries).map(|(name, _)| name.into_owned()).collect()
     }
 
+    /// The members that every value has, whichever alternative it takes.
+    pub fn required(&self) -> impl Iterator<Item = std::borrow::Cow<'a, str>> {
+        let own = self.variants.first().and_then(|schema| schema.get("required"));
+        own.into_iter().flat_map(Node::items).filter_map(Node::as_str)
+    }
+
     /// Whether it says which members an object has.
     fn lists_members(&self) -> bool {
         self.keyword("properties").next().is_some()

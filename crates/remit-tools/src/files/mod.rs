@@ -3,8 +3,10 @@
 
 mod beneath;
 mod change;
+mod diff;
 pub(crate) mod disk;
 mod git_config;
+mod guard;
 mod hooks;
 mod links;
 mod masked;
@@ -24,6 +26,7 @@ use futures_util::future::BoxFuture;
 use remit_core::{Cause, Denial, MarkKey, Problem, Vetting};
 use remit_json::Node;
 
+pub use self::guard::PathGuard;
 pub use self::hooks::GitPaths;
 use self::links::Links;
 pub use self::masked::restores_masks;

@@ -23,6 +23,7 @@ pub enum Class {
     Secret,
 }
 
+#[derive(Clone)]
 pub struct PathRules {
     root: PathBuf,
     secret: GlobSet,
@@ -34,6 +35,19 @@ pub struct PathRules {
 impl PathRules {
     /// `root` has no symlink in it.
     pub fn new(root: PathBuf, config: &WorkspaceConfig) -> Result<Self, Problem> {
+        Self::with_lists(root, [&config.secret, &config.protected, &config.ordinary])
+    }
+
+    /// For a folder that is no workspace.
+    pub(super) fn built_in() -> Result<Self, Problem> {
+        Self::with_lists("/".into(), [&[], &[], &[]])
+    }
+
+    pub(super) fn at(&self, root: &Path) -> Self {
+        Self { root: root.to_owned(), ..self.clone() }
+    }
+
+    fn with_lists(root: PathBuf, [secret, protected, ordinary]: [&[String]; 3]) -> Result<Self, Problem> {
         let built_in =
             |list: &'static str| list.lines().filter(|line| !line.is_empty() && !line.starts_with('#'));
         let set = |key: &str, anywhere: &mut dyn Iterator<Item = &str>, own: &[String]| {
@@ -43,10 +57,10 @@ impl PathRules {
         };
         Ok(Self {
             root,
-            secret: set("secret", &mut built_in(SECRET), &config.secret)?,
-            protected: set("protected", &mut built_in(PROTECTED), &config.protected)?,
+            secret: set("secret", &mut built_in(SECRET), secret)?,
+            protected: set("protected", &mut built_in(PROTECTED), protected)?,
             templates: set("secret", &mut TEMPLATES.into_iter(), &[])?,
-            ordinary: set("ordinary", &mut std::iter::empty(), &config.ordinary)?,
+            ordinary: set("ordinary", &mut std::iter::empty(), ordinary)?,
         })
     }
 
