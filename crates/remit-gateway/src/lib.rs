@@ -54,7 +54,7 @@ pub use hosting::{Checked, Cleared};
 pub use identity::{Approver, Host, Keys};
 pub use mcp::Listed;
 pub use outcome::{NotRun, Outcome, Status};
-pub use pins::LOCK_FILE;
+pub use pins::{LOCK_FILE, Lock};
 pub use pipeline::{Handover, Session};
 pub use render::{AnswerFormat, ModelAnswer, Rendered};
 pub use review::{

@@ -17,7 +17,8 @@ const SEEN: &str = "";
 pub(crate) type Definitions = BTreeMap<(Surface, String), Definition>;
 
 /// `remit.lock`: the accepted definitions, as `{"upstreams": {NAME: {"tool:NAME": DEFINITION}}}`.
-pub(crate) struct Lock(BTreeMap<String, Definitions>);
+#[derive(Clone, Default)]
+pub struct Lock(BTreeMap<String, Definitions>);
 
 impl Lock {
     pub fn parse(text: String) -> Result<Self, String> {
@@ -41,12 +42,30 @@ impl Lock {
             .map(Self)
     }
 
-    pub fn write(pins: &[Pin]) -> String {
+    /// `None` if the upstream is not in it.
+    pub fn of(&self, upstream: &str) -> Option<Vec<Definition>> {
+        Some(self.0.get(upstream)?.values().cloned().collect())
+    }
+
+    pub fn pin(&mut self, upstream: &str, definitions: Vec<Definition>) {
+        self.0.insert(upstream.to_owned(), definitions.into_iter().map(keyed).collect());
+    }
+
+    pub fn text(&self) -> String {
+        let all = self.0.iter().flat_map(|(upstream, all)| all.values().map(move |one| (upstream, one)));
+        Self::text_of(all.map(|(upstream, one)| (upstream.as_str(), one.clone())))
+    }
+
+    pub(crate) fn write(pins: &[Pin]) -> String {
+        Self::text_of(
+            pins.iter().filter_map(|pin| Some((&*pin.upstream, stored(&pin.name, pin.accepted.as_deref())?))),
+        )
+    }
+
+    fn text_of<'a>(definitions: impl Iterator<Item = (&'a str, Definition)>) -> String {
         let mut upstreams: BTreeMap<&str, remit_json::Object> = BTreeMap::new();
-        for (pin, accepted) in
-            pins.iter().filter_map(|pin| Some((pin, stored(&pin.name, pin.accepted.as_deref())?)))
-        {
-            upstreams.entry(&pin.upstream).or_default().set(pin.name.clone(), accepted.json().clone());
+        for (upstream, definition) in definitions {
+            upstreams.entry(upstream).or_default().set(pin_name(&definition), definition.json().clone());
         }
         let whole = remit_json::Object::new()
             .with("version", 1)

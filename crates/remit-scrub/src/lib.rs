@@ -16,6 +16,7 @@ mod masking;
 pub mod render;
 mod restore;
 mod scrubber;
+pub mod setting;
 mod stream;
 
 pub use find::{Certainty, FORMATS, Finding, Format, checksum};

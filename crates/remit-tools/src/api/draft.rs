@@ -63,9 +63,6 @@ pub fn draft(description: &str, options: &DraftOptions) -> Result<String, Proble
 }
 
 fn contract(upstream: &str, route: &Route) -> Vec<String> {
-    let reviewed = |line: String, doubt: Option<&str>| {
-        doubt.map_or(line.clone(), |doubt| format!("{line} # review: {doubt}"))
-    };
     let (tier, doubt) = tier(route);
     let summary = route.description.lines().next().unwrap_or_default();
     let mut lines = vec![
@@ -82,6 +79,10 @@ fn contract(upstream: &str, route: &Route) -> Vec<String> {
         route.left_out.iter().map(|name| comment(&format!("Left out, since no argument may set it: {name}"))),
     );
     lines
+}
+
+pub(super) fn reviewed(line: String, doubt: Option<&str>) -> String {
+    doubt.map_or(line.clone(), |doubt| format!("{line} # review: {doubt}"))
 }
 
 fn server(document: &Document) -> Option<String> {
@@ -115,7 +116,7 @@ fn credentials(document: &Document, upstream: &str) -> Vec<String> {
 }
 
 /// A description's text must not be able to start a line of its own.
-fn comment(text: &str) -> String {
+pub(super) fn comment(text: &str) -> String {
     format!("# {}", text.replace(char::is_control, " "))
 }
 

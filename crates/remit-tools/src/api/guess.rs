@@ -123,7 +123,7 @@ fn item_schema<'a>(route: &'a Route, schema: &'a Value) -> &'a Value {
 }
 
 /// `createRefund` and `create_refund` have the same.
-fn words(name: &str) -> Vec<String> {
+pub(super) fn words(name: &str) -> Vec<String> {
     let mut spaced = String::new();
     for character in name.chars() {
         spaced.extend((character.is_uppercase() && spaced.ends_with(char::is_lowercase)).then_some(' '));

@@ -6,7 +6,7 @@ mod described;
 mod hosting;
 mod inbox;
 mod prompts;
-mod terminal;
+pub mod terminal;
 mod webhooks;
 
 use crate::harness::*;

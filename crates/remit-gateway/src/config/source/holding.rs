@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use remit_scrub::{Masking, Scrubber, is_word};
+use remit_scrub::setting::{is_named_secret, is_opaque_secret};
+use remit_scrub::{Masking, Scrubber};
 use toml::de::{DeTable, DeValue};
 
 use super::{Environment, read_text};
@@ -47,7 +48,7 @@ impl Holder<'_> {
                 let text =
                     if table == "headers" { text.rsplit(' ').next().unwrap_or_default() } else { text };
                 hold_setting(name, text);
-                if is_opaque(text) && !is_public(name) {
+                if is_opaque_secret(name, text) {
                     Scrubber::of_process().hold(&text.into());
                 }
             }
@@ -67,27 +68,7 @@ impl Holder<'_> {
 
 /// Holding what is no secret would stop each call that names it, so this goes by the name.
 pub(super) fn hold_setting(name: &str, value: &str) {
-    const SECRET: [&str; 12] = [
-        "token",
-        "secret",
-        "pass",
-        "password",
-        "passwd",
-        "passphrase",
-        "authorization",
-        "cookie",
-        "apikey",
-        "secretkey",
-        "accesskey",
-        "privatekey",
-    ];
-    // As often a project's key, a column, a mode or a file's name.
-    const VAGUE: [&str; 5] = ["key", "pat", "credential", "credentials", "auth"];
-    let name = name.to_ascii_lowercase().replace(['_', '-'], "");
-    let ends_in = |words: &[&str]| words.iter().any(|word| name.ends_with(word));
-    let is_words = value.split(['_', '-', '.', '/', ' ']).all(is_word);
-    let is_path = ["/", "./", "~/"].iter().any(|start| value.starts_with(start)) && !is_opaque(value);
-    if (ends_in(&SECRET) || ends_in(&VAGUE) && !is_words) && !ends_in(&["bypass", "compat"]) && !is_path {
+    if is_named_secret(name, value) {
         Scrubber::of_process().hold(&value.into());
     }
     hold_found(value);
@@ -99,20 +80,4 @@ fn hold_found(text: &str) {
     // What is held already would hide what is within it.
     let found = Scrubber::new(&[]).find(text, Masking::SECRETS).into_iter();
     found.filter_map(|found| text.get(found.range)).for_each(|secret| scrubber.hold(&secret.into()));
-}
-
-fn is_opaque(value: &str) -> bool {
-    let is_path = value.starts_with('/') && value.matches('/').count() * 16 > value.len();
-    value.len() >= 20
-        && value.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_+/=".contains(&byte))
-        && value.bytes().filter(u8::is_ascii_digit).count() >= 3
-        && !is_path
-}
-
-fn is_public(name: &str) -> bool {
-    const ENDS: [&str; 12] = [
-        "id", "ids", "name", "model", "version", "path", "dir", "project", "bucket", "tenant", "account",
-        "commit",
-    ];
-    ENDS.iter().any(|end| name.to_ascii_lowercase().ends_with(end))
 }

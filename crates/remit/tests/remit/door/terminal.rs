@@ -19,11 +19,15 @@ pub struct Terminal {
 
 impl Terminal {
     pub fn start(site: &Site, line: &str) -> Self {
-        let (remit, mut command) = (site.command(line), Command::new(PYTHON));
-        let remit = remit.as_std();
+        Self::of(&site.command(line))
+    }
+
+    pub fn of(remit: &Command) -> Self {
+        let (remit, mut command) = (remit.as_std(), Command::new(PYTHON));
         command.args(["-c", ON_A_PTY]).arg(remit.get_program()).args(remit.get_args());
         command.env_clear().envs(remit.get_envs().filter_map(|(name, value)| Some((name, value?))));
-        command.current_dir(site.path("")).stdin(Stdio::piped()).stdout(Stdio::piped()).kill_on_drop(true);
+        command.current_dir(remit.get_current_dir().unwrap());
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).kill_on_drop(true);
         Self { child: command.spawn().expect("run scripts/setup"), unread: Vec::new() }
     }
 
