@@ -44,6 +44,11 @@ pub trait Toolbox: Send + Sync {
         Ok(Vetting::default())
     }
 
+    /// For a call that a coding agent will run in its place: refuses what [`Toolbox::run`] would, as things stand.
+    fn vet_for_agent(&self, _tool: &str, _arguments: Node<'_>, _own: &OwnFiles) -> Result<(), Denial> {
+        Ok(())
+    }
+
     /// Whether this machine has what its tools need. It runs none of them.
     fn check_machine(&self) -> Result<(), String> {
         Ok(())

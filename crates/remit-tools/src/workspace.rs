@@ -133,6 +133,10 @@ impl Toolbox for Workspace {
         self.part(tool).vet(tool, arguments, own)
     }
 
+    fn vet_for_agent(&self, tool: &str, arguments: Node<'_>, own: &OwnFiles) -> Result<(), Denial> {
+        self.files.check_for_agent(tool, arguments, own)
+    }
+
     fn check_machine(&self) -> Result<(), String> {
         self.commands.check_machine()
     }

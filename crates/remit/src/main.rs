@@ -85,7 +85,7 @@ impl Command {
         let done = match self {
             Self::Exec(command) => return command.run().await,
             Self::Init(command) => return command.run().await,
-            Self::Hook(command) => return command.run(),
+            Self::Hook(command) => return command.run().await,
             Self::Check(command) => return command.run().await,
             Self::Test(command) => return command.run().await,
             Self::Forget(command) => return command.run().await,
@@ -113,6 +113,9 @@ impl Command {
 }
 
 fn main() -> ExitCode {
+    if let Some(answered) = hook::answer_early() {
+        return answered;
+    }
     let cli = Cli::parse();
     let usual_level =
         if matches!(cli.command, Command::Demo(_) | Command::Exec(_)) { Level::WARN } else { Level::INFO };

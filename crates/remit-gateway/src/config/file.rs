@@ -73,8 +73,7 @@ pub(super) struct File {
     pub render: RenderConfig,
     #[serde(default)]
     pub detectors: BTreeMap<String, DetectorConfig>,
-    #[serde(default)]
-    pub hooks: crate::hooks::HooksConfig,
+    pub hooks: Option<crate::hooks::HooksConfig>,
     #[serde(default)]
     pub console: crate::console::ConsoleConfig,
     #[serde(default)]

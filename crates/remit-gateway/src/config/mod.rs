@@ -49,7 +49,7 @@ pub struct Config {
     keys: Result<Keys, ConfigError>,
     pub(crate) sign_in: SignIn,
     /// The files that it was read from, and those that hold its secrets.
-    own_files: Vec<PathBuf>,
+    pub(crate) own_files: Vec<PathBuf>,
     /// If it is not the data folder's.
     pub(crate) root_key: Option<RootKey>,
     /// The id of the root key that this one may take over from.
@@ -64,7 +64,7 @@ pub struct Config {
     pub local: Local,
     pub server: Server,
     pub limits: Limits,
-    pub hooks: crate::hooks::HooksConfig,
+    pub(crate) hooks: Option<Arc<crate::hooks::Setup>>,
     pub console: crate::console::Settings,
     pub retention: crate::forgetting::RetentionConfig,
     pub telemetry: crate::telemetry::TelemetryConfig,
@@ -160,6 +160,17 @@ impl Config {
             has_detectors,
         };
         let mut upstreams = BTreeMap::new();
+        let fetchers =
+            file.upstreams.iter().filter(|(_, one)| one.fetch.is_some()).map(|(name, _)| name.clone());
+        let hooks = file.hooks.map(|hooks| hooks.build(&file.workspaces, fetchers.collect(), &base));
+        let hooks = hooks.transpose().map_err(|problem| source.locate(problem))?.map(Arc::new);
+        if let Some(hooks) = &hooks {
+            let reach = reader.setting(crate::hooks::UPSTREAM, |setting| {
+                upstreams::add_agent(&mut declared, hooks, setting, &reader, limits.json())
+            });
+            let reach = reach.map_err(|p| source.locate(p.under(&[&"hooks"])))?;
+            upstreams.insert(crate::hooks::UPSTREAM.to_owned(), reach);
+        }
         for (name, written) in file.upstreams {
             let reach = reader.setting(&name, |setting| {
                 upstreams::add_upstream(&mut declared, written, setting, &reader, limits.json())
@@ -225,7 +236,7 @@ impl Config {
             local,
             server,
             limits,
-            hooks: file.hooks,
+            hooks,
             console,
             retention: file.retention,
             telemetry: file.telemetry,

@@ -53,6 +53,20 @@ pub(super) fn add_workspace(
     Ok(reach)
 }
 
+pub(super) fn add_agent(
+    declared: &mut Declared,
+    hooks: &crate::hooks::Setup,
+    setting: &Setting<'_>,
+    reader: &Reader<'_>,
+    limits: remit_json::Limits,
+) -> Result<Reach, Problem> {
+    let mut reach = Reach::new(&Upstream::default(), vec![hooks.toolbox()?], limits, setting, reader)?;
+    reach.is_host_run = true;
+    let terms = UpstreamTerms { is_local: true, ..UpstreamTerms::default() };
+    declare(declared, setting.name, terms, reach.toolbox())?;
+    Ok(reach)
+}
+
 fn declare(
     declared: &mut Declared,
     name: &str,

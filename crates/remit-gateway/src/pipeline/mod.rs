@@ -7,6 +7,7 @@ mod earlier;
 mod execute;
 mod facts;
 mod handover;
+mod hooked;
 mod labelling;
 mod ledger;
 mod plan;
@@ -40,6 +41,8 @@ pub struct Session {
     pub(crate) expires_at: Millis,
     /// A signed-in user, as their token describes them.
     claimed: Option<Arc<Principal>>,
+    /// A coding agent runs its calls, whosever tools they are.
+    is_hooked: bool,
 }
 
 /// What the model asks for. Nothing in it is believed.
@@ -103,7 +106,7 @@ impl Reply {
 
 impl Session {
     pub(crate) fn new(shared: Arc<Shared>, task: Arc<Task>, expires_at: Millis) -> Self {
-        Self { shared, task, expires_at, claimed: None }
+        Self { shared, task, expires_at, claimed: None, is_hooked: false }
     }
 
     pub(crate) fn claiming(self, principal: Principal) -> Self {
@@ -217,7 +220,8 @@ impl Run<'_> {
             self.withdraw_revoked_classes(&mut held).await?;
             let situation = self.situation(subject, &held, facts);
             let origin = self.session.task.seen.lock().origin(&trail(call, &situation));
-            let is_read = call.tier() == Tier::Read && matches!(self.errand, Errand::Call);
+            let is_hooked = self.session.is_hooked;
+            let is_read = call.tier() == Tier::Read && (is_hooked || matches!(self.errand, Errand::Call));
             let decision = (is_read && self.over_rate.is_none()).then(|| decide(call, &situation));
             self.record.origin = origin;
             match decision {
@@ -226,6 +230,9 @@ impl Run<'_> {
                 Some(Decision::Allow(permit)) if permit.spend().is_none() => {
                     drop(held);
                     self.session.shared.store.note(self.allowed(&permit)).await?;
+                    if is_hooked {
+                        return self.hand_out(*permit, "", now()).await.map(Reply::Cleared);
+                    }
                     return self.execute(*permit, None, &mut Progress::default()).await.map(Reply::from);
                 }
                 _ if left.is_some_and(CancellationToken::is_cancelled) => return Err(Stop::cancelled()),
@@ -251,7 +258,8 @@ impl Run<'_> {
     }
 
     pub(crate) fn is_host_run(&self, tool: &Tool) -> bool {
-        self.world.links.get(tool.upstream()).is_some_and(|link| link.reach.is_host_run)
+        self.session.is_hooked
+            || self.world.links.get(tool.upstream()).is_some_and(|link| link.reach.is_host_run)
     }
 
     /// Whether the tool is on, and is run by whoever is about to run it.
@@ -282,6 +290,13 @@ impl Run<'_> {
         };
         let vetting =
             toolbox.vet(tool.definition().name(), call.arguments().node(), &self.world.own_files)?;
+        if self.session.is_hooked && matches!(self.errand, Errand::Check) {
+            toolbox.vet_for_agent(
+                tool.definition().name(),
+                call.arguments().node(),
+                &self.world.own_files,
+            )?;
+        }
         Ok(call.vetted(vetting))
     }
 

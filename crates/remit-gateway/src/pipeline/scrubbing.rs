@@ -50,8 +50,8 @@ impl Run<'_> {
 
         let has = |role| call.values_of(role).next().is_some();
         let overwrites_nothing = call.tier() == Tier::Read || has(Role::Destination) && !has(Role::Target);
-        if overwrites_nothing || is_workspace && remit_tools::files::restores_masks(tool.definition().name())
-        {
+        let restores = is_workspace && remit_tools::files::restores_masks(tool.definition().name());
+        if overwrites_nothing || restores && !self.session.is_hooked {
             return Ok(());
         }
         match masks(arguments).find_map(|range| arguments.get(range)) {

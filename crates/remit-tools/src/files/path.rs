@@ -1,5 +1,7 @@
 //! From the model's text to a place in the workspace.
 
+mod foreign;
+
 use std::ffi::OsStr;
 use std::fmt;
 use std::fs::File;

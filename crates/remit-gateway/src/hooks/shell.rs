@@ -1,0 +1,168 @@
+//! Where an agent's command runs: in the sandbox, or outside it once a person has said yes.
+
+use std::path::Path;
+
+use remit_core::{Cause, Denial, brief};
+use remit_json::Object;
+use remit_tools::commands::EXEC_TOOL;
+use remit_tools::files::Class;
+
+use super::calls::{Plan, Spot, proposal};
+use super::words::{plain_commands, quoted, rough_commands};
+use super::{Ruling, Shell, Visit, out_of_reach, tools};
+use crate::pipeline::Proposal;
+
+/// A comment, so that the command runs as it was shown.
+const OUTSIDE_MARK: &str = "# remit: outside";
+pub const OUTSIDE_ADVICE: &str = "If a command needs the network, or must change `.git`, \
+    repeat it with `# remit: outside` as its first line, and a person will be asked.";
+
+/// The subcommands with which an agent could approve, shed labels, or speak for a person.
+const PERSONS_OWN: [&str; 17] = [
+    "approvals",
+    "exec",
+    "forget",
+    "hook",
+    "init",
+    "labels",
+    "login",
+    "logout",
+    "operations",
+    "pins",
+    "restore",
+    "revoke",
+    "rules",
+    "serve",
+    "stdio",
+    "tasks",
+    "undo",
+];
+
+pub(super) fn introduction() -> String {
+    format!(
+        "Remit guards this project. Commands run in a sandbox with no network and no secret files, and `cd` \
+         lasts for one command. {OUTSIDE_ADVICE}"
+    )
+}
+
+impl Visit<'_> {
+    pub(super) async fn plan_command(&self, shell: &Shell) -> Result<Plan, Denial> {
+        let command = &shell.command;
+        // They could hide part of it from a person, or end the quotation in a shell that has a terminal.
+        if command.contains(|c: char| c.is_control() && c != '\n' && c != '\t') {
+            return Err(
+                Cause::BadArguments.because("A command holds no control character; write it as an escape")
+            );
+        }
+        let folder = self.event.cwd.join(shell.folder.as_deref().unwrap_or_default());
+        let spot = self.spot(shell.folder.as_deref().unwrap_or_default()).ok();
+        let wants_outside = shell.wants_outside || command.trim_start().starts_with(OUTSIDE_MARK);
+        if let Some(spot) = spot.as_ref().filter(|_| shell.can_rewrite && !wants_outside) {
+            if let Some(line) = self.local_git(spot, command).await {
+                let call = proposal(tools::GIT, Object::new().with("command", command.clone()))?;
+                return Ok(Plan::Calls(vec![call], Ruling::Rewrite(line)));
+            }
+            if !self.is_listed_as_outside(command) && self.has_sandbox(spot) {
+                return Ok(Plan::Settled(Ruling::Rewrite(self.in_sandbox(spot, command))));
+            }
+        }
+        let pinned = || format!("cd {} || exit\n{command}", quoted([&*folder.to_string_lossy()]));
+        let allowed = if shell.folder.is_none() { Ruling::Rewrite(pinned()) } else { Ruling::Allow };
+        if let Some(reads) = spot.and_then(|spot| self.harmless(&spot, command)).transpose()? {
+            return Ok(Plan::Calls(reads, allowed));
+        }
+        self.check_outside(command, &folder)?;
+        let arguments = Object::new()
+            .with("command", command.clone())
+            .with("folder", folder.to_string_lossy().into_owned());
+        Ok(Plan::Calls(vec![proposal(tools::COMMAND, arguments)?], allowed))
+    }
+
+    fn is_listed_as_outside(&self, command: &str) -> bool {
+        let begins = |words: &[String], start: &str| {
+            start
+                .split_whitespace()
+                .enumerate()
+                .all(|(at, word)| words.get(at).is_some_and(|own| own == word))
+        };
+        let listed = &self.setup().written.outside;
+        rough_commands(command).iter().any(|words| listed.iter().any(|start| begins(words, start)))
+    }
+
+    fn has_sandbox(&self, spot: &Spot<'_>) -> bool {
+        let Ok(any) = Object::new().with("command", vec!["true"]).to_json() else { return false };
+        let tools = self.toolbox(&spot.folder.name).filter(|_| spot.folder.has_exec);
+        tools.is_some_and(|tools| tools.vet(EXEC_TOOL, any.node(), &self.world.own_files).is_ok())
+    }
+
+    /// `remit exec` decides it, in this task, when the agent runs it.
+    fn in_sandbox(&self, spot: &Spot<'_>, command: &str) -> String {
+        let (project, prefix) = (self.setup().project.root().to_string_lossy(), &spot.folder.prefix);
+        let mut words = Vec::from_iter(self.door.exec.iter().map(String::as_str));
+        words.extend(["--client", self.event.client, "--project", &project, "--here"]);
+        words.extend(["--prefix", prefix].into_iter().filter(|_| !prefix.is_empty()));
+        words.extend(["--", &self.setup().written.shell, "-c", command]);
+        quoted(words)
+    }
+
+    /// The reads that a command comes to, if it does nothing else.
+    fn harmless(&self, spot: &Spot<'_>, command: &str) -> Option<Result<Vec<Proposal>, Denial>> {
+        let (mut reads, folder) = (Vec::new(), spot.whole());
+        for words in plain_commands(command).filter(|_| !command.contains(['$', '!']))? {
+            let (program, arguments) = words.split_first()?;
+            let letters = match program.as_str() {
+                "ls" => "1AFalhrt",
+                "cat" => "n",
+                "head" | "tail" => "n0123456789",
+                "wc" => "clw",
+                "pwd" if arguments.is_empty() => "",
+                _ => return None,
+            };
+            let is_count = |word: &str| letters.contains('0') && word.parse::<u32>().is_ok();
+            let (mut paths, mut previous) = (Vec::new(), "");
+            for word in arguments {
+                // Some systems take whatever follows the first path for another path.
+                match word.strip_prefix('-') {
+                    Some("") => return None,
+                    Some(flags) if paths.is_empty() && flags.chars().all(|c| letters.contains(c)) => {}
+                    Some(_) => return None,
+                    None if previous == "-n" && is_count(word) => {}
+                    None => paths.push(word.as_str()),
+                }
+                previous = word;
+            }
+            paths.extend(paths.is_empty().then_some(""));
+            reads.extend(paths.into_iter().map(|path| self.reading(&self.spot_from(&folder, path)?)));
+        }
+        (reads.len() <= 16).then(|| reads.into_iter().collect())
+    }
+
+    /// Spares a person the questions to which the answer must be no. A shell can spell anything in other
+    /// ways, so what guards the rest is that they see the command.
+    fn check_outside(&self, command: &str, folder: &Path) -> Result<(), Denial> {
+        let bare = command.replace(['\'', '"', '\\'], "");
+        let tokens = Vec::from_iter(bare.split(|c: char| c.is_whitespace() || ";&|()<>`=".contains(c)));
+        let program = self.door.exec.first().and_then(|program| Path::new(program).file_name());
+        let is_remit = |token: &&str| {
+            Path::new(token).file_name().is_some_and(|name| name == "remit" || Some(name) == program)
+        };
+        let mut after_remit = tokens.iter().skip_while(|token| !is_remit(token));
+        if after_remit.any(|token| PERSONS_OWN.contains(token)) {
+            return Err(out_of_reach(
+                "That command of Remit's is for a person to run, at their own terminal",
+            ));
+        }
+        let project = &self.setup().project;
+        let is_secret = |word: &&String| {
+            let whole = folder.join(word.trim_start_matches(['<', '>', '@']).trim_end_matches([';', ')']));
+            let path = whole.strip_prefix(project.root()).unwrap_or(&whole);
+            !word.contains(char::is_whitespace)
+                && !word.contains("://")
+                && project.rules.class(path, &self.world.own_files) == Class::Secret
+        };
+        match shlex::split(command).unwrap_or_default().iter().find(is_secret) {
+            Some(word) => Err(out_of_reach(format!("`{}` is a secret path", brief(word)))),
+            None => Ok(()),
+        }
+    }
+}
