@@ -100,6 +100,7 @@ class EmbeddedGateway(Gateway):
         self.approver = approver
         self.pid = process.pid
         self._process = process
+        host.link.ended = approver._link.ended = process.ended
         atexit.register(self.close)
 
     def close(self) -> None:

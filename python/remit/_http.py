@@ -8,6 +8,7 @@ import os
 import re
 import select
 import ssl
+import threading
 import time
 import weakref
 from collections import deque
@@ -86,6 +87,8 @@ class Link:
         self._base = parts.path.rstrip("/")
         self._timeout = timeout
         self._idle: Idle = deque()
+        # Set once an embedded gateway has ended, since any program may then take its port.
+        self.ended = threading.Event()
         weakref.finalize(self, _close_all, self._idle)
 
     def get(self, key: Secret, path: str) -> Json:
@@ -113,6 +116,8 @@ class Link:
 
     def _exchange(self, key: Secret, verb: str, path: str, body: bytes | None) -> tuple[int, str]:
         """Never tries again: only the caller knows whether a request may be repeated."""
+        if self.ended.is_set():
+            raise UnreachableError(f"no answer from Remit at {self.url}: it has stopped")
         connection = self._connection()
         try:
             if connection.sock is None:

@@ -63,6 +63,7 @@ class Process:
         self._heard = threading.Event()
         self._gateway: subprocess.Popen[str] | None = None
         self.url = ""
+        self.ended = threading.Event()
         self._watcher = subprocess.Popen(
             ["/bin/sh", "-c", _WATCHER, "remit-watcher", folder],
             env={"PATH": os.environ.get("PATH", os.defpath)},
@@ -112,6 +113,7 @@ class Process:
                 elif self.url:
                     _log.warning("%s", line)
                 self._last_lines.append(line)
+        self.ended.set()
         self._heard.set()
 
     def stop(self) -> None:
@@ -129,6 +131,7 @@ class Process:
         self._let_go()
         if self._gateway:
             self._gateway.wait()
+        self.ended.set()
         shutil.rmtree(self._folder, ignore_errors=True)
 
     def _let_go(self) -> None:

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import socket
 import sys
 import tempfile
 import tomllib
@@ -120,6 +121,21 @@ def test_p10_a_task_and_its_approval_outlast_a_restart(start, leaves_nothing):
     second = start(tools=tools)
     second.approver.approve(second.approver.show(approval))
     assert "Hello, Bo." in second.resume_task(task.id).call("greet", {"name": "Bo"}).text
+
+
+def test_p2_whoever_takes_a_dead_gateways_port_is_not_asked(start):
+    gateway = start(tools=[remit.tool(tier=0)(greet)])
+    task = gateway.open_task("sam", "acme")
+    os.kill(gateway.pid, signal.SIGKILL)
+    eventually("its end to be noticed", gateway._process.ended.is_set)
+    gateway.close()
+    with socket.create_server(("127.0.0.1", int(gateway.url.rpartition(":")[2]))) as squatter:
+        for ask in (lambda: task.call("greet", {"name": "Bo"}), gateway.approver.pending):
+            with pytest.raises(remit.UnreachableError, match="has stopped"):
+                ask()
+        squatter.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            squatter.accept()
 
 
 def test_the_gateway_outlives_the_thread_that_started_it(start):

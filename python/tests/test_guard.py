@@ -292,8 +292,8 @@ def test_answers_are_rendered_and_ended_tasks_refuse(start):
     with clean(gateway) as closed:
         rendered = closed.render("**Hi** ![](https://evil.example/?q=1)")
     assert "<strong>Hi</strong>" in rendered.html and "<img" not in rendered.html
-    revoked = clean(gateway)
-    revoked.revoke()
+    with clean(gateway) as revoked:
+        revoked.revoke()
     for task, status in [(closed, "closed"), (revoked, "revoked")]:
         assert task.show()["status"] == status
         assert task.call("read").code == "task_ended"
