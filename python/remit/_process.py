@@ -83,8 +83,9 @@ class Process:
     def _start(self, command: list[Place], env: Mapping[str, str]) -> None:
         try:
             self._gateway = subprocess.Popen(
-                [*command, "--listen", "127.0.0.1:0", "--log", "info"],
-                env=env,
+                [*command, "--listen", "127.0.0.1:0"],
+                # The port is read from the log.
+                env={**env, "REMIT_LOG": "info", "REMIT_LOG_FORMAT": "text"},
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.PIPE,

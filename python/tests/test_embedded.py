@@ -138,6 +138,11 @@ def test_p2_whoever_takes_a_dead_gateways_port_is_not_asked(start):
             squatter.accept()
 
 
+def test_the_environments_log_settings_do_not_hide_the_port(start):
+    gateway = start(env={"REMIT_LOG": "error", "REMIT_LOG_FORMAT": "json"})
+    assert gateway.open_task("sam", "acme").show()["status"] == "open"
+
+
 def test_the_gateway_outlives_the_thread_that_started_it(start):
     with ThreadPoolExecutor(1) as thread:
         gateway = thread.submit(start).result()
