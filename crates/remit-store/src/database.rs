@@ -1,5 +1,7 @@
 //! The one place that chooses between SQLite and PostgreSQL.
 
+mod peek;
+
 use std::time::{Duration, Instant};
 
 use crate::{Error, Result, connection::Connection, postgres, sqlite};

@@ -62,6 +62,11 @@ impl StoreUrl {
             .map_err(|problem| source.locate(problem))
     }
 
+    /// Reads the pins there, and changes nothing.
+    pub async fn pins(&self) -> Result<Vec<remit_store::Pin>, remit_store::Error> {
+        Store::pins_at(&self.0).await
+    }
+
     /// Opens the store there, only if a gateway has made one.
     pub async fn open_existing(&self) -> Result<Store, remit_store::Error> {
         Store::connect_existing(&self.0).await

@@ -41,6 +41,9 @@ pub struct Record {
     pub reads: Vec<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub rules: Vec<String>,
+    /// As JSON, the attributes that policy saw and that no task holds, so that it can be asked again.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub weighed: Option<String>,
     pub policy_version: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub tool_version: Option<String>,
