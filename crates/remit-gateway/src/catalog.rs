@@ -8,6 +8,7 @@ use remit_json::Json;
 
 use crate::pins::Vetted;
 use crate::upstream::Offered;
+use crate::visible;
 
 #[derive(Default)]
 pub(crate) struct Catalog {
@@ -27,7 +28,8 @@ impl Catalog {
         let resources = rules.resources().map_err(|problem| problems.push(problem)).unwrap_or_default();
         let mut catalog =
             Self { resources: resources.into_iter().map(Arc::new).collect(), ..Self::default() };
-        for (upstream, vetted) in &vetted {
+        let all = &vetted;
+        for (upstream, vetted) in all {
             problems.extend(unoffered(rules, upstream, vetted));
             for definition in vetted.withheld.values() {
                 catalog.withhold(rules, upstream, definition);
@@ -35,7 +37,14 @@ impl Catalog {
             for definition in vetted.accepted.values() {
                 if let Err(problem) = catalog.add(rules, upstream, definition, earlier) {
                     catalog.withhold(rules, upstream, definition);
-                    problems.push(problem);
+                    if !is_from_a_pack(rules, all, upstream, definition) {
+                        problems.push(problem);
+                    } else if !earlier.was_withheld(rules, upstream, definition) {
+                        let (name, why) = (visible(definition.name()), visible(&problem.message));
+                        tracing::warn!(
+                            "`{name}` of `{upstream}` is withheld, as it does not fit its pack: {why}. To use it, write its contract"
+                        );
+                    }
                 }
             }
         }
@@ -81,6 +90,11 @@ impl Catalog {
     fn withhold(&mut self, rules: &Rules, upstream: &str, definition: &Definition) {
         let name = rules.public_name(upstream, definition.surface(), definition.name());
         self.withheld.extend(name.map(|name| (definition.surface(), name)));
+    }
+
+    fn was_withheld(&self, rules: &Rules, upstream: &str, definition: &Definition) -> bool {
+        let name = rules.public_name(upstream, definition.surface(), definition.name());
+        name.is_some_and(|name| self.is_withheld(definition.surface(), &name))
     }
 
     pub fn get(&self, surface: Surface, name: &str) -> Option<&Arc<Tool>> {
@@ -136,6 +150,28 @@ impl Catalog {
     }
 }
 
+fn is_packed(rules: &Rules, upstream: &str, key: &(Surface, String)) -> bool {
+    let contract = rules.declared().upstreams.get(upstream).and_then(|terms| terms.contracts.get(key));
+    contract.is_some_and(|contract| contract.packed)
+}
+
+/// Whether a definition's problem is only that the server is not the version that a pack was written for.
+/// Two tools that both exist and share a name are the configuration's mistake.
+fn is_from_a_pack(
+    rules: &Rules,
+    all: &BTreeMap<String, Vetted>,
+    upstream: &str,
+    definition: &Definition,
+) -> bool {
+    let surface = definition.surface();
+    let Some(name) = rules.public_name(upstream, surface, definition.name()) else { return false };
+    let Some(owner) = rules.owner(surface, &name) else { return false };
+    let prefix = rules.declared().upstreams.get(owner).map_or("", |terms| &terms.prefix);
+    let key = (surface, name.strip_prefix(prefix).unwrap_or(&name).to_owned());
+    let is_offered = || all.get(owner).is_some_and(|vetted| vetted.accepted.contains_key(&key));
+    is_packed(rules, owner, &key) && (owner == upstream || !is_offered())
+}
+
 /// Contracts and look-ups that name something which the upstream has never had.
 fn unoffered(rules: &Rules, upstream: &str, vetted: &Vetted) -> Vec<Problem> {
     let known = || vetted.accepted.keys().chain(vetted.withheld.keys()).chain(vetted.gone.keys());
@@ -152,6 +188,7 @@ fn unoffered(rules: &Rules, upstream: &str, vetted: &Vetted) -> Vec<Problem> {
     };
     let contracts =
         rules.declared().upstreams.get(upstream).into_iter().flat_map(|terms| terms.contracts.keys());
+    let contracts = contracts.filter(|key| !is_packed(rules, upstream, key));
     let contracts = contracts.filter(|(surface, _)| *surface != Surface::Resource).filter_map(|key| {
         check(key).err().map(|problem| problem.under(&[&"upstreams", &upstream, &key.0.table(), &key.1]))
     });

@@ -72,6 +72,9 @@ enum Command {
     Login(commands::login::Login),
     /// Forget such a login, and revoke its tokens.
     Logout(commands::login::Whose),
+    /// List and show the built-in contracts for well-known servers.
+    #[command(subcommand)]
+    Packs(commands::packs::Packs),
     /// Review tool definitions that are new or have changed.
     Pins(pins::Pins),
     /// Search, export and verify the audit record.
@@ -105,6 +108,7 @@ impl Command {
             Self::Undo(command) => command.run().await,
             Self::Login(command) => command.run().await,
             Self::Logout(whose) => whose.log_out().await,
+            Self::Packs(command) => command.run(),
             Self::Pins(command) => command.run().await,
             Self::Audit(command) => command.run().await,
         };

@@ -250,10 +250,12 @@ pub(super) struct Upstream {
     pub database: Option<DatabaseConfig>,
     /// Its tool sends mail.
     pub smtp: Option<SmtpConfig>,
+    /// The built-in contracts for this server, by a name from `remit packs list`. What is written here wins.
+    pub pack: Option<String>,
     /// Put before the names of its tools and prompts.
     pub prefix: String,
     /// It may have restricted data from any source, and what it writes at tier 1 has no other reader.
-    pub internal: bool,
+    pub internal: Option<bool>,
     /// For its results, unless their contracts say otherwise. By default, `untrusted`.
     pub trust: Option<Trust>,
     /// For its results, unless their contracts say otherwise. By default, `restricted`.

@@ -18,6 +18,7 @@ use remit_auth::sign_in::SignIn;
 use remit_auth::{RootKey, Secrets};
 use remit_core::{ApprovalPolicy, Declared, Place, Problem, Rules};
 use remit_tools::OwnFiles;
+use remit_tools::files::PathGuard;
 use secrecy::ExposeSecret;
 
 pub(crate) use self::endpoint::Reach;
@@ -57,6 +58,7 @@ pub struct Config {
     /// Whether Remit has an issuer to sign JWTs as.
     pub(crate) signs: bool,
     pub(crate) workspaces: Vec<String>,
+    pub(crate) path_guard: PathGuard,
     pub(crate) lock: Option<Lock>,
     store: Option<StoreUrl>,
     pub(crate) rendering: Rendering,
@@ -114,6 +116,7 @@ impl Config {
     ) -> Result<Self, ConfigError> {
         let base = folder_of(&source.path);
         neighbours::keep_apart(&mut file.workspaces, &file.upstreams, &base).map_err(|p| source.locate(p))?;
+        let path_guard = PathGuard::new(&base, file.workspaces.values());
         let File {
             hosts,
             approvers,
@@ -229,6 +232,7 @@ impl Config {
             replaced_key: file.credentials.replaces,
             signs: file.credentials.issuer.is_some(),
             workspaces,
+            path_guard,
             lock,
             store,
             rendering,

@@ -74,7 +74,9 @@ impl Source {
     }
 
     pub(super) fn parse(&self, environment: Environment<'_>) -> Result<File, ConfigError> {
-        self.parse_keys(|_| true, environment)
+        let mut file = self.parse_keys(|_| true, environment)?;
+        super::upstreams::add_packs(&mut file).map_err(|problem| self.locate(problem))?;
+        Ok(file)
     }
 
     /// For a file that has no variables and holds no secrets.

@@ -3,12 +3,62 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use remit_core::{Declared, Problem, Surface, UpstreamTerms};
+use remit_core::{Contract, Declared, Problem, Surface, UpstreamTerms};
 use remit_tools::{Setting, Toolbox, WorkspaceConfig};
 
 use super::Reach;
-use super::file::Upstream;
+use super::file::{File, Upstream};
 use super::secrets::Reader;
+use crate::packs::{self, Contents};
+
+/// Fills in what each upstream's pack says, wherever the configuration is silent.
+pub(super) fn add_packs(file: &mut File) -> Result<(), Problem> {
+    let mut types = BTreeMap::new();
+    for (name, upstream) in &mut file.upstreams {
+        let Some(pack) = &upstream.pack else { continue };
+        let place = |problem: Problem| problem.under(&[&"upstreams", name, &"pack"]);
+        let mut contents = packs::named(pack).and_then(|pack| pack.contents(name)).map_err(place)?;
+        for (type_name, packed) in std::mem::take(&mut contents.resources) {
+            let merged = packs::beneath(file.resources.remove(&type_name), packed);
+            add_new(&mut types, type_name, merged).map_err(place)?;
+        }
+        if contents.reaches_files {
+            join_workspace(upstream, &file.workspaces).map_err(place)?;
+        }
+        fill(upstream, contents);
+    }
+    file.resources.extend(types);
+    Ok(())
+}
+
+/// A server that opens a workspace's files must not be a way round their labels.
+fn join_workspace(
+    upstream: &mut Upstream,
+    workspaces: &BTreeMap<String, WorkspaceConfig>,
+) -> Result<(), Problem> {
+    if workspaces.len() > 1 && upstream.store.is_none() {
+        return Err(Problem::new("this server opens files, and nothing says which workspace's")
+            .fix("set `store` to that workspace's name, or to a new name if it reaches none"));
+    }
+    let store = upstream.store.clone().or_else(|| workspaces.keys().next().cloned());
+    let workspace = store.as_ref().and_then(|name| workspaces.get(name));
+    let sensitivity = workspace.map(|workspace| workspace.sensitivity.unwrap_or_default());
+    (upstream.store, upstream.sensitivity) = (store, upstream.sensitivity.or(sensitivity));
+    Ok(())
+}
+
+fn fill(upstream: &mut Upstream, pack: Contents) {
+    // Behind a URL there is another party, whatever the server is.
+    upstream.internal.get_or_insert(pack.internal && upstream.url.is_none());
+    upstream.sensitivity = upstream.sensitivity.or(pack.sensitivity);
+    upstream.audience = upstream.audience.take().or(pack.audience);
+    upstream.store = upstream.store.take().or(pack.store);
+    for (own, packed) in [(&mut upstream.tools, pack.tools), (&mut upstream.resources, pack.uris)] {
+        for (name, contract) in packed {
+            own.entry(name).or_insert(Contract { packed: true, ..contract });
+        }
+    }
+}
 
 pub(super) fn add_upstream(
     declared: &mut Declared,
@@ -28,6 +78,7 @@ pub(super) fn add_upstream(
     let reach = Reach::new(&written, toolboxes.collect::<Result<_, _>>()?, limits, setting, reader)?;
     let is_local = written.command.is_some() || written.library;
     let Upstream { prefix, internal, trust, sensitivity, audience, store, .. } = written;
+    let internal = internal.unwrap_or_default();
     let tables = Surface::ALL.into_iter().zip([written.tools, written.prompts, written.resources]);
     let contracts = tables.flat_map(|(surface, table)| {
         table.into_iter().map(move |(name, contract)| ((surface, name), contract))

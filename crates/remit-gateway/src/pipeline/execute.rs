@@ -13,6 +13,7 @@ use super::labelling::Creation;
 use super::relay::Relay;
 use super::scrubbing::ResultScrub;
 use super::{Errand, Run, Stop, scrubbing, sealed_change};
+use crate::packs::results;
 use crate::upstream::{Answer, Sender};
 use crate::{Cleared, Outcome};
 
@@ -180,7 +181,9 @@ impl Run<'_> {
         };
         let (from, scrub) = (receipt.provenance(), ResultScrub::of(receipt.call()));
         let read_with = (receipt.call().tier() == Tier::Read).then(|| receipt.call().arguments().clone());
+        let guarded = results::are_guarded(receipt.call()).then(|| receipt.call().clone());
         let mut released = receipt.release(&subject, &listing)?;
+        guarded.iter().try_for_each(|call| results::guard(&self.world, call, &mut released.result))?;
         progress.created.extend_from_slice(released.reading.created());
         if released.removed > 0 {
             let reason = if released.foreign > 0 { Cause::OtherTenant } else { Cause::Unreadable };

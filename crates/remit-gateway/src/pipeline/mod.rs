@@ -281,14 +281,15 @@ impl Run<'_> {
         }
     }
 
-    /// Lets a tool that Remit runs refuse a call, or raise its tier.
+    /// Lets a tool that Remit runs, or the guard on a path, refuse a call or raise its tier.
     fn vet(&self, call: Call) -> Result<Call, Denial> {
         let tool = call.tool();
+        let guarded = self.world.config.path_guard.vet(&call, &self.world.own_files)?;
         let Some(toolbox) = self.world.links.get(tool.upstream()).and_then(|link| link.reach.toolbox())
         else {
-            return Ok(call);
+            return Ok(call.vetted(guarded));
         };
-        let vetting =
+        let mut vetting =
             toolbox.vet(tool.definition().name(), call.arguments().node(), &self.world.own_files)?;
         if self.session.is_hooked && matches!(self.errand, Errand::Check) {
             toolbox.vet_for_agent(
@@ -297,6 +298,7 @@ impl Run<'_> {
                 &self.world.own_files,
             )?;
         }
+        vetting.grave = vetting.grave.or(guarded.grave);
         Ok(call.vetted(vetting))
     }
 

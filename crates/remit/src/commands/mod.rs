@@ -13,6 +13,7 @@ mod log;
 pub mod login;
 pub mod openapi;
 pub mod operations;
+pub mod packs;
 pub mod pins;
 pub mod remote;
 pub mod revocations;
