@@ -137,17 +137,13 @@ def main() -> None:
             for case in timed:
                 case.times.append(case.run(turn, environment))
     medians = [statistics.median(case.times[WARM_UP:]) for case in timed]
-    print(
-        "| | Median, ms | 95th percentile, ms | Against `/bin/true` | Against `--version` |\n|---|---|---|---|---|"
-    )
+    print("| | Median, ms | 95th percentile, ms | Against `/bin/true` | Against `--version` |")
+    print("|---|---|---|---|---|")
     for case, median in zip(timed, medians, strict=True):
         slow = statistics.quantiles(case.times[WARM_UP:], n=20)[-1]
-        print(
-            f"| {case.name} | {median:.2f} | {slow:.2f} | {median / medians[0]:.1f} | {median / medians[1]:.1f} |"
-        )
-    print(
-        f"\nThe first hook, which starts the gateway, took {first:.0f} ms. There were {rounds} rounds."
-    )
+        ratios = f"{median / medians[0]:.1f} | {median / medians[1]:.1f}"
+        print(f"| {case.name} | {median:.2f} | {slow:.2f} | {ratios} |")
+    print(f"\nOf {rounds} rounds. The first hook, which starts the gateway, took {first:.0f} ms.")
 
 
 if __name__ == "__main__":

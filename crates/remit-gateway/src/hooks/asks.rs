@@ -59,7 +59,10 @@ impl Visit<'_> {
             calls,
             expires_at: question.operation.expires_at,
         });
-        let reasons = Vec::from_iter(question.intent.concerns.iter().map(|concern| concern.detail.as_str()));
+        // Of a file in the workspace, only why it is guarded would help a person.
+        let is_file = self.world.config.workspaces.contains(&question.intent.upstream);
+        let reasons = question.intent.concerns.iter().take(if is_file { 1 } else { usize::MAX });
+        let reasons = Vec::from_iter(reasons.map(|concern| concern.detail.as_str()));
         Ok(Ruling::Ask(visible(&format!("Remit asks because {}. Approval {id}.", reasons.join(", and ")))))
     }
 

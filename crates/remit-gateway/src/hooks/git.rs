@@ -26,6 +26,11 @@ const GUARDS: [&str; 7] = [
     "diff.ignoreSubmodules=all",
 ];
 
+/// How each command begins that Remit writes.
+pub fn git_words(root: &str) -> Vec<&str> {
+    [&["git", "-C", root], GUARDS.as_slice()].concat()
+}
+
 enum Step<'a> {
     Stage { paths: Vec<&'a str>, untracked: bool },
     Commit(Vec<&'a str>),
@@ -81,7 +86,7 @@ impl Visit<'_> {
         let mut lines = Vec::new();
         for step in wanted {
             let files;
-            let mut words = [&["git", "-C", root], GUARDS.as_slice()].concat();
+            let mut words = git_words(root);
             match step {
                 Step::Branch(name) => words.extend(["checkout", "-q", "-b", name]),
                 Step::Commit(messages) => {

@@ -29,6 +29,7 @@ pub use self::config::HooksConfig;
 pub(crate) use self::config::Setup;
 use self::conversations::Conversations;
 pub use self::event::{Act, Happening, HookEvent, Own, Ruling, Shell, Start, ToolUse};
+pub use self::git::git_words;
 pub use self::patch::{Hunk, hunks};
 pub use self::shell::OUTSIDE_ADVICE;
 pub use self::tools::UPSTREAM;

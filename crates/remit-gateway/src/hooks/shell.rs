@@ -99,7 +99,7 @@ impl Visit<'_> {
     fn in_sandbox(&self, spot: &Spot<'_>, command: &str) -> String {
         let (project, prefix) = (self.setup().project.root().to_string_lossy(), &spot.folder.prefix);
         let mut words = Vec::from_iter(self.door.exec.iter().map(String::as_str));
-        words.extend(["--client", self.event.client, "--project", &project, "--here"]);
+        words.extend(["--client", self.event.client, "--project", &project, "--hooked"]);
         words.extend(["--prefix", prefix].into_iter().filter(|_| !prefix.is_empty()));
         words.extend(["--", &self.setup().written.shell, "-c", command]);
         quoted(words)

@@ -5,15 +5,16 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, bail};
-use clap::{Args, ValueEnum};
+use clap::Args;
 use remit_gateway::hooks::OUTSIDE_ADVICE;
-use remit_gateway::{Gateway, Json, Outcome};
+use remit_gateway::{Gateway, Json, NotRun, Outcome};
 use remit_tools::commands::{EXEC_TOOL, Report};
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::{ConfigFile, DataDir, write_visibly};
-use crate::hook::Agent;
+use crate::hook::run_in_resident;
 
 /// As `timeout` and `env` give for a command that did not get to run.
 const NOT_RUN: u8 = 125;
@@ -29,7 +30,7 @@ const WALLS: [&str; 6] = [
 ];
 const EXAMPLES: &str = "Examples:
   remit exec -- cargo test
-  remit exec --here -- sh -c 'make && ./check'";
+  remit exec --client codex -- sh -c 'make && ./check'";
 
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
@@ -47,9 +48,9 @@ pub struct Exec {
     /// The project's folder. By default, the working directory.
     #[arg(long, default_value = ".", value_name = "DIR")]
     project: PathBuf,
-    /// Start in the working directory, which must be in the workspace, and not in its root.
+    /// As a hook writes it: start in the working directory, and use the hook's gateway if that is running.
     #[arg(long)]
-    here: bool,
+    hooked: bool,
     /// The program and its arguments. It starts in the workspace's root, with no input.
     #[arg(last = true, required = true, value_name = "COMMAND")]
     command: Vec<String>,
@@ -57,29 +58,31 @@ pub struct Exec {
 
 impl Exec {
     pub async fn run(self) -> anyhow::Result<ExitCode> {
-        let (mut interrupt, mut terminate) =
-            (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
         let project = self.project.canonicalize();
         let project =
             project.with_context(|| format!("cannot find the project {}", self.project.display()))?;
-        let gateway = Gateway::builder(self.file.load()?.without_servers()).start(&self.data.path()?).await?;
-        let calling = async {
-            let session = gateway.local_session(&self.client, &project).await?;
-            let arguments = Json::from_serialize(&json!({ "command": self.words()? }))?;
-            anyhow::Ok(session.call(&format!("{}{EXEC_TOOL}", self.prefix), arguments).await)
-        };
-        let outcome = tokio::select! {
-            outcome = calling => outcome,
+        let (words, data_dir) = (self.words()?, self.data.path()?);
+        let job = Job { client: self.client, project, prefix: self.prefix, words, is_hooked: self.hooked };
+        if self.hooked
+            && let Some(ended) = run_in_resident(&self.file.config, &data_dir, &job)?
+        {
+            return ended.print();
+        }
+        let (mut interrupt, mut terminate) =
+            (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+        let gateway = Gateway::builder(self.file.load()?.without_servers()).start(&data_dir).await?;
+        let ended = tokio::select! {
+            ended = job.run(&gateway) => ended,
             _ = interrupt.recv() => Err(anyhow::anyhow!("interrupted")),
             _ = terminate.recv() => Err(anyhow::anyhow!("terminated")),
         };
         gateway.shutdown().await?;
-        print(outcome?, Agent::from_str(&self.client, false).is_ok())
+        ended?.print()
     }
 
     /// The sandbox has the workspace at its own path, and no folder that is outside it.
     fn words(&self) -> anyhow::Result<Vec<String>> {
-        if !self.here {
+        if !self.hooked {
             return Ok(self.command.clone());
         }
         let here = std::env::current_dir().context("cannot find the working directory")?;
@@ -89,39 +92,68 @@ impl Exec {
     }
 }
 
-fn print(outcome: Outcome, is_for_agent: bool) -> anyhow::Result<ExitCode> {
-    let result: Value = match outcome {
-        Outcome::Done(result) => serde_json::from_str(&result.to_string())?,
-        Outcome::Failed(error) => bail!("{}", error.message),
-        Outcome::NotRun(stop) => {
-            let fix = match (stop.code, &stop.approval) {
-                ("unknown_name", _) => {
-                    "\n  fix: add `[workspaces.NAME.exec]`, or pass the workspace's --prefix".into()
-                }
-                (_, Some(id)) => format!("\n  Once a person has approved {id}, run the same command again."),
-                _ => String::new(),
-            };
-            write_visibly(io::stderr(), &format!("{}{fix}", stop.text()))?;
-            return Ok(NOT_RUN.into());
-        }
-    };
-    let report = result.get("structuredContent").context("the command ran, and its result was withheld")?;
-    let report: Report = serde_json::from_value(report.clone())?;
-    relay(io::stdout(), &report.stdout)?;
-    relay(io::stderr(), &report.stderr)?;
-    let renamed = report.blocked.iter().map(|path| format!("{path} is a protected path, and was renamed"));
-    let met_wall = WALLS.iter().any(|wall| report.stderr.contains(wall) || report.stdout.contains(wall));
-    let way_out = (is_for_agent && met_wall && !report.is_success()).then(|| OUTSIDE_ADVICE.to_owned());
-    let mut notes = report
-        .stopped
-        .iter()
-        .map(|why| format!("killed, since {why}"))
-        .chain(renamed)
-        .chain(report.advice.clone())
-        .chain(way_out);
-    notes.try_for_each(|note| write_visibly(io::stderr(), &format!("remit: {note}")))?;
-    let code = u8::try_from(report.exit_code).unwrap_or(u8::MAX);
-    Ok(if code == 0 && !report.is_success() { ExitCode::FAILURE } else { code.into() })
+#[derive(Serialize, Deserialize)]
+pub struct Job {
+    client: String,
+    project: PathBuf,
+    prefix: String,
+    words: Vec<String>,
+    is_hooked: bool,
+}
+
+/// What there is to print.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Ended {
+    stdout: String,
+    stderr: String,
+    notes: Vec<String>,
+    code: u8,
+}
+
+impl Job {
+    pub async fn run(&self, gateway: &Gateway) -> anyhow::Result<Ended> {
+        let session = gateway.local_session(&self.client, &self.project).await?;
+        let arguments = Json::from_serialize(&json!({ "command": self.words }))?;
+        let result: Value = match session.call(&format!("{}{EXEC_TOOL}", self.prefix), arguments).await {
+            Outcome::Done(result) => serde_json::from_str(&result.to_string())?,
+            Outcome::Failed(error) => bail!("{}", error.message),
+            Outcome::NotRun(stop) => return Ok(Ended::not_run(&stop)),
+        };
+        let report =
+            result.get("structuredContent").context("the command ran, and its result was withheld")?;
+        let report: Report = serde_json::from_value(report.clone())?;
+        let met_wall =
+            || WALLS.iter().any(|wall| report.stderr.contains(wall) || report.stdout.contains(wall));
+        let way_out =
+            (self.is_hooked && !report.is_success() && met_wall()).then(|| OUTSIDE_ADVICE.to_owned());
+        let killed = report.stopped.iter().map(|why| format!("killed, since {why}"));
+        let renamed =
+            report.blocked.iter().map(|path| format!("{path} is a protected path, and was renamed"));
+        let notes = killed.chain(renamed).chain(report.advice.clone()).chain(way_out);
+        let notes = notes.map(|note| format!("remit: {note}")).collect();
+        let code = u8::try_from(report.exit_code).unwrap_or(u8::MAX).max((!report.is_success()).into());
+        Ok(Ended { stdout: report.stdout, stderr: report.stderr, notes, code })
+    }
+}
+
+impl Ended {
+    fn not_run(stop: &NotRun) -> Self {
+        let fix = match (stop.code, &stop.approval) {
+            ("unknown_name", _) => {
+                "\n  fix: add `[workspaces.NAME.exec]`, or pass the workspace's --prefix".into()
+            }
+            (_, Some(id)) => format!("\n  Once a person has approved {id}, run the same command again."),
+            _ => String::new(),
+        };
+        Self { notes: vec![format!("{}{fix}", stop.text())], code: NOT_RUN, ..Self::default() }
+    }
+
+    fn print(self) -> anyhow::Result<ExitCode> {
+        relay(io::stdout(), &self.stdout)?;
+        relay(io::stderr(), &self.stderr)?;
+        self.notes.iter().try_for_each(|note| write_visibly(io::stderr(), note))?;
+        Ok(self.code.into())
+    }
 }
 
 /// A terminal would obey the escape sequences in a command's output.

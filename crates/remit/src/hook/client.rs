@@ -2,7 +2,6 @@
 
 use std::fs::File;
 use std::io::{self, ErrorKind, Read, Write};
-use std::net::Shutdown;
 use std::os::fd::OwnedFd;
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::process::{Command, ExitCode, Stdio};
@@ -12,10 +11,10 @@ use std::time::Duration;
 use anyhow::{Context, bail, ensure};
 use remit_gateway::hooks::Ruling;
 
-use super::socket::{Address, MOST_EVENT_BYTES, read_reply};
+use super::socket::{Address, MOST_EVENT_BYTES, read_reply, request};
 use super::{Agent, dialects};
 
-/// A gateway leaves with no reply if it is out of date, or was just going to bed.
+/// A gateway leaves with no reply if it is out of date, or was just stopping.
 const ATTEMPTS: usize = 3;
 
 static EVENT: OnceLock<Vec<u8>> = OnceLock::new();
@@ -54,17 +53,15 @@ fn read_event() -> anyhow::Result<&'static [u8]> {
 fn ask(agent: Agent, address: Address, event: &[u8]) -> anyhow::Result<String> {
     address.enter()?;
     let address = REACHED.get_or_init(|| address);
-    let request = [agent.name().as_bytes(), b"\n", event].concat();
+    let request = request(agent.name(), event);
     for _ in 0..ATTEMPTS {
         let mut stream = UnixStream::connect(address.file("sock"))
             .or_else(|_| start(address))
             .context("its gateway cannot be started")?;
         ensure!(is_own(&stream), "another user holds its socket");
         let mut reply = Vec::new();
-        let sent = stream.write_all(&request).and_then(|()| stream.shutdown(Shutdown::Write));
-        if let Some(answer) =
-            sent.and_then(|()| stream.read_to_end(&mut reply)).ok().and_then(|_| read_reply(&reply))
-        {
+        let _ = stream.write_all(&request).and_then(|()| stream.read_to_end(&mut reply));
+        if let Some(answer) = read_reply(&reply) {
             return answer;
         }
     }
@@ -75,13 +72,13 @@ fn ask(agent: Agent, address: Address, event: &[u8]) -> anyhow::Result<String> {
 }
 
 #[cfg(target_os = "linux")]
-fn is_own(stream: &UnixStream) -> bool {
+pub fn is_own(stream: &UnixStream) -> bool {
     rustix::net::sockopt::socket_peercred(stream).is_ok_and(|peer| peer.uid == rustix::process::geteuid())
 }
 
 /// Nobody else can make a socket in that folder.
 #[cfg(not(target_os = "linux"))]
-fn is_own(_: &UnixStream) -> bool {
+pub fn is_own(_: &UnixStream) -> bool {
     true
 }
 

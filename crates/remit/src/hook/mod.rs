@@ -4,6 +4,7 @@
 
 mod agent;
 mod client;
+mod command;
 mod dialects;
 mod resident;
 mod settings;
@@ -17,7 +18,8 @@ use std::time::Duration;
 use clap::{Parser, ValueEnum};
 
 pub use self::agent::Agent;
-pub use self::settings::{command_line, entries};
+pub use self::command::run_in_resident;
+pub use self::settings::{codex_rules, command_line, entries};
 use crate::commands::DataDir;
 
 const EXAMPLES: &str = r#"Examples:

@@ -8,30 +8,34 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use clap::ValueEnum;
 use remit_gateway::hooks::HookDoor;
 use remit_gateway::{Config, Gateway};
 use remit_scrub::{Masking, Scrubber};
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{UnixListener, UnixStream};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::task::JoinSet;
 
-use super::socket::{Address, MOST_EVENT_BYTES, reply, stamp};
+use super::settings::{exec_words, text_of};
+use super::socket::{Address, COMMAND, MOST_EVENT_BYTES, TAKEN, reply, stamp};
 use super::{Agent, dialects};
+use crate::commands::exec::Job;
 
 const IDLE_AFTER: Duration = Duration::from_secs(600);
-/// Longer than any hook waits.
-const LONGEST_EXCHANGE: Duration = Duration::from_secs(120);
+/// A client has its whole request before it connects.
+const REQUEST_WITHIN: Duration = Duration::from_secs(60);
 /// More than a tick of any file system's clock that has fractions of a second.
 const TICK: Duration = Duration::from_millis(20);
+
+type Stamps = Vec<(PathBuf, Option<[i128; 4]>)>;
 
 struct Resident {
     gateway: Gateway,
     door: HookDoor,
     config: PathBuf,
-    files: Vec<(PathBuf, Option<[i128; 4]>)>,
+    files: Stamps,
 }
 
 /// The socket's name, for as long as it is this process's.
@@ -64,14 +68,13 @@ pub async fn serve(address: Address) -> anyhow::Result<()> {
                     break;
                 }
                 last_used = Instant::now();
-                let resident = Arc::clone(&resident);
-                let answering = exchange(stream, async move |request| resident.answer(request).await);
-                exchanges.spawn(tokio::time::timeout(LONGEST_EXCHANGE, answering));
+                exchanges.spawn(Arc::clone(&resident).exchange(stream));
             }
-            Some(_) = exchanges.join_next() => {}
-            _ = terminate.recv() => break,
+            Some(_) = exchanges.join_next() => last_used = Instant::now(),
+            _ = terminate.recv() => break exchanges.abort_all(),
             () = tokio::time::sleep(Duration::from_secs(1)) => {
-                if !lease.is_held() || last_used.elapsed() > IDLE_AFTER && !resident.door.awaits_answers() {
+                let is_idle = exchanges.is_empty() && last_used.elapsed() > IDLE_AFTER;
+                if !lease.is_held() || is_idle && !resident.door.awaits_answers() {
                     break;
                 }
             }
@@ -86,38 +89,46 @@ pub async fn serve(address: Address) -> anyhow::Result<()> {
 /// Tells the hooks that wait why there is no gateway. The next one tries afresh.
 async fn explain(listener: &UnixListener, lease: Lease, error: anyhow::Error) -> anyhow::Result<()> {
     lease.give_up();
-    while let Ok(Ok((stream, _))) = tokio::time::timeout(TICK, listener.accept()).await {
-        let why = anyhow::anyhow!("it cannot start. Tell the user to run `remit check`: {error:#}");
-        let _ = tokio::time::timeout(LONGEST_EXCHANGE, exchange(stream, async |_| Err(why))).await;
+    let why = Err(anyhow::anyhow!("it cannot start. Tell the user to run `remit check`: {error:#}"));
+    while let Ok(Ok((mut stream, _))) = tokio::time::timeout(TICK, listener.accept()).await {
+        if receive(&mut stream).await.is_ok() {
+            let _ = send(&mut stream, &why).await;
+        }
     }
     Err(error)
 }
 
-async fn exchange<F: Future<Output = anyhow::Result<String>>>(
-    mut stream: UnixStream,
-    answer: impl FnOnce(Vec<u8>) -> F,
-) -> std::io::Result<()> {
-    if stream.peer_cred()?.uid() != rustix::process::geteuid().as_raw() {
-        return Ok(());
-    }
-    let mut request = Vec::with_capacity(4096);
-    (&mut stream).take(MOST_EVENT_BYTES + 64).read_to_end(&mut request).await?;
-    // An error can quote a file.
-    let masked = |error| Scrubber::of_process().text(&format!("{error:#}"), Masking::SECRETS).into_owned();
-    let answer = answer(request).await.map_err(masked);
-    stream.write_all(&reply(answer.as_deref().map_err(String::as_str))).await
+/// The name at the head of a request, and the rest.
+async fn receive(stream: &mut UnixStream) -> anyhow::Result<(String, Vec<u8>)> {
+    ensure!(stream.peer_cred()?.uid() == rustix::process::geteuid().as_raw(), "it is another user's");
+    let mut reader = BufReader::new(stream);
+    let reading = async {
+        let length = reader.read_u64().await?;
+        ensure!(length <= MOST_EVENT_BYTES + 64, "it is too long");
+        let (mut request, mut name, mut body) = (reader.take(length), String::new(), Vec::new());
+        request.read_line(&mut name).await?;
+        request.read_to_end(&mut body).await?;
+        Ok((name.trim_end().to_owned(), body))
+    };
+    tokio::time::timeout(REQUEST_WITHIN, reading).await?
+}
+
+async fn send(stream: &mut UnixStream, answer: &anyhow::Result<String>) -> anyhow::Result<()> {
+    let bytes = match answer {
+        Ok(text) => reply(Ok(text)),
+        // An error can quote a file.
+        Err(error) => reply(Err(&Scrubber::of_process().text(&format!("{error:#}"), Masking::SECRETS))),
+    };
+    Ok(stream.write_all(&bytes).await?)
 }
 
 impl Resident {
     async fn start(address: &Address) -> anyhow::Result<Self> {
         let (config, files) = load(&address.config).await?;
         let gateway = Gateway::builder(config.without_servers()).start(&address.data_dir).await?;
-        let [program, config, data_dir] = [&address.program, &address.config, &address.data_dir]
-            .map(|path| path.to_str().with_context(|| format!("{path:?} is not UTF-8")));
-        let (program, config, data_dir) = (program?, config?, data_dir?);
-        let exec = [program, "exec", "--config", config, "--data-dir", data_dir].map(str::to_owned);
-        let approvals = shlex::try_join(["remit", "approvals", "--data-dir", data_dir])?;
-        let door = HookDoor::new(gateway.clone(), exec.into(), approvals)?;
+        let exec = exec_words(&address.program, &address.config, &address.data_dir)?;
+        let approvals = shlex::try_join(["remit", "approvals", "--data-dir", text_of(&address.data_dir)?])?;
+        let door = HookDoor::new(gateway.clone(), exec, approvals)?;
         Ok(Self { gateway, door, config: address.config.clone(), files })
     }
 
@@ -125,18 +136,30 @@ impl Resident {
         self.files.iter().all(|(path, then)| stamp_of(path) == *then)
     }
 
-    async fn answer(&self, request: Vec<u8>) -> anyhow::Result<String> {
-        let mut parts = request.splitn(2, |byte| *byte == b'\n');
-        let name = String::from_utf8_lossy(parts.next().unwrap_or_default());
-        let agent = Agent::from_str(&name, false).map_err(anyhow::Error::msg)?;
-        let event = dialects::parse(parts.next().unwrap_or_default())?;
+    async fn exchange(self: Arc<Self>, mut stream: UnixStream) -> anyhow::Result<()> {
+        let (name, body) = receive(&mut stream).await?;
+        if name != COMMAND {
+            return send(&mut stream, &self.answer(&name, &body).await).await;
+        }
+        let job: Job = serde_json::from_slice(&body)?;
+        stream.write_all(&[TAKEN]).await?;
+        let ended = tokio::select! {
+            ended = job.run(&self.gateway) => ended,
+            _left = stream.read_u8() => return Ok(()),
+        };
+        send(&mut stream, &ended.and_then(|ended| Ok(serde_json::to_string(&ended)?))).await
+    }
+
+    async fn answer(&self, agent: &str, event: &[u8]) -> anyhow::Result<String> {
+        let agent = Agent::from_str(agent, false).map_err(anyhow::Error::msg)?;
+        let event = dialects::parse(event)?;
         let heard = agent.read(event.node(), &self.config).context("the event is not as expected")?;
         Ok(agent.write(event.node(), self.door.hear(&heard).await?))
     }
 }
 
 /// Loads again if a file was written so lately that its stamp may not be that of what was read.
-async fn load(path: &Path) -> anyhow::Result<(Config, Vec<(PathBuf, Option<[i128; 4]>)>)> {
+async fn load(path: &Path) -> anyhow::Result<(Config, Stamps)> {
     loop {
         let began = SystemTime::now();
         let config = Config::load(path)?;

@@ -1,6 +1,6 @@
 //! Where the resident gateway listens, and what is said there.
 //!
-//! A request is the agent's name, a line feed and the event. A reply is a tag, a text and a zero byte.
+//! A request is its length, the agent's name, a line feed and the event. A reply is a tag, a text and a zero byte.
 
 use std::fs::{DirBuilder, Metadata};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
@@ -10,6 +10,10 @@ use anyhow::{Context, ensure};
 
 pub const MOST_EVENT_BYTES: u64 = 16 << 20;
 
+/// In place of an agent's name, before a command to run.
+pub const COMMAND: &str = "exec";
+/// Sent before a command starts, so that one that may have run is never run again.
+pub const TAKEN: u8 = b'+';
 const ANSWER: u8 = b'=';
 const FAILURE: u8 = b'!';
 
@@ -56,6 +60,11 @@ impl Address {
 /// It changes whenever the file does.
 pub fn stamp(found: &Metadata) -> [i128; 4] {
     [found.ino().into(), found.size().into(), found.ctime().into(), found.ctime_nsec().into()]
+}
+
+pub fn request(name: &str, body: &[u8]) -> Vec<u8> {
+    let length = (name.len() + 1 + body.len()) as u64;
+    [&length.to_be_bytes(), name.as_bytes(), b"\n", body].concat()
 }
 
 /// Either what the agent is to be given, or why there is nothing.

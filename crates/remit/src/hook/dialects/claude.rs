@@ -7,7 +7,7 @@ use remit_json::{Draft, Json, Node, Object, Type};
 
 use super::{input_of, is_set, optional, paths, prompt, shell, text, text_or_none, tool_use, with_command};
 
-const BOOKKEEPING: &str = "AskUserQuestion BashOutput CronDelete CronList EnterPlanMode KillShell ListAgents \
+const BOOKKEEPING: &str = "AskUserQuestion BashOutput CronDelete CronList EnterPlanMode ExitPlanMode KillShell ListAgents \
     ReportFindings ScheduleWakeup Skill StructuredOutput TaskCreate TaskGet TaskList TaskOutput TaskStop TaskUpdate \
     TodoWrite ToolSearch";
 
@@ -31,6 +31,12 @@ pub fn read(event: Node<'_>, tool: fn(Node<'_>) -> anyhow::Result<ToolUse>) -> a
         "SessionEnd" => Happening::Ended,
         _ => Happening::Other,
     })
+}
+
+/// Copilot runs the hooks in Claude Code's settings too, after its own, which has decided the call by then.
+pub fn is_copilots(event: Node<'_>) -> bool {
+    let claudes_own = ["transcript_path", "tool_use_id", "permission_mode"];
+    event.get("timestamp").is_some() && claudes_own.iter().all(|key| event.get(key).is_none())
 }
 
 pub fn tool(event: Node<'_>) -> anyhow::Result<ToolUse> {
@@ -70,7 +76,6 @@ fn act(event: Node<'_>, name: &str, input: Node<'_>) -> anyhow::Result<Act> {
         "ListMcpResourcesTool" | "ReadMcpResourceTool" => Act::Mcp { server: text_or_none(input, "server") },
         // A sub-agent's calls come here too, unless it runs elsewhere.
         "Agent" | "Task" if input.get("isolation").is_none() => Act::Bookkeeping,
-        "ExitPlanMode" => Act::Bookkeeping,
         _ if BOOKKEEPING.split(' ').any(|known| known == name) => Act::Bookkeeping,
         _ => joined_mcp(name),
     })

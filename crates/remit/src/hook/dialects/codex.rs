@@ -20,7 +20,7 @@ fn tool(event: Node<'_>) -> anyhow::Result<ToolUse> {
     let act = match name.trim_start_matches("multi_agent_v1") {
         _ if is_set(event, "tool_target_is_remote") => Act::Unknown,
         "Bash" if is_only_a_patch(&text(input, "command")?) => Act::Bookkeeping,
-        // The event leaves out the folder that the model chose.
+        // The input leaves out the folder that the model chose, and only lately has `cwd` been that.
         "Bash" => Act::Shell(shell(input, None)?),
         "apply_patch" => Act::Patch(text(input, "command")?),
         "view_image" => Act::Read(text(input, "path")?),

@@ -31,6 +31,7 @@ impl Agent {
     /// `config` is this gateway's configuration.
     pub(super) fn read(self, event: Node<'_>, config: &Path) -> anyhow::Result<HookEvent> {
         let (id, happening) = match self {
+            Self::ClaudeCode if claude::is_copilots(event) => ("session_id", Happening::Other),
             Self::ClaudeCode => ("session_id", claude::read(event, claude::tool)?),
             Self::Codex => ("session_id", codex::read(event)?),
             Self::Gemini => ("session_id", gemini::read(event)?),

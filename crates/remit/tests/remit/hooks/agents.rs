@@ -57,6 +57,8 @@ fn p2_copilot_is_answered_in_its_own_terms() {
     for input in [json!({ "command": PEEK }), json!({ "command": PEEK }).to_string().into()] {
         assert_eq!(sandboxed(&project, &copilot("bash", input)["modifiedArgs"]["command"]), "done\n");
     }
+    let as_claude = json!({ "hook_event_name": "PreToolUse", "timestamp": "now", "tool_name": "Bash" });
+    assert_eq!(project.claude(as_claude).json, Value::Null);
     let decision = |tool, input| copilot(tool, input)["permissionDecision"].clone();
     assert_eq!(decision("view", json!({ "path": project.path("src") })), "allow");
     assert_eq!(decision("grep", json!({ "pattern": "x", "paths": ["src", ".env"] })), "deny");

@@ -1,5 +1,7 @@
 //! Built-in shells.
 
+use rustix::process::{Pid, Signal, kill_process};
+
 use super::project::*;
 
 fn text(bytes: &[u8]) -> &str {
@@ -93,4 +95,35 @@ fn p4_with_no_sandbox_only_what_is_harmless_runs_unasked() {
     }
     project.bash("cat .env").is("deny", "secret path");
     project.bash("cat ../home/notes").is("deny", "outside the workspace");
+}
+
+#[test]
+fn a_command_needs_nothing_of_the_shells_environment_and_runs_once_with_no_gateway() {
+    let project = Project::new();
+    let answer = project.bash("echo ran >> count");
+    let shell = || project.command("/bin/sh");
+    assert!(shell().env_clear().args(["-c", answer.rewritten()]).status().unwrap().success());
+    project.configure("[hooks]", "[hooks] # The gateway is now out of date.");
+    for _ in 0..2 {
+        assert!(shell().args(["-c", answer.rewritten()]).status().unwrap().success());
+    }
+    assert_eq!(project.read("count").unwrap(), "ran\nran\nran\n");
+}
+
+#[test]
+fn f10_a_command_ends_when_the_agent_stops_it_or_the_gateway_dies() {
+    for kills_gateway in [false, true] {
+        let project = Project::new();
+        let line = project.bash("flock held sh -c 'echo ran >> count; sleep 6000'").rewritten().to_owned();
+        let mut exec = project.command("sh").args(["-c", &format!("exec {line}")]).spawn().unwrap();
+        while project.read("count").is_none_or(|count| count.is_empty()) {
+            assert_eq!(exec.try_wait().unwrap(), None);
+            std::thread::sleep(std::time::Duration::from_millis(20));
+        }
+        let victim = if kills_gateway { project.gateway() } else { Pid::from_child(&exec) };
+        kill_process(victim, Signal::KILL).unwrap();
+        assert!(!exec.wait().unwrap().success());
+        assert!(project.command("flock").args(["-w", "60", "held", "true"]).status().unwrap().success());
+        assert_eq!(project.read("count").unwrap(), "ran\n");
+    }
 }
