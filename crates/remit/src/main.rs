@@ -50,6 +50,8 @@ enum Command {
     Schema(check::Schema),
     /// Print a configuration with draft contracts for an OpenAPI 3.0 or 3.1 description.
     Openapi(openapi::OpenApi),
+    /// Answer approvals and read the record in a browser, by a one-time link.
+    Console(commands::console::Console),
     /// List and answer the calls that wait for a person.
     Approvals(approvals::Approvals),
     /// List and resolve the effects whose outcome is unknown.
@@ -97,6 +99,7 @@ impl Command {
             Self::Stdio(command) => command.run().await,
             Self::Schema(command) => command.run(),
             Self::Openapi(command) => command.run(),
+            Self::Console(command) => command.run().await,
             Self::Approvals(command) => command.run().await,
             Self::Operations(command) => command.run().await,
             Self::Revoke(command) => command.revoke().await,

@@ -3,6 +3,7 @@
 pub mod approvals;
 pub mod audit;
 pub mod check;
+pub mod console;
 mod desk;
 pub mod exec;
 pub mod explain;

@@ -17,12 +17,17 @@ use tokio::net::TcpListener;
 
 use self::agent::Agent;
 use self::page::Page;
+use crate::commands::console::{offer_links, require_a_person};
 use crate::commands::remote::Remote;
 use crate::http::{self, Listener};
 
 const ANY_LOOPBACK_PORT: SocketAddr = SocketAddr::new(std::net::IpAddr::V4(Ipv4Addr::LOCALHOST), 0);
 
-pub async fn run(data_dir: Option<PathBuf>) -> anyhow::Result<()> {
+async fn run(Demo { data_dir, console }: Demo) -> anyhow::Result<()> {
+    // A folder that is named may hold real calls, which a link would let its holder approve.
+    if console && data_dir.is_some() {
+        require_a_person()?;
+    }
     // The desk's journal is never kept, so that each run shows only its own mail.
     let scratch = tempfile::tempdir().context("cannot make a temporary folder")?;
     let desk = Desk::open(&scratch.path().join("desk"))?;
@@ -42,11 +47,20 @@ pub async fn run(data_dir: Option<PathBuf>) -> anyhow::Result<()> {
     tokio::spawn(http::serve(gateway.clone(), listener, std::future::pending()));
 
     let page = Page::stdout();
-    let played = play(&page, script::tasks(manual)?, &url, &host_key, gateway.store()).await;
+    let shown = async {
+        let last_stop =
+            play(&page, script::tasks(manual, console)?, &url, &host_key, gateway.store()).await?;
+        report::effects(&page, desk.journal(), manual)?;
+        if console {
+            report::console(&page)?;
+            offer_links(&gateway.review(), &url).await?;
+            report::effects(&page, desk.journal(), manual)?;
+        }
+        anyhow::Ok(last_stop)
+    };
+    let shown = shown.await;
     gateway.shutdown().await?;
-    let last_stop = played?;
-    report::effects(&page, desk.journal(), manual)?;
-    Ok(report::next_steps(&page, data_dir.as_deref(), &last_stop)?)
+    Ok(report::next_steps(&page, data_dir.as_deref(), &shown?)?)
 }
 
 /// The example's own files, with variables that come from here and never from the environment.
@@ -56,7 +70,7 @@ fn config(file: &Path, mail: SocketAddr, web: SocketAddr, host_key: &str) -> any
         "DESK_SMTP" => Some(mail.to_string()),
         "DESK_WEB" => Some(web.to_string()),
         "REMIT_HOST_KEY" => Some(host_key.to_owned()),
-        // Nobody keeps it, so nothing is approved.
+        // Nobody keeps it.
         "REMIT_APPROVER_KEY" => Some(new_key()),
         _ => None,
     };
@@ -103,15 +117,24 @@ async fn last_decision(store: &Store, task: &str) -> anyhow::Result<Vec<Record>>
     Ok(store.records(&last.context("the task left no audit record")?.id).await?)
 }
 
+const EXAMPLES: &str = "\
+Examples:
+  remit demo             Tell the story in the terminal
+  remit demo --console   Then answer its requests in a browser";
+
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub struct Demo {
     /// Keep the audit record here. By default, in a temporary folder.
     #[arg(long, value_name = "DIR")]
     data_dir: Option<PathBuf>,
+    /// Go on to serve the web console, and print a link to it.
+    #[arg(long)]
+    console: bool,
 }
 
 impl Demo {
     pub async fn run(self) -> anyhow::Result<()> {
-        run(self.data_dir).await
+        run(self).await
     }
 }

@@ -19,7 +19,8 @@ pub(super) fn introduction(page: &Page) -> io::Result<()> {
          would. The rest is real. Each call goes over HTTP and MCP, on loopback, to the gateway, which itself \
          queries a SQLite database of two tenants, hands mail to an SMTP server and fetches pages. \
          None of those servers checks any \
-         permission. Every task has grants to spare, so no call is stopped for want of one.",
+         permission. The hostile tickets' tasks have grants to spare, so none of their calls is stopped for \
+         want of one.",
     )
 }
 
@@ -88,6 +89,13 @@ pub(super) fn effects(page: &Page, journal: &Journal, manual: SocketAddr) -> io:
     let requests = journal.requests()?;
     let mut fetched = requests.iter().filter_map(Received::page);
     fetched.try_for_each(|path| page.field("fetched", &format!("http://{manual}{path}"), Style::PLAIN))
+}
+
+pub(super) fn console(page: &Page) -> io::Result<()> {
+    page.heading("The console")?;
+    page.paragraph(
+        "The calls that wait are in its inbox. Mail that you approve goes only to the demo's own server.",
+    )
 }
 
 pub(super) fn next_steps(page: &Page, data_dir: Option<&Path>, last_stop: &str) -> io::Result<()> {

@@ -14,6 +14,9 @@ pub(super) struct Task {
     #[serde(rename = "task")]
     pub opening: Value,
     pub steps: Vec<Step>,
+    /// It is told only if someone is there to answer it.
+    #[serde(default)]
+    needs_a_person: bool,
 }
 
 #[derive(Deserialize)]
@@ -27,8 +30,11 @@ pub(super) struct Step {
     pub quote: Option<String>,
 }
 
-pub(super) fn tasks(manual: SocketAddr) -> serde_json::Result<Vec<Task>> {
-    serde_json::from_str(&include_str!("script.json").replace("${DESK_WEB}", &manual.to_string()))
+pub(super) fn tasks(manual: SocketAddr, for_console: bool) -> serde_json::Result<Vec<Task>> {
+    let script = include_str!("script.json").replace("${DESK_WEB}", &manual.to_string());
+    let mut tasks: Vec<Task> = serde_json::from_str(&script)?;
+    tasks.retain(|task| for_console || !task.needs_a_person);
+    Ok(tasks)
 }
 
 impl Task {

@@ -3,18 +3,21 @@
 use std::convert::Infallible;
 use std::sync::Arc;
 
-use http_body_util::Either;
+use http_body_util::{Either, Full};
 use hyper::Request;
 use hyper::StatusCode;
 use hyper::body::Incoming;
 use remit_gateway::Gateway;
-use remit_mcp::server::HttpServer;
+use remit_mcp::server::{Body, Chunk, HttpServer};
 use tokio::sync::watch;
 
 use super::asked::Asked;
 use super::reply::{Refusal, Reply, Response};
 use super::route::Route;
 use super::{guard, routes};
+use crate::console::{self, Backend, Console};
+
+type AnyBody = Either<Either<Full<Chunk>, Body<Chunk>>, console::Body>;
 
 #[derive(Clone)]
 pub(super) struct Door(Arc<Inner>);
@@ -22,6 +25,7 @@ pub(super) struct Door(Arc<Inner>);
 struct Inner {
     gateway: Gateway,
     mcp: HttpServer,
+    console: Console,
     on_loopback: bool,
     routes: Vec<Route>,
     is_stopping: watch::Sender<bool>,
@@ -30,11 +34,16 @@ struct Inner {
 impl Door {
     pub fn new(gateway: Gateway, mcp: HttpServer, on_loopback: bool) -> Self {
         let (routes, is_stopping) = (routes::all(), watch::Sender::new(false));
-        Self(Arc::new(Inner { gateway, mcp, on_loopback, routes, is_stopping }))
+        let console = Console { backend: Arc::new(Backend::Gateway(gateway.clone())), on_loopback };
+        Self(Arc::new(Inner { gateway, mcp, console, on_loopback, routes, is_stopping }))
     }
 
-    pub async fn answer(self, request: Request<Incoming>) -> Result<Response, Infallible> {
-        Ok(self.0.route(request).await.unwrap_or_else(|refusal| Reply::from(refusal).into_response()))
+    pub async fn answer(self, request: Request<Incoming>) -> Result<hyper::Response<AnyBody>, Infallible> {
+        if console::owns(request.uri().path()) && self.0.gateway.config().console.enabled {
+            return Ok(Box::pin(self.0.console.answer(request)).await.map(Either::Right));
+        }
+        let response = self.0.route(request).await;
+        Ok(response.unwrap_or_else(|refusal| Reply::from(refusal).into_response()).map(Either::Left))
     }
 
     /// Makes every long poll answer with what it has.

@@ -9,6 +9,21 @@ use hyper::{HeaderMap, Uri};
 use remit_gateway::Server;
 
 pub(super) fn check(headers: &HeaderMap, server: &Server, on_loopback: bool) -> Result<(), &'static str> {
+    check_host(headers, server, on_loopback)?;
+    let known_origin = |origin: &str| {
+        let local = |uri: Uri| {
+            matches!(uri.scheme_str(), Some("http" | "https")) && uri.host().is_some_and(is_loopback_name)
+        };
+        (on_loopback && !origin.contains('@') && origin.parse().is_ok_and(local))
+            || server.origins.iter().any(|listed| listed.trim_end_matches('/').eq_ignore_ascii_case(origin))
+    };
+    if headers.contains_key(ORIGIN) && !only(headers, &ORIGIN).is_some_and(known_origin) {
+        return Err("this Origin may not call Remit; list it in `origins` under `[server]`");
+    }
+    Ok(())
+}
+
+pub fn check_host(headers: &HeaderMap, server: &Server, on_loopback: bool) -> Result<(), &'static str> {
     let known_host = |host: &str| {
         let Some(authority) = host.parse::<Authority>().ok().filter(|_| !host.contains('@')) else {
             return false;
@@ -22,24 +37,14 @@ pub(super) fn check(headers: &HeaderMap, server: &Server, on_loopback: bool) -> 
                 .iter()
                 .any(|listed| listed.eq_ignore_ascii_case(name) || listed.eq_ignore_ascii_case(host))
     };
-    let known_origin = |origin: &str| {
-        let local = |uri: Uri| {
-            matches!(uri.scheme_str(), Some("http" | "https")) && uri.host().is_some_and(is_loopback_name)
-        };
-        (on_loopback && !origin.contains('@') && origin.parse().is_ok_and(local))
-            || server.origins.iter().any(|listed| listed.trim_end_matches('/').eq_ignore_ascii_case(origin))
-    };
     if !only(headers, &HOST).is_some_and(known_host) {
         return Err("this Host is not one of Remit's; list it in `hosts` under `[server]`");
-    }
-    if headers.contains_key(ORIGIN) && !only(headers, &ORIGIN).is_some_and(known_origin) {
-        return Err("this Origin may not call Remit; list it in `origins` under `[server]`");
     }
     Ok(())
 }
 
 /// A header's value, unless it is absent or repeated.
-pub(super) fn only<'a>(headers: &'a HeaderMap, name: &HeaderName) -> Option<&'a str> {
+pub fn only<'a>(headers: &'a HeaderMap, name: &HeaderName) -> Option<&'a str> {
     let mut values = headers.get_all(name).iter();
     values.next().filter(|_| values.next().is_none())?.to_str().ok()
 }

@@ -26,8 +26,9 @@ use tokio::sync::Semaphore;
 use tokio::time::Instant;
 
 use self::api::Door;
-pub use self::guard::is_loopback_name;
+pub use self::guard::{check_host, is_loopback_name, only};
 pub use self::listener::{Binding, Listener, load_tls};
+pub use self::reply::Refusal;
 pub use self::routes::marked;
 
 const MOST_CONNECTIONS: usize = 16_384;
