@@ -31,6 +31,7 @@ static PACKS: &[Pack] = packs![
     "git",
     "github",
     "gmail",
+    "google",
     "memory",
     "notion",
     "playwright",

@@ -140,3 +140,14 @@ async fn the_command_lists_and_shows_packs() {
     assert_has(&site.remit("packs show git").await.success(), "[tools.git_show]");
     site.remit("packs show slak").await.fails_with("did you mean `slack`?");
 }
+
+#[test]
+fn the_manuals_examples_load_with_a_byte_order_mark_and_crlf() {
+    let blocks = include_str!("../../../../../docs/packs.md").split("```").skip(1).step_by(2);
+    let toml = String::from_iter(blocks.filter_map(|block| block.strip_prefix("toml")));
+    let version = |toml: &str| {
+        let config = remit_gateway::Config::from_text(toml, super::PERMIT_ALL, &|name| Some(name.to_owned()));
+        config.unwrap().rules().version().to_owned()
+    };
+    assert_eq!(version(&toml), version(&format!("\u{feff}{}", toml.replace('\n', "\r\n"))));
+}

@@ -3,6 +3,7 @@
 mod job;
 mod loading;
 mod recognising;
+mod scenarios;
 
 use remit_gateway::{Config, Gateway, Host, Json, NewTask, Outcome, Session, Status, View};
 use serde_json::Value;
