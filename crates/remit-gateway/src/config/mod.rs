@@ -4,6 +4,7 @@ mod endpoint;
 mod file;
 mod lending;
 mod neighbours;
+mod proposed;
 mod rehearsal;
 mod secrets;
 mod source;
@@ -74,7 +75,7 @@ pub struct Config {
 
 impl Config {
     pub fn load(path: &Path) -> Result<Self, ConfigError> {
-        Self::load_with(path, &|name| std::env::var(name).ok())
+        Self::load_with(path, &Self::variable)
     }
 
     pub fn load_with(path: &Path, environment: Environment<'_>) -> Result<Self, ConfigError> {
@@ -281,7 +282,7 @@ impl Config {
 
     /// What a policy for this configuration can use, in Cedar's schema syntax. The policy is not read.
     pub fn cedar_schema(path: &Path) -> Result<String, ConfigError> {
-        let (source, environment) = (Source::read(path)?, &|name: &str| std::env::var(name).ok());
+        let (source, environment) = (Source::read(path)?, &Self::variable);
         let file = source.parse(environment)?;
         let no_policy = Source { path: file.policy.clone(), text: String::new() };
         Ok(Self::new(source, file, &no_policy, None, environment)?.rules.cedar_schema().to_owned())

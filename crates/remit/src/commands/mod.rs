@@ -22,7 +22,7 @@ pub mod rules;
 pub mod serve;
 mod store;
 pub mod tasks;
-mod terminal;
+pub mod terminal;
 pub mod undo;
 mod watch;
 

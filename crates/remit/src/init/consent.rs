@@ -1,0 +1,53 @@
+//! What a person has to agree to.
+
+use anyhow::{Result, bail, ensure};
+use remit_gateway::visible;
+
+use super::listing::Listing;
+use super::report::masked_address;
+use super::server::{Reach, Server};
+use crate::commands::show;
+use crate::commands::terminal::{ask, confirm};
+
+pub struct Consent {
+    pub yes: bool,
+    pub trusts_project: bool,
+}
+
+impl Consent {
+    pub fn to_change(&self) -> Result<()> {
+        if self.yes {
+            Ok(())
+        } else {
+            confirm("Make these changes?", "nothing was changed, so add --yes to go ahead")
+        }
+    }
+
+    /// For a server that only a file in the project names.
+    pub fn to_start(&self, listing: &Listing, name: &str, server: &Server) -> Result<()> {
+        if self.trusts_project || (self.yes && !listing.settings.is_cloned) {
+            return Ok(());
+        }
+        if self.yes {
+            bail!(
+                "it came with the repository, and was not started; read its entry, then add --trust-project"
+            );
+        }
+        let (what, settings) = match &server.reach {
+            Reach::Program { command, env, .. } => (format!("runs {command:?}"), env),
+            Reach::Address { url, headers, .. } => {
+                (format!("is at {}", masked_address(&url.written)), headers)
+            }
+        };
+        show(&visible(&format!("{} names the server \"{name}\", which {what}.", listing.shown)))?;
+        for (key, setting) in settings {
+            show(&visible(&format!("  {key} = {}", setting.shown())))?;
+        }
+        ensure!(is_yes("Start it, with your rights, to see its tools?")?, "you chose not to start it");
+        Ok(())
+    }
+}
+
+pub fn is_yes(question: &str) -> Result<bool> {
+    Ok(matches!(ask(&format!("{question} [y/N]"))?.as_deref(), Some("y" | "yes")))
+}

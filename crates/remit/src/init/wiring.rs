@@ -1,0 +1,119 @@
+//! The edits that point an agent at Remit.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+use super::ENTRY;
+use super::clients::Client;
+use super::document::{Edit, Keys, keys, texts, value_at};
+use super::listing::Listing;
+use super::places::{Places, Scope, text};
+use super::profile::Profile;
+use super::variables::{PROJECT, named_in};
+use crate::hook::{self, Agent};
+
+/// Adds Remit's entry or brings it up to date, and takes out the servers that have moved behind it.
+pub fn servers(places: &Places, listing: &Listing, profile: &Profile, moved: &[&str]) -> Vec<Edit> {
+    let (at, wanted) = (keys(&listing.at, &[ENTRY]), entry(places, listing, profile));
+    let mut edits = Vec::new();
+    bring_up_to_date(at.clone(), listing.entry(), wanted, &mut edits);
+    let allowed = keys(&[], &["mcp", "allowed"]);
+    let list = value_at(&listing.settings.value, &allowed).filter(|_| listing.client == Client::Gemini);
+    if list.is_some() && !texts(list).any(|name| name == ENTRY) {
+        edits.push(Edit::Push(allowed, json!(ENTRY)));
+    }
+    let taken = listing.servers().filter(|(name, _)| moved.contains(&name.as_str()));
+    let take = |(name, value): (&String, &Value)| Edit::Take {
+        at: keys(&listing.at, &[name]),
+        value: value.clone(),
+        heir: at.clone(),
+    };
+    edits.extend(taken.map(take));
+    edits
+}
+
+fn entry(places: &Places, listing: &Listing, profile: &Profile) -> Value {
+    let (client, config, data) = (listing.client, text(&profile.path), text(&places.data));
+    let project = match profile.scope {
+        Scope::Project => places.project.as_deref().map(text),
+        Scope::Desktop => Some(text(&places.home)),
+        Scope::User => None,
+    };
+    let mut args = vec!["stdio", "--config", &config, "--data-dir", &data, "--client", client.name()];
+    args.extend(project.iter().flat_map(|project| ["--project", project]));
+    let mut members = vec![("command", json!(places.program)), ("args", json!(args))];
+    match client {
+        Client::ClaudeCode | Client::VsCode | Client::Cursor => members.insert(0, ("type", json!("stdio"))),
+        Client::Copilot => members.extend([("type", json!("stdio")), ("tools", json!(["*"]))]),
+        Client::Codex => members.push(("startup_timeout_sec", json!(30))),
+        Client::ClaudeDesktop | Client::Gemini => {}
+    }
+    members.extend(handed_on(client, profile));
+    members.into_iter().collect()
+}
+
+/// Most agents start a server with few of their own variables, unless its entry asks for more.
+fn handed_on(client: Client, profile: &Profile) -> Option<(&'static str, Value)> {
+    let tables = profile.servers().into_iter().filter_map(|(_, mut table)| {
+        table.as_object_mut()?.retain(|key, value| key != "dir" || *value != format!("${{{PROJECT}}}"));
+        Some(table.to_string())
+    });
+    let tables: Vec<_> = tables.collect();
+    let mut names: BTreeSet<_> = tables.iter().flat_map(|table| named_in(table)).collect();
+    let is_editor = matches!(client, Client::Cursor | Client::VsCode);
+    let folder = (names.remove(PROJECT) && is_editor).then(|| (PROJECT, "${workspaceFolder}".to_owned()));
+    let each =
+        |start: &str| names.iter().map(|name| (*name, format!("${{{start}{name}}}"))).collect::<Vec<_>>();
+    let pairs = match client {
+        Client::ClaudeCode | Client::ClaudeDesktop => return None,
+        Client::Codex => return (!names.is_empty()).then(|| ("env_vars", json!(names))),
+        Client::Cursor | Client::VsCode => each("env:").into_iter().chain(folder).collect(),
+        Client::Copilot | Client::Gemini => each(""),
+    };
+    (!pairs.is_empty()).then(|| ("env", pairs.into_iter().collect()))
+}
+
+/// What a person has added to the entry, or changed in it, stays wherever Remit can work with it.
+fn bring_up_to_date(at: Keys, now: Option<&Value>, wanted: Value, edits: &mut Vec<Edit>) {
+    let is_key = |name: &str| at.last().is_some_and(|key| key == name);
+    match (now, wanted) {
+        (Some(now @ Value::Object(_)), Value::Object(members)) => {
+            for (key, value) in members {
+                bring_up_to_date(keys(&at, &[&key]), now.get(&key), value, edits);
+            }
+        }
+        (Some(Value::Array(now)), Value::Array(names)) if is_key("env_vars") => {
+            edits.extend(
+                names.into_iter().filter(|name| !now.contains(name)).map(|name| Edit::Push(at.clone(), name)),
+            );
+        }
+        (Some(Value::Array(now)), Value::Array(words)) if now.starts_with(&words) => {}
+        (Some(now), wanted) if *now == wanted || !(is_key("command") || is_key("args")) => {}
+        (_, wanted) => edits.push(Edit::Put(at, wanted)),
+    }
+}
+
+/// Adds Remit's hooks beside any others, in place of any earlier ones of its own.
+pub fn hooks(places: &Places, agent: Agent, settings: &Value) -> Result<Vec<Edit>> {
+    let line = hook::command_line(agent, &places.program, &places.config(Scope::Project), &places.data)?;
+    let has_version = matches!(agent, Agent::Cursor | Agent::Copilot);
+    let version = (has_version && settings.get("version").is_none())
+        .then(|| Edit::Put(keys(&[], &["version"]), json!(1)));
+    let mut edits = Vec::from_iter(version);
+    for (event, entry) in hook::entries(agent, &line) {
+        let at = keys(&[], &["hooks", event]);
+        let now = value_at(settings, &at).and_then(Value::as_array).map_or(&[][..], Vec::as_slice);
+        if now.iter().any(|one| one.to_string().contains(json!(line).to_string().trim_end_matches('"'))) {
+            continue;
+        }
+        let is_earlier = |one: &&Value| {
+            let is_alone = one.get("hooks").and_then(Value::as_array).is_none_or(|inner| inner.len() == 1);
+            is_alone && one.to_string().contains(" hook --agent ") && one.to_string().contains(" --data-dir ")
+        };
+        edits.extend(now.iter().filter(is_earlier).map(|one| Edit::Pull(at.clone(), one.clone())));
+        edits.push(Edit::Push(at, entry));
+    }
+    Ok(edits)
+}
