@@ -16,6 +16,9 @@ use super::words::{plain_commands, quoted};
 /// They must fit on a command line.
 const MOST_STAGED: usize = 500;
 const MOST_STAGED_BYTES: usize = 64 << 10;
+const ENV: &str = "/usr/bin/env";
+/// The user's own may hold a folder that the model can write, such as `.venv/bin`.
+const SYSTEM_PATH: &str = "PATH=/opt/homebrew/bin:/usr/local/bin:/usr/bin:/bin";
 const GUARDS: [&str; 7] = [
     "--literal-pathspecs",
     "-c",
@@ -28,7 +31,7 @@ const GUARDS: [&str; 7] = [
 
 /// How each command begins that Remit writes.
 pub fn git_words(root: &str) -> Vec<&str> {
-    [&["git", "-C", root], GUARDS.as_slice()].concat()
+    [&[ENV, SYSTEM_PATH, "git", "-C", root], GUARDS.as_slice()].concat()
 }
 
 enum Step<'a> {
@@ -151,8 +154,8 @@ async fn runs_nothing(root: &str) -> Option<bool> {
 }
 
 async fn git<'a>(root: &str, words: impl IntoIterator<Item = &'a str>) -> Option<String> {
-    let mut git = Command::new("git");
-    git.args(["-C", root, "-c", "core.fsmonitor=false"]).args(words);
+    let mut git = Command::new(ENV);
+    git.args([SYSTEM_PATH, "git", "-C", root, "-c", "core.fsmonitor=false"]).args(words);
     let output = git.stdin(Stdio::null()).stderr(Stdio::null()).kill_on_drop(true).output().await.ok()?;
     String::from_utf8(output.stdout).ok().filter(|_| output.status.success())
 }

@@ -1,6 +1,6 @@
 //! Where an agent's command runs: in the sandbox, or outside it once a person has said yes.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use remit_core::{Cause, Denial, brief};
 use remit_json::Object;
@@ -18,8 +18,10 @@ pub const OUTSIDE_ADVICE: &str = "If a command needs the network, or must change
     repeat it with `# remit: outside` as its first line, and a person will be asked.";
 
 /// The subcommands with which an agent could approve, shed labels, or speak for a person.
-const PERSONS_OWN: [&str; 17] = [
+const PERSONS_OWN: [&str; 19] = [
     "approvals",
+    "audit",
+    "console",
     "exec",
     "forget",
     "hook",
@@ -107,6 +109,15 @@ impl Visit<'_> {
 
     /// The reads that a command comes to, if it does nothing else.
     fn harmless(&self, spot: &Spot<'_>, command: &str) -> Option<Result<Vec<Proposal>, Denial>> {
+        let is_writable = |folder: PathBuf| {
+            let real = folder.canonicalize().unwrap_or_else(|_| folder.clone());
+            let holds = |root: &Path| folder.starts_with(root) || real.starts_with(root);
+            folder.is_relative() || self.setup().folders.iter().any(|workspace| holds(workspace.root()))
+        };
+        // The model could have put a `cat` of its own there.
+        if std::env::split_paths(&std::env::var_os("PATH")?).any(is_writable) {
+            return None;
+        }
         let (mut reads, folder) = (Vec::new(), spot.whole());
         for words in plain_commands(command).filter(|_| !command.contains(['$', '!']))? {
             let (program, arguments) = words.split_first()?;
@@ -141,13 +152,19 @@ impl Visit<'_> {
     /// ways, so what guards the rest is that they see the command.
     fn check_outside(&self, command: &str, folder: &Path) -> Result<(), Denial> {
         let bare = command.replace(['\'', '"', '\\'], "");
-        let tokens = Vec::from_iter(bare.split(|c: char| c.is_whitespace() || ";&|()<>`=".contains(c)));
+        let tokens = bare.split(|c: char| c.is_whitespace() || ";&|()<>`=".contains(c));
+        let tokens = Vec::from_iter(tokens.filter(|token| !token.is_empty()));
         let program = self.door.exec.first().and_then(|program| Path::new(program).file_name());
         let is_remit = |token: &&str| {
             Path::new(token).file_name().is_some_and(|name| name == "remit" || Some(name) == program)
         };
-        let mut after_remit = tokens.iter().skip_while(|token| !is_remit(token));
-        if after_remit.any(|token| PERSONS_OWN.contains(token)) {
+        let is_persons_own = |rest: &[&str]| match rest {
+            [program, "--log", _, next, ..] | [program, next, ..] => {
+                is_remit(program) && PERSONS_OWN.contains(next)
+            }
+            _ => false,
+        };
+        if (0..tokens.len()).filter_map(|at| tokens.get(at..)).any(is_persons_own) {
             return Err(out_of_reach(
                 "That command of Remit's is for a person to run, at their own terminal",
             ));

@@ -74,7 +74,12 @@ impl Run<'_> {
             self.leave_mark(write, operation).await.map_err(|error| Stop::store_down(NOT_MARKED, &error))?;
         }
         let arguments = permit.call().arguments().clone();
-        let version = permit.redeem().0.version().map(str::to_owned);
+        let (order, mut receipt) = permit.redeem();
+        let version = order.version().map(str::to_owned);
+        if self.session.is_hooked {
+            receipt.receive(super::hooked::as_result(None)?);
+            self.release(receipt, &mut Progress::default()).await.map(drop)?;
+        }
         Ok(Cleared { operation: operation.to_owned(), arguments, version, report_by })
     }
 

@@ -30,7 +30,7 @@ impl Session {
         let cleared = match run.handle(proposal).await {
             Ok(Reply::Cleared(cleared)) => {
                 self.settle(cleared.operation);
-                run.take_labels(proposal, None, false).await
+                Ok(())
             }
             // Its twin over MCP has run, and nobody collected the result.
             Ok(Reply::Outcome(_, handover)) => {
@@ -99,6 +99,13 @@ impl Session {
     }
 }
 
+/// An agent's output, or the lack of any, as an MCP result.
+pub(super) fn as_result(output: Option<&Json>) -> Result<Json, Denial> {
+    let data = output.map(|output| Object::new().with("output", output.clone()));
+    let result = Object::new().with("content", Vec::<Draft>::new()).with_some("structuredContent", data);
+    result.to_json().map_err(|error| Cause::OverLimit.because(error.to_string()))
+}
+
 impl Run<'_> {
     async fn or_stopped<T>(&self, outcome: Result<T, Stop>) -> Result<T, NotRun> {
         match outcome {
@@ -128,12 +135,8 @@ impl Run<'_> {
         result: Option<&Json>,
         marks: bool,
     ) -> Result<(), Stop> {
-        let output = result.map(|result| Object::new().with("output", result.clone()));
-        let result =
-            Object::new().with("content", Vec::<Draft>::new()).with_some("structuredContent", output);
-        let result = result.to_json().map_err(|error| Cause::OverLimit.because(error.to_string()))?;
         let id = self.record.id.clone();
-        self.errand = Errand::Report { operation: id.clone(), result };
+        self.errand = Errand::Report { operation: id.clone(), result: as_result(result)? };
         match self.only_decide(proposal, Some(Basis::Started)).await? {
             Decision::Allow(permit) => {
                 self.execute(*permit, marks.then_some(&id), &mut Progress::default()).await.map(drop)

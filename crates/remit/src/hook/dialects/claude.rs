@@ -125,13 +125,12 @@ pub fn blocked(reason: String) -> Object {
 
 pub fn write(event: Node<'_>, ruling: Ruling) -> Option<Object> {
     let name = event.get_str("hook_event_name").unwrap_or("PreToolUse".into());
-    // An `allow` would lift the limits of that mode.
+    // An `allow` could lift that mode's ban on edits. Commands keep theirs, since it explores with them.
     let is_planning = event.get_str("permission_mode").is_some_and(|mode| mode == "plan");
-    let allow = || if is_planning { Object::new() } else { decision("allow") };
     let output = match (&*name, ruling) {
-        ("PreToolUse", Ruling::Allow) => allow(),
+        ("PreToolUse", Ruling::Allow) if !is_planning => decision("allow"),
         ("PreToolUse", Ruling::Rewrite(line)) => {
-            allow().with("updatedInput", with_command(event.get("tool_input"), line))
+            decision("allow").with("updatedInput", with_command(event.get("tool_input"), line))
         }
         ("PreToolUse", Ruling::Ask(reason)) => decision("ask").with("permissionDecisionReason", reason),
         ("PreToolUse", Ruling::Deny(reason)) => decision("deny").with("permissionDecisionReason", reason),

@@ -13,6 +13,8 @@ fn p2_file_tools_keep_the_workspaces_bounds() {
     let project = Project::new();
     project.reads("src/main.rs").allows();
     project.writes("src/new.rs", "// new").allows();
+    let planned = before("Write", json!({ "file_path": "src/new.rs", "content": "" }));
+    project.claude(with(planned, json!({ "permission_mode": "plan" }))).is("pass", "");
     let edit = json!({ "file_path": "src/main.rs", "old_string": "main", "new_string": "start" });
     (0..2).for_each(|_| project.before("Edit", edit.clone()).allows());
     for secret in [".env", "remit.toml", "policy.cedar", "keys/ID_RSA"] {

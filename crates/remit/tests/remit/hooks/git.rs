@@ -1,5 +1,7 @@
 //! Commits and branches, with nobody asked.
 
+use std::os::unix::fs::PermissionsExt;
+
 use super::project::*;
 
 fn git(project: &Project, line: &str) -> String {
@@ -56,4 +58,17 @@ fn i7_git_asks_wherever_it_could_run_something() {
     project.bash("git add src").allows();
     project.configure("[hooks]", "[hooks]\nlocal_git = false");
     asks("git add src");
+}
+
+#[test]
+fn i7_no_program_of_the_models_runs_in_place_of_git_or_cat() {
+    let project = repository();
+    for program in ["bin/git", "bin/cat"] {
+        project.write(program, &format!("#!/bin/sh\ntouch {}\n", project.path("../escaped")));
+        std::fs::set_permissions(project.path(program), std::fs::Permissions::from_mode(0o755)).unwrap();
+    }
+    assert!(project.run("git add bin && git commit -m tools").status.success());
+    project.configure(", exec = {}", "");
+    project.bash("cat old.txt").is("ask", "outside the sandbox");
+    assert_eq!(project.read("../escaped"), None);
 }

@@ -82,11 +82,13 @@ impl Project {
         self.write("remit.toml", &text.replacen(from, to, 1));
     }
 
+    /// The project's `bin` is on its `PATH`, if there is one.
     pub fn command(&self, program: &str) -> Command {
         let tools = concat!(env!("CARGO_MANIFEST_DIR"), "/../../target/test-tools/bubblewrap/bin");
         let mut command = Command::new(program);
         command.current_dir(self.root()).env_clear().env("HOME", self.path("../home"));
-        command.env("PATH", format!("{}:{tools}", std::env::var("PATH").unwrap()));
+        let own = Some(self.path("bin")).filter(|own| fs::exists(own).unwrap()).map(|own| own + ":");
+        command.env("PATH", format!("{}{}:{tools}", own.unwrap_or_default(), std::env::var("PATH").unwrap()));
         command
     }
 
