@@ -59,6 +59,11 @@ impl Versions {
         versions
     }
 
+    /// For a call whose versions were erased. Nothing is ever as it was then.
+    pub fn erased() -> Self {
+        Self { by_resource: BTreeMap::from([("what was erased".into(), String::new())]), target: None }
+    }
+
     pub fn target(&self) -> Option<&str> {
         self.target.as_deref()
     }

@@ -141,6 +141,19 @@ impl TaskState {
         self.epoch == older.epoch && self.hear_back(older)
     }
 
+    /// Drops all that quotes a request or a result, and allows nothing that was not allowed before. It begins
+    /// an epoch, so that no older copy in a gateway's memory is merged back. Whether anything went.
+    pub fn erase(&mut self) -> bool {
+        let before = serde_json::to_string(self).ok();
+        (self.typed, self.vouchers, self.members) = Default::default();
+        self.labels.erase(&|_| true);
+        self.places.erase();
+        self.grants.erase();
+        let has_changed = serde_json::to_string(self).ok() != before;
+        self.epoch += 1;
+        has_changed
+    }
+
     /// For a model whose context is new.
     pub fn reset(&mut self, decision: &str, now: Millis) {
         let earlier = std::mem::replace(self, Self::new(self.view, decision, now));

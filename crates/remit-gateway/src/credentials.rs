@@ -8,14 +8,16 @@ use remit_store::{Change, Entry, Store};
 
 use crate::{Config, Error, Gateway};
 
+/// The kind of the entry that holds the id of the root key.
+pub(crate) const ROOT_KEY: &str = "root-key";
+
 impl Config {
     /// The first process to use a store notes its key's id there. Under another key, logins would not open
     /// and upstreams would be shown a second signing key.
     pub(crate) async fn root_key_of(&self, store: &Store, data_dir: &Path) -> Result<RootKey, Error> {
-        const KIND: &str = "root-key";
         let key = self.root_key(data_dir)?;
         loop {
-            let from_version = match store.entry(KIND, "", "id").await? {
+            let from_version = match store.entry(ROOT_KEY, "", "id").await? {
                 Some(noted) if noted.value == key.id() => return Ok(key),
                 Some(Entry { value: id, .. }) if Some(&id) != self.replaced_key.as_ref() => {
                     return Err(Error::Invalid(format!(
@@ -28,7 +30,7 @@ impl Config {
             };
             let (tenant, version) = (String::new(), from_version.map_or(1, |version| version + 1));
             let entry = Entry {
-                kind: KIND.into(),
+                kind: ROOT_KEY.into(),
                 tenant,
                 name: "id".into(),
                 version,

@@ -85,6 +85,9 @@ impl Gateway {
         if !intent.is_host_run || !matches!(phase, Phase::Running | Phase::Unknown | Phase::Done) {
             return Err(Error::Conflict("this operation was not cleared for the host to run".into()));
         }
+        if intent.record.erased.is_some() {
+            return Err(Error::Conflict("this operation was erased, so its result cannot be checked".into()));
+        }
         let errand = Errand::Report { operation: operation.id, result };
         Ok(session.run(&intent.proposal()?, errand, &NoPeer).await.into_outcome())
     }
@@ -108,7 +111,7 @@ impl Gateway {
         };
         let _ = tokio::time::timeout(patience, self.0.watch(&first.id, is_settled)).await;
         let shown = Approval::new(session.find_operation(&first.id).await?)?;
-        if shown.phase() != Phase::Done {
+        if shown.phase() != Phase::Done || shown.intent.record.erased.is_some() {
             return Ok((shown, None));
         }
         let reply = session.run(&shown.intent.proposal()?, Errand::Outcome(first.id), &NoPeer).await;

@@ -11,7 +11,7 @@ use tokio::sync::{Mutex, OwnedMutexGuard};
 use crate::tasks::{ATTEMPTS, from_text, to_text};
 
 /// The row that holds a tenant's [`TenantMarks`]. No resource type has an empty name.
-const SUMMARY: &str = "";
+pub(crate) const SUMMARY: &str = "";
 
 #[derive(Default)]
 pub(crate) struct Marks(parking_lot::Mutex<HashMap<String, Arc<Mutex<Summary>>>>);

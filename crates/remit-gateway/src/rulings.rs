@@ -17,7 +17,7 @@ use crate::tasks::{ATTEMPTS, Task, from_text, to_text};
 
 const VERSION: &str = "rulings";
 const REVOCATION: &str = "revocation";
-const RULE: &str = "rule";
+pub(crate) const RULE: &str = "rule";
 pub(crate) const APPROVER: &str = "approver";
 
 /// What can be revoked at once, without a change to the configuration.

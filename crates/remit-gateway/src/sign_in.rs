@@ -15,7 +15,7 @@ use crate::tasks::{self, ATTEMPTS, Task, is_name, to_text};
 use crate::{Config, Error, Gateway, Revocable, Session, Shared};
 
 /// The attributes in a user's newest token. A call that runs when they are not there is decided on them.
-const USER: &str = "signed_in";
+pub(crate) const USER: &str = "signed_in";
 
 /// What an approver's newest token said. Their earlier answers count only as far as it allows.
 #[derive(Serialize, Deserialize)]

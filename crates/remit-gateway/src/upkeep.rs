@@ -71,6 +71,7 @@ fn is_final(committed: &Result<(), Error>) -> bool {
 /// Lets go of what is idle, and closes what has lapsed. A round that fails is made up by the next.
 pub(crate) async fn sweep(shared: Weak<Shared>) {
     tokio::spawn(crate::webhooks::serve(Weak::clone(&shared)));
+    crate::forgetting::serve(&shared);
     loop {
         tokio::time::sleep(Duration::from_secs(60)).await;
         let Some(shared) = shared.upgrade().filter(|shared| !shared.stopped.is_cancelled()) else { return };

@@ -43,7 +43,34 @@ pub enum Change {
     /// On condition that the entry is at `version`.
     DeleteEntry { kind: String, tenant: String, name: String, version: i64 },
     /// Deletes the tokens, and the results of closed and finished operations, that expire at or before `now`.
+    /// It also drops the tombstones and the digests that erasures no longer need.
     Sweep { now: i64 },
+    /// A step of an erasure.
+    Prepared(Prepared),
+}
+
+/// A change that only the store can put together.
+#[derive(Clone)]
+pub struct Prepared(Step);
+
+impl Prepared {
+    pub(crate) fn one_row(statement: Statement) -> Change {
+        Change::Prepared(Self(Step::Conditional(statement)))
+    }
+
+    pub(crate) fn always(statement: Statement) -> Change {
+        Change::Prepared(Self(Step::Unconditional(vec![statement])))
+    }
+
+    pub(crate) fn reindex(places: Vec<(i64, i64)>) -> Change {
+        Change::Prepared(Self(Step::Reindex(places)))
+    }
+}
+
+impl std::fmt::Debug for Prepared {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.debug_struct("Prepared").finish_non_exhaustive()
+    }
 }
 
 /// An operation's step from one state to another. A field of `None` keeps what is stored.
@@ -69,10 +96,13 @@ impl Move {
 }
 
 /// What a change asks of the tables.
+#[derive(Clone)]
 enum Step {
     /// The condition holds if the statement touches a row.
     Conditional(Statement),
     Unconditional(Vec<Statement>),
+    /// The records at these chains and positions have changed.
+    Reindex(Vec<(i64, i64)>),
 }
 
 /// Whether one commit's changes were applied, or why not. The others in its batch are not affected.
@@ -108,6 +138,9 @@ async fn apply_until_conflict(connection: &mut Connection, changes: &[Change]) -
                 }
                 true
             }
+            Some(Step::Reindex(places)) => {
+                crate::audit::index::refresh_places(connection, &places).await.map(|()| true)?
+            }
             None => true,
         };
         if !held {
@@ -130,6 +163,7 @@ impl Change {
         use Step::{Conditional, Unconditional};
         Some(match self {
             Self::Record(_) => return None,
+            Self::Prepared(Prepared(step)) => step.clone(),
             Self::InsertTask(task) => Conditional(insert_task(task)),
             Self::UpdateTask { id, from_version, state } => Conditional(
                 query("UPDATE tasks SET version = version + 1, state = $3 WHERE id = $1 AND version = $2")
@@ -182,7 +216,10 @@ impl Change {
 }
 
 /// The `CAST` keeps SQLite from choosing the index by state, which holds all of history.
-const SWEEP: [&str; 2] = [
+const SWEEP: [&str; 4] = [
+    "DELETE FROM tombstones WHERE expires_at <= $1",
+    "UPDATE operations SET digest = '', erased = 1 WHERE erased = 2
+     AND (CAST(state AS TEXT) = 'closed' OR CAST(state AS TEXT) IN ('finished', 'declined') AND expires_at <= $1)",
     "DELETE FROM tokens WHERE expires_at <= $1",
     "UPDATE operations SET result = NULL
      WHERE result IS NOT NULL AND expires_at <= $1 AND CAST(state AS TEXT) IN ('closed', 'finished')",
@@ -224,7 +261,7 @@ fn move_operation(step: &Move) -> Statement {
     query(
         "UPDATE operations
          SET state = $4, note = COALESCE($5, note), answer = COALESCE($6, answer),
-             result = COALESCE($7, result), expires_at = COALESCE($8, expires_at)
+             result = CASE WHEN erased = 0 THEN COALESCE($7, result) END, expires_at = COALESCE($8, expires_at)
          WHERE id = $1 AND state = $2 AND expires_at = COALESCE($3, expires_at)",
     )
     .bind(&step.id)

@@ -14,6 +14,7 @@ mod database;
 mod error;
 mod model;
 mod postgres;
+mod purge;
 mod queue;
 mod read;
 mod readers;
@@ -28,14 +29,18 @@ use secrecy::SecretString;
 
 use audit::index::Indexer;
 pub use audit::{
+    BadCheckpoint, Break, Checkpoint, Extent, Fault, Heads, Pass, Placed, Progress, PublicKey, Record,
+    SigningKey, Tally, Tombstone, Verdict,
+};
+pub use audit::{
     Bookmark, Effort, Filter, LONGEST_PAGE, Measure, Only, Order, Page, Summary, Tail, Tallies, parse_time,
 };
-pub use audit::{Break, Fault, Record, Verdict};
 use bell::Bell;
 pub use change::{Change, Move};
 use database::Database;
 pub use error::{Error, Result};
 pub use model::{Entry, Mark, Operation, OperationState, Pin, Task, Token};
+pub use purge::{Aged, Scoured};
 use queue::Queue;
 use readers::Readers;
 
@@ -153,26 +158,5 @@ impl Store {
     pub async fn commit(&self, changes: Vec<Change>) -> Result<()> {
         let count = changes.len();
         self.queue.commit(changes).await.inspect(|()| self.indexer.count(count))
-    }
-
-    /// Checks the database's structure and every audit chain, on one snapshot and in constant memory.
-    ///
-    /// It finds a record that was edited, removed, reordered or inserted, a tail that was cut, and a
-    /// chain that was removed. The links use no secret, so it cannot find the work of someone who
-    /// rewrites everything that depends on a change: the later links of that chain, its head, the
-    /// chains tied to it and the count of chains. Putting back an older copy of the files is such a
-    /// rewrite. Only a signed checkpoint that is kept elsewhere can show those.
-    pub async fn verify(&self) -> Result<Verdict> {
-        self.queue.settle().await;
-        self.readers.check_open()?;
-        let mut snapshot = self.database.reader().await?;
-        snapshot.begin_snapshot().await?;
-        let verdict = audit::verify(&mut snapshot).await?;
-        if let Verdict::Whole { .. } = verdict {
-            // Queries go through indexes, so a damaged index can hide a record from a whole chain.
-            snapshot.check_integrity().await?;
-        }
-        snapshot.close().await;
-        Ok(verdict)
     }
 }

@@ -97,6 +97,10 @@ impl Queue {
                 other => changes.push(other),
             }
         }
+        self.commit_lines(changes, lines).await
+    }
+
+    pub(crate) async fn commit_lines(&self, changes: Vec<Change>, lines: Vec<Line>) -> Result<()> {
         let (reply, outcome) = oneshot::channel();
         self.push(lines.iter().map(Line::size).sum(), Work::Commit { changes, lines, reply }).await?;
         self.hurry.notify_one();

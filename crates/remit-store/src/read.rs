@@ -269,7 +269,7 @@ fn pin(row: &Row) -> Result<Pin> {
     })
 }
 
-fn mark(row: &Row) -> Result<Mark> {
+pub(crate) fn mark(row: &Row) -> Result<Mark> {
     Ok(Mark {
         store: row.get("store")?,
         tenant: row.get("tenant")?,
@@ -279,7 +279,7 @@ fn mark(row: &Row) -> Result<Mark> {
     })
 }
 
-fn entry(row: &Row) -> Result<Entry> {
+pub(crate) fn entry(row: &Row) -> Result<Entry> {
     Ok(Entry {
         kind: row.get("kind")?,
         tenant: row.get("tenant")?,

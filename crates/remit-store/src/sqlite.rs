@@ -13,7 +13,7 @@ use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use sqlx::{ConnectOptions, any::AnyConnectOptions};
 
 use crate::{
-    Error, Result,
+    Error, Result, Scoured,
     connection::{Connection, Mishap},
     database::Engine,
     statement::query,
@@ -149,4 +149,31 @@ pub(crate) fn mishap(error: &sqlx::Error) -> Option<Mishap> {
 pub(crate) async fn check_integrity(connection: &mut Connection) -> Result<()> {
     let finding: String = connection.row(query("PRAGMA integrity_check(1)")).await?.get("integrity_check")?;
     if finding == "ok" { Ok(()) } else { Err(Error::damaged(finding)) }
+}
+
+/// `secure_delete` zeroes what is freed, but not the copies that SQLite leaves when it rearranges a page.
+/// Only `VACUUM` removes those. Either way, old pages stay in the files until the log is emptied.
+pub(crate) async fn scour(file: &File, rewrite_up_to: u64, patience: Duration) -> Result<Scoured> {
+    const MOST_IN_MEMORY: u64 = 64 << 20;
+    let mut connection = file.writer(Instant::now() + patience).await?;
+    let size = query("SELECT page_count * page_size AS size FROM pragma_page_count, pragma_page_size");
+    let size = connection.row(size).await?.get::<i64>("size")?.unsigned_abs();
+    let mut scoured = Scoured::Overwritten;
+    if size <= rewrite_up_to {
+        if size > MOST_IN_MEMORY {
+            connection.run("PRAGMA temp_store = FILE").await?;
+        }
+        retry_while_locked(&mut connection, "VACUUM", Instant::now() + patience).await?;
+        scoured = Scoured::Rewritten;
+    }
+    let deadline = Instant::now() + patience;
+    while connection.row(query("PRAGMA wal_checkpoint(TRUNCATE)")).await?.get::<i64>("busy")? != 0 {
+        if Instant::now() > deadline {
+            scoured = Scoured::Busy;
+            break;
+        }
+        tokio::time::sleep(Duration::from_millis(20)).await;
+    }
+    connection.close().await;
+    Ok(scoured)
 }

@@ -10,7 +10,7 @@ use tokio::sync::oneshot;
 
 use crate::{
     Error, Result, Store,
-    audit::Chain,
+    audit::{Chain, Tombstones},
     bell::Bell,
     change::{self, Change, Outcome},
     connection::{Connection, Mishap},
@@ -44,6 +44,7 @@ pub(crate) async fn spawn(store: &Store, inbox: Inbox, keeps_watch: bool) -> Res
         connection: None,
         chain: None,
         unanswered: None,
+        tombstones: Tombstones::default(),
     };
     let (report, started) = oneshot::channel();
     let run = move || match tokio::runtime::Builder::new_current_thread().enable_all().build() {
@@ -68,6 +69,7 @@ struct Writer {
     /// The chain as last committed. It starts with the first record.
     chain: Option<Chain>,
     unanswered: Option<Unanswered>,
+    tombstones: Tombstones,
 }
 
 /// A transaction whose `COMMIT` was sent, and may or may not have been carried out.
@@ -178,6 +180,9 @@ impl Writer {
             }
             outcomes.push(outcome);
         }
+        let erased = self.tombstones.stand_ins(connection, &accepted).await?;
+        let accepted =
+            Vec::from_iter(erased.iter().zip(accepted).map(|(erased, line)| erased.as_ref().unwrap_or(line)));
         let chain = match self.chain.clone() {
             unchanged if accepted.is_empty() => unchanged,
             Some(chain) => Some(chain.append(connection, &accepted).await?),

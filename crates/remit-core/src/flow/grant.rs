@@ -189,6 +189,16 @@ impl Grants {
         )
     }
 
+    /// Withdraws each grant that lists values, and drops them. What was spent stays spent.
+    pub(crate) fn erase(&mut self) {
+        let shown = self.used.values_mut().filter_map(|usage| usage.standing.as_deref_mut());
+        for terms in self.own.iter_mut().map(|grant| &mut grant.terms).chain(shown) {
+            if !(terms.values.is_empty() && terms.patterns.is_empty()) {
+                *terms = GrantTerms { tool: std::mem::take(&mut terms.tool), ..GrantTerms::default() };
+            }
+        }
+    }
+
     /// For a new context. What the host granted stays as it is, spent or not.
     pub(crate) fn restart(&mut self, now: Millis) {
         self.own

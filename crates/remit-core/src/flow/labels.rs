@@ -142,6 +142,17 @@ impl Labels {
         }
     }
 
+    /// Of what came in by these decisions, drops the source's name and each reader who is a person.
+    /// An audience only shrinks by it.
+    pub(crate) fn erase(&mut self, is_erased: &dyn Fn(&str) -> bool) {
+        let blank = |from: &mut Arc<Provenance>| Arc::make_mut(from).source = "erased content".into();
+        self.exposed.iter_mut().filter(|from| is_erased(&from.decision)).for_each(blank);
+        for clause in self.clauses.iter_mut().filter(|clause| is_erased(&clause.from.decision)) {
+            clause.audience.retain(|reader| !reader.is_individual());
+            blank(&mut clause.from);
+        }
+    }
+
     /// The same labels, with nothing left that the user may disclose.
     pub(crate) fn hardened(&self, without: Option<&Reader>) -> Self {
         let mut hardened = Self { exposed: self.exposed.clone(), clauses: Vec::new() };

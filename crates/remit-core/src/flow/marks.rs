@@ -104,6 +104,16 @@ impl Mark {
         self.labels.join(&other.labels) || rewritten
     }
 
+    /// Drops what these decisions brought in, and the name of a writer, given as tenant and user. The labels
+    /// stay, and only tighten.
+    pub fn erase(&mut self, is_erased: &dyn Fn(&str) -> bool, writer: Option<(&str, &str)>) {
+        self.labels.erase(is_erased);
+        if let Some((tenant, user)) = writer {
+            let may_be_theirs = self.tenant.as_ref().is_none_or(|own| own == tenant);
+            self.writer.take_if(|own| may_be_theirs && own == user);
+        }
+    }
+
     /// What was one user's to disclose is not another's, and one tenant's members are not another's.
     pub(crate) fn as_read_by(&self, reader: &Principal) -> Labels {
         match (self.tenant.as_deref() == Some(reader.tenant()), self.writer.as_deref() == Some(reader.user()))
@@ -184,6 +194,12 @@ impl TenantMarks {
         self.stores
             .keys()
             .map(|name| (name.as_str(), self.on(&Footprint { stores: vec![name.clone()], keys: None })))
+    }
+
+    pub fn each_mut(&mut self) -> impl Iterator<Item = &mut Mark> {
+        self.stores.values_mut().flat_map(|StoreMarks { unkeyed, by_type, creating }| {
+            [unkeyed].into_iter().chain(by_type.values_mut()).chain(creating.values_mut())
+        })
     }
 
     pub fn clear(&mut self, store: &str) {

@@ -73,6 +73,15 @@ impl Places {
         other.known.iter().fold(grew, |grew, (key, place)| self.add(key, place.clone()) | grew)
     }
 
+    /// Forgets every place. Where people could see one, everyone is taken to.
+    pub fn erase(&mut self) {
+        let known = std::mem::take(&mut self.known);
+        self.forget(known.iter().flat_map(|(_, place)| &place.viewers).cloned().collect());
+        if self.forgotten.iter().any(Reader::is_individual) {
+            self.forgotten = BTreeSet::from([Reader::Everyone]);
+        }
+    }
+
     fn forget(&mut self, mut viewers: BTreeSet<Reader>) {
         self.forgotten.append(&mut viewers);
         if self.forgotten.len() > MOST_VIEWERS {

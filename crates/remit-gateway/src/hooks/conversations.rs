@@ -7,11 +7,11 @@ use std::collections::{BTreeMap, HashMap};
 
 use parking_lot::Mutex;
 use remit_core::{Millis, TaskState, digest};
-use remit_store::{Change, Entry};
+use remit_store::{Change, Entry, Store};
 use serde::{Deserialize, Serialize};
 
 use super::{Happening, Own, Start, Visit};
-use crate::tasks::{ATTEMPTS, Held, from_text, host_record, to_text};
+use crate::tasks::{ATTEMPTS, Held, Task, from_text, host_record, to_text};
 use crate::{Error, Host, now};
 
 const KIND: &str = "conversations";
@@ -39,6 +39,19 @@ struct Register {
 /// The decision that opened the task or last reset it, which is what exposes a task with a partial view.
 fn beginning<'a>(held: &'a Held<'_>) -> &'a str {
     held.state().labels().exposed_by().map_or("", |from| &from.decision)
+}
+
+/// The change that erases what the labels that were put aside say of people and sources, if there are any.
+pub(crate) async fn erase_put_aside(
+    store: &Store,
+    task: &Task,
+) -> Result<Option<Change>, remit_store::Error> {
+    let Some(entry) = store.entry(KIND, task.principal.tenant(), &task.id).await? else { return Ok(None) };
+    let mut register: Register = from_text(&entry.value)?;
+    register.earlier.iter_mut().for_each(|earlier| _ = earlier.erase());
+    let from_version = Some(entry.version);
+    let entry = Entry { version: entry.version + 1, value: to_text(&register)?, ..entry };
+    Ok(Some(Change::PutEntry { from_version, entry }))
 }
 
 impl Visit<'_> {

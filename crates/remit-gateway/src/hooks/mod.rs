@@ -28,6 +28,7 @@ use self::calls::Plan;
 pub use self::config::HooksConfig;
 pub(crate) use self::config::Setup;
 use self::conversations::Conversations;
+pub(crate) use self::conversations::erase_put_aside;
 pub use self::event::{Act, Happening, HookEvent, Own, Ruling, Shell, Start, ToolUse};
 pub use self::git::git_words;
 pub use self::patch::{Hunk, hunks};

@@ -288,5 +288,7 @@ impl Run<'_> {
 /// Whether the upstream would know the operation by its key, and not run it twice.
 fn is_remembered(operation: &Operation, call: &Call, now: Millis) -> bool {
     let memory = call.tool().idempotent().filter(|_| call.tier() >= Tier::Shared);
+    // Once it is erased, nothing shows whether what it attaches has changed.
     memory.is_some_and(|memory| now < operation.created_at + memory.millis())
+        && Intent::of(operation).is_ok_and(|intent| intent.record.erased.is_none())
 }

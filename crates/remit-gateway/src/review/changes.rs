@@ -15,7 +15,13 @@ impl Review {
     /// The record of the change that a decision made.
     pub async fn change(&self, approver: &Approver, decision: &str) -> Result<Record, Error> {
         let is_it = |record: &Record| record.outcome == CHANGED && approver.tenants.include(&record.tenant);
-        self.store.records(decision).await?.into_iter().find(is_it).ok_or(Error::NotFound("change to a file"))
+        let found = self.store.records(decision).await?.into_iter().find(is_it);
+        match found.ok_or(Error::NotFound("change to a file"))? {
+            Record { erased: Some(_), .. } => {
+                Err(Error::Conflict("the diff of this change was erased".into()))
+            }
+            whole => Ok(whole),
+        }
     }
 
     /// Says what it did.

@@ -1,6 +1,7 @@
 //! Live tasks. The store holds the truth; this is the copy that decisions read.
 
 mod ending;
+mod erasing;
 mod events;
 mod open;
 mod seen;
@@ -18,6 +19,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tokio::sync::Mutex;
 
+pub(crate) use self::erasing::{Fate, parent_in};
 pub use self::events::{Accepted, Event};
 pub(crate) use self::events::{end, host_record, renew, report};
 pub use self::open::{NewTask, OpenedTask};

@@ -4,7 +4,7 @@ use remit_core::{Cause, Denial, Grants, Millis, Permit, Reading, TaskState, View
 use remit_store::{Change, Error, Store};
 use tokio::sync::MutexGuard;
 
-use super::{Task, from_text, to_text};
+use super::{Seen, Task, from_text, to_text};
 
 pub(crate) struct Standing {
     state: TaskState,
@@ -78,6 +78,10 @@ impl Link<'_> {
             let stored =
                 stored.ok_or_else(|| Error::Unavailable("the task is gone from the store".into()))?;
             let older = std::mem::replace(standing, Standing::new(from_text(&stored.state)?, stored.version));
+            if standing.state.epoch() != older.state.epoch() {
+                // It was reset or forgotten elsewhere.
+                *self.task.seen.lock() = Seen::new(!standing.state.labels().is_empty());
+            }
             if !older.is_saved() {
                 let tightened = standing.state.keep_from(&older.state);
                 standing.learned(tightened);

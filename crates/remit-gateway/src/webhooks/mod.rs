@@ -12,7 +12,7 @@ use futures_util::future::join_all;
 use tokio::sync::broadcast::error::RecvError;
 
 pub(crate) use self::config::{Webhook, WebhookConfig, build};
-pub(crate) use self::outbox::announce;
+pub(crate) use self::outbox::{Message, OUTBOX, announce};
 use crate::Shared;
 
 /// Serves the webhooks of the configuration in force. With none, it only waits for a reload.

@@ -12,8 +12,10 @@ use crate::operation::{Intent, Phase};
 use crate::tasks::to_text;
 use crate::{format_time, now};
 
+pub(crate) const OUTBOX: &str = "webhook_message";
+
 #[derive(Serialize, Deserialize)]
-pub(super) struct Message {
+pub(crate) struct Message {
     pub body: String,
     pub operation: String,
     pub at: Millis,
@@ -37,7 +39,7 @@ pub(crate) fn announce(webhooks: &[Webhook], approval: &Operation) -> Result<Vec
 impl Webhook {
     /// Each webhook has entries of its own kinds, so that one which is down holds up no other.
     pub(super) fn outbox(&self) -> String {
-        format!("webhook_message:{}", self.name)
+        format!("{OUTBOX}:{}", self.name)
     }
 
     fn watchlist(&self) -> String {

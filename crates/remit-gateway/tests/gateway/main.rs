@@ -7,6 +7,7 @@ mod definitions;
 mod detectors;
 mod files;
 mod flow;
+mod forgetting;
 mod harness;
 mod limits;
 mod loading;

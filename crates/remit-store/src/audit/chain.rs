@@ -5,7 +5,7 @@ use std::sync::{Arc, LazyLock};
 use sha2::{Digest, Sha256};
 use sqlx::AssertSqlSafe;
 
-use super::Line;
+use super::{Leaf, Line};
 use crate::{
     Result,
     connection::Connection,
@@ -51,15 +51,18 @@ impl Point {
         Self { position: 0, link: link.finalize().into() }
     }
 
-    pub(super) fn followed_by(self, record: &str) -> Self {
+    pub(super) fn followed_by(self, leaf: Leaf) -> Self {
         let position = self.position + 1;
-        let link = Sha256::new_with_prefix(self.link)
-            .chain_update(position.to_be_bytes())
-            .chain_update(Sha256::digest(record));
+        let link = Sha256::new_with_prefix(self.link).chain_update(position.to_be_bytes());
+        // The mark keeps a salted record from passing for an erased one whose link never covered its fields.
+        let link = match leaf {
+            Leaf::Plain(hash) => link.chain_update(hash),
+            Leaf::Salted(hash) => link.chain_update(hash).chain_update("salted"),
+        };
         Self { position, link: link.finalize().into() }
     }
 
-    fn hex_link(&self) -> String {
+    pub(super) fn hex_link(&self) -> String {
         hex::encode(self.link)
     }
 }
@@ -123,7 +126,7 @@ impl Chain {
             while let Some((now, later)) = lines.split_at_checked(*rows) {
                 let mut insert = query(AssertSqlSafe(sql.clone()));
                 for line in now {
-                    self.head = self.head.followed_by(&line.json);
+                    self.head = self.head.followed_by(line.leaf);
                     insert = insert
                         .bind(self.number)
                         .bind(self.head.position)

@@ -3,12 +3,16 @@
 use remit_scrub::{Masking, Scrubber};
 use serde::{Deserialize, Serialize};
 
+use super::{
+    erase::Covers,
+    leaf::{Leaf, salted, with_member},
+};
 use crate::{Error, Result};
 
 /// A decision, or something that followed from one.
 ///
 /// The field names are part of the stored format. Reading ignores unknown fields, so a later
-/// version may add optional ones.
+/// version may add optional ones. Erasure drops a new field, unless `leaf.rs` both keeps and covers it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Record {
     /// The decision's id, which several records may share. Ids that rise with time index fastest.
@@ -57,6 +61,9 @@ pub struct Record {
     /// The same call was already waiting for a person, so nobody was asked anew.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub repeat: bool,
+    /// If its content was erased, the id of the record of that.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub erased: Option<String>,
 }
 
 /// A record as it is stored: its text, and the fields that queries use.
@@ -64,11 +71,17 @@ pub(crate) struct Line {
     pub(super) id: String,
     pub(super) at: i64,
     pub(super) tenant: String,
+    pub(super) task: Option<String>,
     pub(super) json: String,
+    pub(super) leaf: Leaf,
 }
 
 impl Line {
-    pub(crate) fn new(mut record: Record) -> Result<Self> {
+    pub(crate) fn new(record: Record) -> Result<Self> {
+        Self::covering(record, None)
+    }
+
+    pub(super) fn covering(mut record: Record, covers: Option<&Covers>) -> Result<Self> {
         const USUAL_SIZE: usize = 512;
         // The id is indexed, and a record that the database refused would hold up all those after it.
         const LONGEST_ID: usize = 1024;
@@ -86,7 +99,9 @@ impl Line {
         let mut json = Vec::with_capacity(USUAL_SIZE);
         serde_json::to_writer(&mut json, &record).map_err(Error::unavailable)?;
         let json = String::from_utf8(json).map_err(Error::unavailable)?;
-        Ok(Self { id: record.id, at: record.at, tenant: record.tenant, json })
+        let json = covers.into_iter().try_fold(json, |json, covers| with_member(json, "covers", covers))?;
+        let (json, leaf) = salted(json, &record);
+        Ok(Self { id: record.id, at: record.at, tenant: record.tenant, task: record.task, json, leaf })
     }
 
     pub(crate) fn size(&self) -> usize {

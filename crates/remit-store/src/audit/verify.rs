@@ -1,8 +1,10 @@
-//! Checking every chain against its links, its head and the chain after it.
+//! Checking every chain against its links, its head, the chain after it, its erasures and checkpoints.
 
-use super::{Record, chain::Point};
+use std::collections::{BTreeMap, HashMap};
+
+use super::{Checkpoint, Extent, Leaf, Record, chain::Point, erase::Covers, index, leaf::Stored};
 use crate::{
-    Error, Result,
+    Error, Result, Store,
     connection::Connection,
     statement::{Row, query},
 };
@@ -12,6 +14,30 @@ use crate::{
 pub enum Verdict {
     Whole { chains: u64, records: u64 },
     Broken(Break),
+}
+
+/// What a check has met, beside its verdict.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Tally {
+    /// Records that have lost their content.
+    pub erased: u64,
+    /// Records of which only a hash is left.
+    pub removed: u64,
+    /// Records that a checkpoint covers.
+    pub signed: u64,
+    /// Records of erasures that none covers.
+    pub unsigned_erasures: u64,
+}
+
+/// How a check is getting on.
+#[derive(Clone, Copy, Debug)]
+pub enum Progress {
+    /// This many more records were checked against their links.
+    Links(u64),
+    /// The same against the search index, in a second pass.
+    Index(u64),
+    /// The last step has begun, in which the database checks its own pages.
+    Pages,
 }
 
 /// The first place at which the audit record is not as it was written.
@@ -46,6 +72,15 @@ pub enum Fault {
     ChainRemoved,
     #[error("the chain is not one of those that were started")]
     ChainInserted,
+    #[error("the record was blanked or removed, and no recorded erasure accounts for that")]
+    Unaccounted,
+    #[error("the search index does not match the records from here on")]
+    Misindexed,
+    /// With the checkpoint's place among those given.
+    #[error("the chain is not the one that was signed; this record or an earlier one was rewritten")]
+    Rewritten(usize),
+    #[error("the records from here on were signed, and have been cut off")]
+    ShortOfCheckpoint(usize),
 }
 
 /// Why the walk ended early.
@@ -66,27 +101,275 @@ impl Fault {
     }
 }
 
-pub(crate) async fn verify(snapshot: &mut Connection) -> Result<Verdict> {
-    match walk(snapshot).await {
-        Ok(whole) => Ok(whole),
-        Err(Halt::Broken(place)) => Ok(Verdict::Broken(place)),
-        Err(Halt::Failed(error)) => Err(error),
+impl Store {
+    /// Checks the database's structure and every audit chain, on one snapshot and in constant memory.
+    ///
+    /// It finds a record that was edited, blanked, removed, reordered or inserted, a tail that was cut, and a
+    /// chain that was removed. The links use no secret, so it cannot find the work of someone who
+    /// rewrites everything that depends on a change: the later links of that chain, its head, the
+    /// chains tied to it and the count of chains. Putting back an older copy of the files is such a
+    /// rewrite. Only [`Store::verify_against`] a checkpoint that was kept elsewhere can show those.
+    pub async fn verify(&self) -> Result<Verdict> {
+        Ok(self.verify_against(&[], &mut |_| {}).await?.0)
+    }
+
+    /// The caller has checked whose key signed each checkpoint.
+    pub async fn verify_against(
+        &self,
+        checkpoints: &[Checkpoint],
+        progress: &mut (dyn FnMut(Progress) + Send),
+    ) -> Result<(Verdict, Tally)> {
+        self.queue.settle().await;
+        self.readers.check_open()?;
+        let mut snapshot = self.database.reader().await?;
+        snapshot.begin_snapshot().await?;
+        let mut signed = BTreeMap::<_, Vec<_>>::new();
+        for (number, checkpoint) in checkpoints.iter().enumerate() {
+            for (chain, head) in &checkpoint.heads.0 {
+                signed.entry((*chain, head.position)).or_default().push((number, *head));
+            }
+        }
+        let mut walk = Walk { snapshot, signed, erasures: HashMap::new(), tally: Tally::default(), progress };
+        let verdict = match Box::pin(walk.all()).await {
+            Ok(whole) => whole,
+            Err(Halt::Broken(place)) => Verdict::Broken(place),
+            Err(Halt::Failed(error)) => return Err(error),
+        };
+        walk.snapshot.close().await;
+        Ok((verdict, walk.tally))
     }
 }
 
-async fn walk(snapshot: &mut Connection) -> Result<Verdict, Halt> {
-    let chains: i64 = snapshot.row(query("SELECT chains FROM counters")).await?.get("chains")?;
-    let mut records = 0;
-    for chain in 1..=chains {
-        let (tie, head) = ends(snapshot, chain).await?;
-        if chain > 1 {
-            check_tie(snapshot, chain - 1, tie).await?;
+struct Walk<'a> {
+    snapshot: Connection,
+    /// By chain and position: each checkpoint with a head there.
+    signed: BTreeMap<(i64, i64), Vec<(usize, Point)>>,
+    /// The latest that were looked up, by id.
+    erasures: HashMap<String, Option<Covers>>,
+    tally: Tally,
+    progress: &'a mut (dyn FnMut(Progress) + Send),
+}
+
+/// The chain that is being walked.
+struct Track {
+    chain: i64,
+    reached: Point,
+    head: Point,
+    /// Where the next chain is tied to it, until that point is met.
+    tie: Option<Point>,
+    /// The last position that a checkpoint covers.
+    signed_to: i64,
+}
+
+/// What is kept of a row until its turn comes, since its text may be long.
+struct Seen {
+    position: i64,
+    link: Option<Point>,
+    leaf: Option<Leaf>,
+    is_filed: bool,
+    is_erasure: bool,
+    claim: Option<Claim>,
+}
+
+/// What an erased record says has happened to it.
+struct Claim {
+    erasure: String,
+    extent: Extent,
+    /// Its text is just what an erasure would have left.
+    is_bare: bool,
+    /// The hash of its text, where its link does not cover that.
+    text: Option<String>,
+}
+
+impl Walk<'_> {
+    async fn all(&mut self) -> Result<Verdict, Halt> {
+        let chains: i64 = self.snapshot.row(query("SELECT chains FROM counters")).await?.get("chains")?;
+        let last_signed = self.signed.keys().next_back().map_or(0, |(chain, _)| *chain);
+        let (mut records, mut upcoming) = (0, ends(&mut self.snapshot, 1).await);
+        for chain in 1..=chains {
+            let (tie, head) = upcoming?;
+            upcoming = ends(&mut self.snapshot, chain + 1).await;
+            let next_tie = upcoming.as_ref().ok().filter(|_| chain < chains).map(|(tie, _)| *tie);
+            let own = self.signed.range((chain, 0)..(chain + 1, 0)).next_back().map(|((_, to), _)| *to);
+            let by_tie = next_tie.filter(|_| chain < last_signed).map(|tie| tie.position);
+            let signed_to = own.max(by_tie).unwrap_or(0);
+            self.chain(Track { chain, reached: Point::origin(chain, tie), head, tie: next_tie, signed_to })
+                .await?;
+            records += head.position.unsigned_abs();
+            self.tally.signed += signed_to.unsigned_abs();
         }
-        check_records(snapshot, chain, Point::origin(chain, tie), head).await?;
-        records += head.position.unsigned_abs();
+        check_no_other_chain(&mut self.snapshot, chains).await?;
+        if let Some(fault) = self.first_unmet(chains + 1, 1, i64::MAX) {
+            return Err(fault.at(chains + 1, 1));
+        }
+        let progress = &mut *self.progress;
+        let indexed = index::check(&mut self.snapshot, &mut |count| progress(Progress::Index(count))).await?;
+        if let Some((chain, position)) = indexed {
+            return Err(Fault::Misindexed.at(chain, position));
+        }
+        // Queries go through indexes, so a damaged index can hide a record from a whole chain.
+        (self.progress)(Progress::Pages);
+        self.snapshot.check_integrity().await?;
+        Ok(Verdict::Whole { chains: chains.unsigned_abs(), records })
     }
-    check_no_other_chain(snapshot, chains).await?;
-    Ok(Verdict::Whole { chains: chains.unsigned_abs(), records })
+
+    /// For the first checkpoint with a head at this place or later, up to the end of `last_chain`.
+    fn first_unmet(&self, chain: i64, position: i64, last_chain: i64) -> Option<Fault> {
+        let (_, heads) = self.signed.range((chain, position)..=(last_chain, i64::MAX)).next()?;
+        heads.first().map(|(number, _)| Fault::ShortOfCheckpoint(*number))
+    }
+
+    async fn chain(&mut self, mut track: Track) -> Result<(), Halt> {
+        let (chain, head, mut from) = (track.chain, track.head, None);
+        loop {
+            let page = self.page(chain, from).await?;
+            if page.is_empty() {
+                break;
+            }
+            (self.progress)(Progress::Links(page.len() as u64));
+            for seen in page {
+                let seen = seen.ok_or(Fault::Unreadable.at(chain, track.reached.position + 1))?;
+                from = Some(seen.position);
+                self.row(&mut track, seen).await?;
+            }
+        }
+        self.bridge(&mut track, head.position, Fault::Cut).await?;
+        if track.reached != head {
+            return Err(Fault::HeadAltered.at(chain, head.position));
+        }
+        if let Some(fault) = self.first_unmet(chain, head.position + 1, chain) {
+            return Err(fault.at(chain, head.position + 1));
+        }
+        track.tie.map_or(Ok(()), |tie| Err(Fault::Untied.at(chain, tie.position)))
+    }
+
+    /// The rows after the one at `from`. That one is read again and skipped, so that a twin of it is not.
+    async fn page(&mut self, chain: i64, from: Option<i64>) -> Result<Vec<Option<Seen>>> {
+        let rows = match from {
+            None => query(
+                "SELECT position, id, at, tenant, link, record FROM audit_records
+                 WHERE chain = $1 ORDER BY position LIMIT 4096",
+            )
+            .bind(chain),
+            Some(from) => query(
+                "SELECT position, id, at, tenant, link, record FROM audit_records
+                 WHERE chain = $1 AND position >= $2 ORDER BY position LIMIT 4096 OFFSET 1",
+            )
+            .bind(chain)
+            .bind(from),
+        };
+        let mut page = Vec::new();
+        let keep = |row| {
+            page.push(Seen::read(&row).ok());
+            Ok::<_, Error>(())
+        };
+        self.snapshot.each(rows, keep).await?;
+        Ok(page)
+    }
+
+    async fn row(&mut self, track: &mut Track, seen: Seen) -> Result<(), Halt> {
+        let (chain, position) = (track.chain, seen.position);
+        let before = position.saturating_sub(1).min(track.head.position);
+        if track.reached.position < before {
+            Box::pin(self.bridge(track, before, Fault::Missing)).await?;
+        }
+        if position <= track.reached.position || position > track.head.position {
+            return Err(Fault::Inserted.at(chain, position));
+        }
+        let point = seen.leaf.map(|leaf| track.reached.followed_by(leaf));
+        let point =
+            point.filter(|point| Some(*point) == seen.link).ok_or(Fault::Altered.at(chain, position))?;
+        if !seen.is_filed {
+            return Err(Fault::Misfiled.at(chain, position));
+        }
+        if let Some(Claim { erasure, extent, is_bare, text }) = seen.claim {
+            let accounts = |covers: &Covers| {
+                covers.includes(chain, position, position)
+                    && text.map_or(covers.extent == extent, |text| covers.texts.contains(&text))
+            };
+            if !(is_bare && Box::pin(self.erasure(erasure)).await?.is_some_and(accounts)) {
+                return Err(Fault::Unaccounted.at(chain, position));
+            }
+            self.tally.erased += 1;
+        }
+        self.tally.unsigned_erasures += u64::from(seen.is_erasure && position > track.signed_to);
+        self.reach(track, point)
+    }
+
+    /// Goes over records that retention removed, as far as `last`. Where none was, that is a `fault`.
+    async fn bridge(&mut self, track: &mut Track, last: i64, fault: Fault) -> Result<(), Halt> {
+        while track.reached.position < last {
+            let (chain, first) = (track.chain, track.reached.position + 1);
+            let remains =
+                query("SELECT erasure, link, leaves FROM audit_remains WHERE chain = $1 AND position = $2");
+            let remains = self.snapshot.optional_row(remains.bind(chain).bind(first)).await?;
+            let remains = remains.ok_or(fault.at(chain, first))?;
+            for leaf in remains.get::<String>("leaves")?.as_bytes().chunks(Leaf::WRITTEN) {
+                let leaf = Leaf::parse(leaf).ok_or(Fault::Unreadable.at(chain, first))?;
+                self.reach(track, track.reached.followed_by(leaf))?;
+                self.tally.removed += 1;
+            }
+            let end = track.reached.position;
+            if end < first || Point::parse(end, &remains.get::<String>("link")?) != Some(track.reached) {
+                return Err(Fault::Altered.at(chain, first));
+            }
+            let accounts =
+                |covers: &Covers| covers.extent == Extent::Whole && covers.includes(chain, first, end);
+            if !self.erasure(remains.get("erasure")?).await?.is_some_and(accounts) {
+                return Err(Fault::Unaccounted.at(chain, first));
+            }
+            (self.progress)(Progress::Links((end - first + 1).unsigned_abs()));
+        }
+        Ok(())
+    }
+
+    fn reach(&self, track: &mut Track, point: Point) -> Result<(), Halt> {
+        track.reached = point;
+        track.tie.take_if(|tie| *tie == point);
+        let heads = self.signed.get(&(track.chain, point.position));
+        match heads.into_iter().flatten().find(|(_, head)| *head != point) {
+            Some((number, _)) => Err(Fault::Rewritten(*number).at(track.chain, point.position)),
+            None => Ok(()),
+        }
+    }
+
+    /// Its own row is checked when the walk comes to it.
+    async fn erasure(&mut self, id: String) -> Result<Option<&Covers>> {
+        const MOST_KEPT: usize = 256;
+        if !self.erasures.contains_key(&id) {
+            if self.erasures.len() == MOST_KEPT {
+                self.erasures.clear();
+            }
+            let row = query("SELECT record FROM audit_records WHERE id = $1 LIMIT 1").bind(&id);
+            let row = self.snapshot.optional_row(row).await?;
+            self.erasures.insert(id.clone(), row.as_ref().map(Covers::of).transpose()?.flatten());
+        }
+        Ok(self.erasures.get(&id).and_then(Option::as_ref))
+    }
+}
+
+impl Seen {
+    fn read(row: &Row) -> Result<Self> {
+        let (position, text): (i64, String) = (row.get("position")?, row.get("record")?);
+        let filed: (String, i64, String) = (row.get("id")?, row.get("at")?, row.get("tenant")?);
+        let stored = Stored::parse(&text);
+        let (record, leaf) =
+            (stored.as_ref().map(|stored| &stored.record), stored.as_ref().map(Stored::leaf));
+        let claim = stored.as_ref().filter(|stored| stored.is_erased).map(|stored| {
+            let (erasure, extent) = (stored.record.erased.clone().unwrap_or_default(), stored.extent());
+            let is_bare = stored.erased(extent, &erasure).is_ok_and(|bare| bare == text);
+            let text = matches!(leaf, Some(Leaf::Plain(_))).then(|| Covers::hash(&text));
+            Claim { erasure, extent, is_bare, text }
+        });
+        Ok(Self {
+            position,
+            link: Point::parse(position, &row.get::<String>("link")?),
+            leaf,
+            is_filed: record.is_some_and(|it| (&it.id, it.at, &it.tenant) == (&filed.0, filed.1, &filed.2)),
+            is_erasure: record.is_some_and(|record| record.outcome == Record::ERASURE),
+            claim,
+        })
+    }
 }
 
 /// A chain's tie and head.
@@ -99,66 +382,6 @@ async fn ends(snapshot: &mut Connection, chain: i64) -> Result<(Point, Point), H
         (Some(tie), Some(head)) if head.position >= 1 => Ok((tie, head)),
         _ => Err(Fault::HeadAltered.at(chain, row.get("head_position")?)),
     }
-}
-
-async fn check_tie(snapshot: &mut Connection, previous_chain: i64, tie: Point) -> Result<(), Halt> {
-    if tie.is_stored(snapshot, previous_chain).await? {
-        Ok(())
-    } else {
-        Err(Fault::Untied.at(previous_chain, tie.position))
-    }
-}
-
-async fn check_records(
-    snapshot: &mut Connection,
-    chain: i64,
-    origin: Point,
-    head: Point,
-) -> Result<(), Halt> {
-    let rows = query(
-        "SELECT position, id, at, tenant, link, record FROM audit_records WHERE chain = $1 ORDER BY position",
-    )
-    .bind(chain);
-    let mut reached = origin;
-    snapshot.each(rows, |row| check_row(&row, chain, reached, head).map(|point| reached = point)).await?;
-    if reached.position < head.position {
-        Err(Fault::Cut.at(chain, reached.position + 1))
-    } else if reached != head {
-        Err(Fault::HeadAltered.at(chain, head.position))
-    } else {
-        Ok(())
-    }
-}
-
-fn check_row(row: &Row, chain: i64, previous: Point, head: Point) -> Result<Point, Halt> {
-    let expected = previous.position + 1;
-    let columns = || -> Result<(i64, String, i64, String, String, String)> {
-        Ok((
-            row.get("position")?,
-            row.get("id")?,
-            row.get("at")?,
-            row.get("tenant")?,
-            row.get("link")?,
-            row.get("record")?,
-        ))
-    };
-    let (position, id, at, tenant, link, json) =
-        columns().map_err(|_| Fault::Unreadable.at(chain, expected))?;
-    if position < expected || expected > head.position {
-        return Err(Fault::Inserted.at(chain, position));
-    }
-    if position > expected {
-        return Err(Fault::Missing.at(chain, expected));
-    }
-    let point = previous.followed_by(&json);
-    if Point::parse(position, &link) != Some(point) {
-        return Err(Fault::Altered.at(chain, position));
-    }
-    let record: Record = serde_json::from_str(&json).map_err(|_| Fault::Unreadable.at(chain, position))?;
-    if (record.id, record.at, record.tenant) != (id, at, tenant) {
-        return Err(Fault::Misfiled.at(chain, position));
-    }
-    Ok(point)
 }
 
 /// Queries would return the rows of a chain that the walk never visited. SQLite lets a fraction into

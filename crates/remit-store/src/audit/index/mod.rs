@@ -18,11 +18,7 @@ pub(super) mod tallies;
 use sha2::{Digest, Sha256};
 
 pub(super) use self::block::{Sighting, Sightings, sighting_term};
-pub(crate) use self::{
-    check::check,
-    indexer::Indexer,
-    storing::{refresh, refresh_places},
-};
+pub(crate) use self::{check::check, indexer::Indexer, storing::refresh_places};
 use super::rows::{Span, Via};
 use crate::{Result, database::Engine, read::Select, statement::Row};
 

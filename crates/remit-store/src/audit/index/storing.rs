@@ -60,11 +60,7 @@ pub(super) async fn clear(connection: &mut Connection) -> Result<()> {
 }
 
 /// Builds again the blocks that hold these records. Call it in the transaction that changed them, afterwards.
-pub(crate) async fn refresh(connection: &mut Connection, chain: i64, first: i64, last: i64) -> Result<()> {
-    refresh_spans(connection, &[Span(chain, first, last)]).await
-}
-
-/// [`refresh`] for single records, each given by its chain and position.
+/// Each is given by its chain and position.
 pub(crate) async fn refresh_places(connection: &mut Connection, places: &[(i64, i64)]) -> Result<()> {
     let spans = Vec::from_iter(places.iter().map(|&(chain, position)| Span(chain, position, position)));
     refresh_spans(connection, &spans).await

@@ -83,7 +83,7 @@ async fn a_store_of_format_1_opens_whole() {
            INSERT INTO operations VALUES ('o', 't', 'acme', 'd1', 'pending', 10, 100, NULL, '{{"amount":1.10}}', NULL);
            UPDATE counters SET chains = 1;
            ATTACH '{}' AS source;
-           INSERT INTO tasks SELECT * FROM source.tasks;
+           INSERT INTO tasks SELECT id, tenant, user_name, version, created_at, identity, state FROM source.tasks;
            INSERT INTO audit_chains SELECT * FROM source.audit_chains;
            INSERT INTO audit_records SELECT * FROM source.audit_records"#,
         place.file().display()

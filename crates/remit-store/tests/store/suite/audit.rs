@@ -46,14 +46,25 @@ async fn the_stored_text_and_links_never_change() {
         r#""reason":"policy","detail":"c","advice":"d","rules":["e"],"policy_version":"p1","#,
         r#""tool_version":"v1","digest":"f","operation":"o"}"#
     );
-    assert_eq!(
-        rows[0],
-        (bare.into(), "692266d7182f4ad2d810b3daa4590ded5058e0ebbb5e3113ca5321e4e6040847".into())
+    let salted = |text: &str, salt: &str| format!(r#"{},"salt":"{salt}"}}"#, text.strip_suffix('}').unwrap());
+    for ((stored, _), text) in rows.iter().zip([bare, full]) {
+        assert_eq!(*stored, salted(text, &stored[stored.len() - 34..stored.len() - 2]));
+    }
+
+    // Two records from before there were salts, and one with a salt.
+    let first = "692266d7182f4ad2d810b3daa4590ded5058e0ebbb5e3113ca5321e4e6040847";
+    let second = "9ecfc95bb882834479d53fc14654f1e5433e68859c1faca58e744778c8cb8668";
+    let third = "52936f2e971f99e3a9d798ebfbc4e437bd6cb7cbe424a4b325192a2994d4c5b2";
+    let script = format!(
+        "UPDATE audit_records SET record = '{bare}', link = '{first}' WHERE chain = 1;
+         UPDATE audit_records SET record = '{full}', link = '{second}' WHERE chain = 2;
+         INSERT INTO audit_records VALUES (2, 2, 'r2', 2, 'acme', '{third}', '{}');
+         UPDATE audit_chains SET head_link = '{first}' WHERE chain = 1;
+         UPDATE audit_chains SET tie_link = '{first}', head_position = 2, head_link = '{third}' WHERE chain = 2",
+        salted(full, &"07".repeat(16))
     );
-    assert_eq!(
-        rows[1],
-        (full.into(), "9ecfc95bb882834479d53fc14654f1e5433e68859c1faca58e744778c8cb8668".into())
-    );
+    place.run(&script).await;
+    assert_eq!(place.verify().await, whole(2, 3));
 }
 
 #[tokio::test]

@@ -1,7 +1,9 @@
 //! What holds on every database. Each includes this module, and gives it a `Place` to keep a store in.
 
 mod audit;
+mod checkpoints;
 mod conditions;
+mod erasure;
 pub(super) mod failure;
 pub(super) mod generation;
 mod lifetime;

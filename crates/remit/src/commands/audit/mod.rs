@@ -1,5 +1,6 @@
 //! `remit audit`.
 
+mod checkpoint;
 mod conditions;
 mod export;
 mod index;
@@ -35,6 +36,8 @@ enum Action {
     Export(export::Export),
     /// Exit 0 if no record was edited, removed or reordered.
     Verify(verify::Verify),
+    /// Sign how far the record has come, so that `verify` can show a later rewrite or cut.
+    Checkpoint(checkpoint::Checkpoint),
     /// Bring the index for searches up to date, which a running gateway does by itself.
     Index(index::Index),
 }
@@ -48,6 +51,7 @@ impl Audit {
             Action::Report(report) => report.run(&store).await,
             Action::Export(export) => export.run(&store).await,
             Action::Verify(verify) => verify.run(&store).await,
+            Action::Checkpoint(checkpoint) => checkpoint.run(&store, &self.store).await,
             Action::Index(index) => index.run(&store).await,
         }
     }

@@ -3,6 +3,7 @@
 mod answers;
 mod approvals;
 mod calls;
+mod forgetting;
 mod hosting;
 mod records;
 mod rulings;
@@ -25,5 +26,6 @@ pub fn all() -> Vec<Route> {
     routes.extend(approvals::routes());
     routes.extend(rulings::routes());
     routes.extend(records::routes());
+    routes.extend(forgetting::routes());
     routes
 }

@@ -94,7 +94,12 @@ async fn records_of_format_2_are_found_before_and_after_they_are_indexed() {
     store.close().await.unwrap();
     let tables = ["index", "blocks", "spans", "parts", "sightings", "firsts"];
     let drops = tables.map(|table| format!("DROP TABLE audit_{table};")).concat();
-    place.run(&format!("{drops} DELETE FROM migrations WHERE version >= 3")).await;
+    let undo_4 =
+        "DROP TABLE audit_remains; DROP TABLE tombstones; ALTER TABLE counters DROP COLUMN tombstones;
+        DROP INDEX operations_by_age; DROP INDEX operations_by_task; DROP INDEX entries_by_operation;
+        DROP INDEX tasks_whole; DROP INDEX tasks_by_user;
+        ALTER TABLE operations DROP COLUMN erased; ALTER TABLE tasks DROP COLUMN erased;";
+    place.run(&format!("{drops} {undo_4} DELETE FROM migrations WHERE version >= 3")).await;
 
     let store = place.open_existing().await.unwrap();
     history.assert_answers(&store, 10).await;
