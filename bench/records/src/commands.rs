@@ -13,8 +13,10 @@ use crate::server::Site;
 
 const COMMANDS: [&str; 5] = ["verify", "export", "export --format csv", "export --tenant tenant-0", "report"];
 
-/// One table row for each.
-pub fn measure(site: &Site, records: u64) -> Result<Vec<String>> {
+pub const HEADER: &str = "| Command | Records | Seconds | Peak MiB |\n|---|--:|--:|--:|";
+
+/// Prints one table row for each.
+pub fn measure(site: &Site, records: u64) -> Result<()> {
     let row = |line: &str| {
         let (start, mut peak_kib) = (Instant::now(), 0);
         let mut child = site.command(&format!("audit {line}")).stdout(Stdio::null()).spawn()?;
@@ -27,9 +29,10 @@ pub fn measure(site: &Site, records: u64) -> Result<Vec<String>> {
         };
         ensure!(status.success(), "`remit audit {line}` ended with {status}");
         let seconds = start.elapsed().as_secs_f64();
-        Ok(format!("| `remit audit {line}` | {records} | {seconds:.1} | {} |", peak_kib / 1024))
+        println!("| `remit audit {line}` | {records} | {seconds:.1} | {} |", peak_kib / 1024);
+        Ok(())
     };
-    COMMANDS.into_iter().map(row).collect()
+    COMMANDS.into_iter().try_for_each(row)
 }
 
 /// The kernel's high-water mark of resident memory, in KiB.

@@ -44,21 +44,19 @@ async fn main() -> Result<()> {
     }
     let site = Site::new(remit, fs::canonicalize(keep.as_deref().unwrap_or(temporary.path()))?, postgres)?;
 
-    let mut costs = Vec::new();
     if !pages_only {
         let task = site.serve().await?.open_task().await?.id;
         let mut filler = Filler::new(&site, &task, records).await?;
+        println!("{}", commands::HEADER);
         for size in [records / 10, records] {
             let start = Instant::now();
             let count = filler.fill_to(&site, size).await?;
             eprintln!("filled to {count} records in {:.0?}", start.elapsed());
-            costs.extend(commands::measure(&site, count)?);
+            commands::measure(&site, count)?;
         }
+        println!();
     }
     let within_target = pages::measure(&site).await?;
-    if !costs.is_empty() {
-        println!("\n| Command | Records | Seconds | Peak MiB |\n|---|--:|--:|--:|\n{}", costs.join("\n"));
-    }
     ensure!(within_target, "a page took longer than {:?}", pages::TARGET);
     Ok(())
 }

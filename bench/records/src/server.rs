@@ -56,7 +56,7 @@ impl Site {
         fs::create_dir_all(site.folder.join("project"))?;
         fs::write(site.folder.join("project/note"), "")?;
         fs::write(site.folder.join("remit.toml"), config)?;
-        fs::write(site.folder.join("policy.cedar"), include_str!("../../config/policy.cedar"))?;
+        fs::write(site.folder.join("policy.cedar"), "permit (principal, action, resource);")?;
         Ok(site)
     }
 

@@ -187,6 +187,7 @@ impl Run<'_> {
         let (from, scrub) = (receipt.provenance(), ResultScrub::of(receipt.call()));
         let read_with = (receipt.call().tier() == Tier::Read).then(|| receipt.call().arguments().clone());
         let guarded = results::are_guarded(receipt.call()).then(|| receipt.call().clone());
+        let tool = receipt.call().tool().name().to_owned();
         let mut released = receipt.release(&subject, &listing)?;
         guarded.iter().try_for_each(|call| results::guard(&self.world, call, &mut released.result))?;
         progress.created.extend_from_slice(released.reading.created());
@@ -201,7 +202,7 @@ impl Run<'_> {
         let json = scrub.apply(&mut released.result);
         let content = Content { upstream: &upstream, json: &json, read_with: read_with.as_ref() };
         progress.epoch = Some(self.take_in_with(&mut released.reading, Some(content)).await?);
-        self.session.task.seen.lock().add(&from.decision, json);
+        self.session.task.seen.lock().add(&from.decision, tool, json);
         if released.reading.labels().is_exposed() && self.world.config.rules.declared().flow.mark_sources {
             SourceTag::new(&from).mark(&mut released.result);
         }
@@ -229,7 +230,8 @@ impl Run<'_> {
         let content = Content { upstream: receipt.call().tool().upstream(), json: &json, read_with: None };
         progress.epoch =
             Some(self.take_in_with(&mut receipt.remark(&*self.subject()?), Some(content)).await?);
-        self.session.task.seen.lock().add(&self.record.id, format!("{} {data}", error.message).into_bytes());
+        let (tool, said) = (receipt.call().tool().name().to_owned(), format!("{} {data}", error.message));
+        self.session.task.seen.lock().add(&self.record.id, tool, said.into_bytes());
         if self.world.config.rules.declared().flow.mark_sources {
             error.message = SourceTag::new(&receipt.provenance()).around(&error.message);
         }

@@ -223,7 +223,7 @@ impl Run<'_> {
             let is_hooked = self.session.is_hooked;
             let is_read = call.tier() == Tier::Read && (is_hooked || matches!(self.errand, Errand::Call));
             let decision = (is_read && self.over_rate.is_none()).then(|| decide(call, &situation));
-            self.record.origin = origin;
+            (self.record.origin, self.record.origin_action) = origin;
             match decision {
                 Some(Decision::Deny(denial)) => return Err(denial.into()),
                 // A read that spends nothing needs no place in the ledger, and its record may trail.

@@ -11,7 +11,7 @@ impl Run<'_> {
         let source = |(argument, value, trail): (Option<String>, String, _)| Source {
             argument,
             value: brief(&value),
-            origin: seen.origin(&trail),
+            origin: seen.origin(&trail).0,
             field: seen.field(&trail).map(|field| brief(&field)),
         };
         situation.trails(call).into_iter().map(source).collect()

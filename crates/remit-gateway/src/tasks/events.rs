@@ -145,7 +145,7 @@ pub(crate) async fn report(shared: &Shared, host: &Host, id: &str, event: Event)
         let from = Provenance::new(&record.id, brief(&source));
         let is_tagged = reading.labels().is_exposed() && rules.declared().flow.mark_sources;
         accepted.text = Some(if is_tagged { SourceTag::new(&from).around(&text) } else { text.clone() });
-        task.seen.lock().add(&from.decision, text.into_bytes());
+        task.seen.lock().add(&from.decision, record.action, text.into_bytes());
     }
     Ok(accepted)
 }

@@ -23,6 +23,7 @@ pub(crate) struct Seen {
 
 struct Kept {
     decision: String,
+    action: String,
     bytes: Box<[u8]>,
 }
 
@@ -37,14 +38,14 @@ impl Seen {
         Self { results: VecDeque::new(), has_gaps }
     }
 
-    pub fn add(&mut self, decision: &str, mut bytes: Vec<u8>) {
+    pub fn add(&mut self, decision: &str, action: String, mut bytes: Vec<u8>) {
         self.has_gaps |= bytes.len() > MOST_BYTES_EACH;
         bytes.truncate(MOST_BYTES_EACH);
         if self.results.iter().any(|kept| *kept.bytes == *bytes) {
             return;
         }
         let in_all = BYTES_IN_ALL.fetch_add(bytes.len(), Ordering::Relaxed);
-        self.results.push_back(Kept { decision: decision.to_owned(), bytes: bytes.into() });
+        self.results.push_back(Kept { decision: decision.to_owned(), action, bytes: bytes.into() });
         let most = if in_all > MOST_BYTES_IN_ALL { 0 } else { MOST_BYTES_A_TASK };
         while self.results.len() > MOST_RESULTS
             || self.results.iter().map(|kept| kept.bytes.len()).sum::<usize>() > most
@@ -54,12 +55,13 @@ impl Seen {
         }
     }
 
-    pub fn origin(&self, trail: &Trail) -> String {
-        let Trail::Follow(texts) = trail else { return "request".into() };
+    /// With the action that gave the result, if that is what it is.
+    pub fn origin(&self, trail: &Trail) -> (String, Option<String>) {
+        let Trail::Follow(texts) = trail else { return ("request".into(), None) };
         match self.first_with(texts) {
-            Some((_, kept)) => format!("result:{}", kept.decision),
-            None if self.has_gaps && !texts.is_empty() => "untraced".into(),
-            None => "inference".into(),
+            Some((_, kept)) => (format!("result:{}", kept.decision), Some(kept.action.clone())),
+            None if self.has_gaps && !texts.is_empty() => ("untraced".into(), None),
+            None => ("inference".into(), None),
         }
     }
 

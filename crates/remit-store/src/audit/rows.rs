@@ -167,7 +167,13 @@ fn placed(line: &str) -> Option<(Place, &str)> {
     Some((Place { chain: chain.parse().ok()?, position: position.parse().ok()? }, text))
 }
 
-/// What is not a record has been erased or spoilt, and `verify` tells which.
-pub(super) fn parse(text: &str) -> Option<Record> {
+/// A spoilt record must not hold up the indexing of those after it. `verify` reports it.
+fn parse(text: &str) -> Option<Record> {
     serde_json::from_str(text).ok()
+}
+
+/// For a record that someone is to be given. `None` if it is gone.
+pub(super) fn record(text: &str) -> Result<Option<Record>> {
+    let spoilt = || Error::damaged("an audit record cannot be read; `remit audit verify` says which");
+    (!text.is_empty()).then(|| parse(text).ok_or_else(spoilt)).transpose()
 }

@@ -201,7 +201,10 @@ impl<'a> Finder<'a> {
     fn clauses(&self) -> Vec<Vec<Heading>> {
         let of_tenants = |all: &Vec<String>| all.iter().map(|one| Heading::of(Field::Tenant, one)).collect();
         let values = self.wanted.values.iter().map(|&(field, value)| vec![Heading::of(field, value)]);
-        values.chain(self.wanted.tenants.iter().map(of_tenants)).collect()
+        let mut clauses = Vec::from_iter(self.wanted.tenants.iter().map(of_tenants).chain(values));
+        // One tenant may be rare. Many cost many parts, so they are left for the blocks that remain.
+        clauses.sort_by_key(Vec::len);
+        clauses
     }
 
     /// The records that the index gives, for each block that has any.

@@ -107,7 +107,7 @@ impl Store {
             for candidate in candidates {
                 let bookmark = Bookmark::after(&candidate);
                 let text = via.whole_text(candidate.key.place, candidate.text).await?;
-                if let Some(record) = rows::parse(&text).filter(|record| wanted.matches(record)) {
+                if let Some(record) = rows::record(&text)?.filter(|record| wanted.matches(record)) {
                     if page.records.len() >= limit as usize || bytes > PAGE_BYTES {
                         return Ok(Page { next: examined, ..page });
                     }

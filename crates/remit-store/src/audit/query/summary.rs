@@ -170,7 +170,7 @@ impl Summer<'_> {
         }
         firsts.sort_by(|(_, one), (_, other)| other.cmp(one));
         for (term, sighting) in firsts.into_iter().take(listed as usize) {
-            let record = rows::parse(&self.via.text_at(sighting.place).await?);
+            let record = rows::record(&self.via.text_at(sighting.place).await?)?;
             let Some(record) = record.filter(|record| self.wanted.matches(record)) else { continue };
             let destination =
                 record.destination.iter().find(|one| sighting_term(&record.tenant, one) == term);

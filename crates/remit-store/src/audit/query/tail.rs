@@ -53,7 +53,8 @@ impl Tail {
         loop {
             match self.read.pop_front() {
                 Some((place, text)) => {
-                    if let Some(record) = rows::parse(&Via::Pool(&self.store).whole_text(place, text).await?)
+                    if let Some(record) =
+                        rows::record(&Via::Pool(&self.store).whole_text(place, text).await?)?
                     {
                         return Ok(Some(record));
                     }
