@@ -107,8 +107,8 @@ impl Records {
         let figure = |measure| Figure::of(measure, &summary.tallies, scope);
         let mut prompts = figure(Measure::Prompt);
         for row in &mut prompts.rows {
-            row.advice =
-                self.search(&row.search, None, 1).await?.records.pop().and_then(|latest| latest.advice);
+            let latest = self.store.latest_prompt(&summary.tallies, &row.action, &row.by).await?;
+            row.advice = latest.filter(|it| self.tenants.include(&it.tenant)).and_then(|it| it.advice);
         }
         let new = |(destination, record): (String, Record)| NewDestination {
             search: Filter {

@@ -79,7 +79,7 @@ impl Block {
             extent.last_at = extent.last_at.max(record.at);
             postings.add(place.position.wrapping_sub(start.position).wrapping_add(*offset) as u16, &record);
             sightings.add(place, &record);
-            by_tenant.entry(record.tenant.clone()).or_default().add(&record);
+            by_tenant.entry(record.tenant.clone()).or_default().add(place, &record);
         };
         via.visit(spans, |all| all, add).await?;
         let mut parts = BTreeMap::new();

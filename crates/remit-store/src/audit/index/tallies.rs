@@ -8,12 +8,12 @@ use std::{
     collections::{BTreeMap, HashMap},
 };
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::{Term, postings};
 use crate::{
     Error, Result,
-    audit::{Measure, Record},
+    audit::{Measure, Record, rows::Place},
 };
 
 const TENANT_PARTS: i64 = 32;
@@ -39,35 +39,61 @@ impl Heading {
 
 /// Counts by measure, action and value.
 #[derive(Debug, Default)]
-pub struct Tallies(HashMap<Measure, HashMap<String, HashMap<String, u64>>>);
+pub struct Tallies(BTreeMap<Measure, HashMap<String, HashMap<String, Tally>>>);
 
-#[derive(Deserialize)]
-struct Stored<'a>(Measure, #[serde(borrow)] Cow<'a, str>, #[serde(borrow)] Cow<'a, str>, u64);
+#[derive(Clone, Copy, Debug)]
+struct Tally {
+    count: u64,
+    /// For prompts, the time, chain and position of the latest.
+    latest: Option<[i64; 3]>,
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+struct Stored<'a>(
+    Measure,
+    #[serde(borrow)] Cow<'a, str>,
+    #[serde(borrow)] Cow<'a, str>,
+    u64,
+    #[serde(default, skip_serializing_if = "Option::is_none")] Option<[i64; 3]>,
+);
 
 impl Tallies {
     /// Each action and value with its count, in no set order.
     pub fn of(&self, measure: Measure) -> impl Iterator<Item = (&str, &str, u64)> {
-        self.0.get(&measure).into_iter().flatten().flat_map(|(action, counts)| {
-            counts.iter().map(|(by, count)| (action.as_str(), by.as_str(), *count))
+        self.each(measure).map(|(action, by, tally)| (action, by, tally.count))
+    }
+
+    fn each(&self, measure: Measure) -> impl Iterator<Item = (&str, &str, Tally)> {
+        self.0.get(&measure).into_iter().flatten().flat_map(|(action, tallies)| {
+            tallies.iter().map(|(by, tally)| (action.as_str(), by.as_str(), *tally))
         })
     }
 
-    fn all(&self) -> impl Iterator<Item = (Measure, &str, &str, u64)> {
+    fn stored(&self) -> impl Iterator<Item = Stored<'_>> {
         self.0.keys().flat_map(|&measure| {
-            self.of(measure).map(move |(action, by, count)| (measure, action, by, count))
+            self.each(measure)
+                .map(move |(action, by, it)| Stored(measure, action.into(), by.into(), it.count, it.latest))
         })
     }
 
-    fn raise(&mut self, (measure, action, by, more): (Measure, &str, &str, u64)) {
+    pub(in crate::audit) fn latest_prompt(&self, action: &str, reason: &str) -> Option<Place> {
+        let [_, chain, position] = self.0.get(&Measure::Prompt)?.get(action)?.get(reason)?.latest?;
+        Some(Place { chain, position })
+    }
+
+    fn raise(&mut self, Stored(measure, action, by, count, latest): Stored<'_>) {
         let actions = self.0.entry(measure).or_default();
-        match actions.get_mut(action).and_then(|counts| counts.get_mut(by)) {
-            Some(count) => *count = count.saturating_add(more),
-            None => _ = actions.entry(action.to_owned()).or_default().insert(by.to_owned(), more),
+        match actions.get_mut(&*action).and_then(|tallies| tallies.get_mut(&*by)) {
+            Some(it) => *it = Tally { count: it.count.saturating_add(count), latest: it.latest.max(latest) },
+            None => _ = actions.entry(action.into()).or_default().insert(by.into(), Tally { count, latest }),
         }
     }
 
-    pub(in crate::audit) fn add(&mut self, record: &Record) {
-        record.measures().for_each(|(measure, action, by)| self.raise((measure, action, by, 1)));
+    pub(in crate::audit) fn add(&mut self, place: Place, record: &Record) {
+        for (measure, action, by) in record.measures() {
+            let latest = (measure == Measure::Prompt).then_some([record.at, place.chain, place.position]);
+            self.raise(Stored(measure, action.into(), by.into(), 1, latest));
+        }
     }
 
     /// Adds the lines of `body` whose names are `wanted`. Returns how many counts they had.
@@ -82,9 +108,7 @@ impl Tallies {
             let counts: Vec<Stored<'_>> = serde_json::from_str(list)
                 .map_err(|_| Error::damaged("the audit record's index cannot be read"))?;
             added += counts.len();
-            counts
-                .iter()
-                .for_each(|Stored(measure, action, by, count)| self.raise((*measure, action, by, *count)));
+            counts.into_iter().for_each(|count| self.raise(count));
         }
         Ok(added)
     }
@@ -92,10 +116,10 @@ impl Tallies {
 
 pub(super) fn write(by_tenant: HashMap<String, Tallies>, parts: &mut BTreeMap<i64, String>) -> Result<()> {
     let mut together = Tallies::default();
-    by_tenant.values().flat_map(Tallies::all).for_each(|count| together.raise(count));
+    by_tenant.values().flat_map(Tallies::stored).for_each(|count| together.raise(count));
     let lines = by_tenant.iter().map(|(tenant, tallies)| (Heading::of(tenant), tallies));
     for (heading, tallies) in BTreeMap::from_iter(lines.chain([(Heading::of_all(), &together)])) {
-        let mut counts = Vec::from_iter(tallies.all());
+        let mut counts = Vec::from_iter(tallies.stored());
         counts.sort_unstable();
         let list = serde_json::to_string(&counts).map_err(Error::unavailable)?;
         parts.entry(heading.part).or_default().extend([&heading.text, " ", &list, "\n"]);

@@ -5,6 +5,8 @@ use std::{
     collections::{BTreeSet, HashSet},
 };
 
+use futures_util::{StreamExt, TryStreamExt, stream};
+
 use super::{Filter, filter::Wanted};
 use crate::{
     Result, Store,
@@ -45,6 +47,7 @@ pub struct Summary {
 }
 
 struct Summer<'a> {
+    store: &'a Store,
     via: Via<'a>,
     wanted: Wanted<'a>,
     budget: i64,
@@ -63,6 +66,7 @@ impl Store {
         self.queue.settle().await;
         let scope = scope.scope();
         let mut summer = Summer {
+            store: self,
             via: Via::Pool(self),
             wanted: Wanted::new(tenants, &scope),
             budget: if effort == Effort::Bounded { BUDGET } else { i64::MAX },
@@ -83,6 +87,17 @@ impl Store {
         summer.add_blocks(&within).await?;
         summer.add_destinations(unindexed, listed).await?;
         Ok(summer.summary)
+    }
+
+    /// The latest of the prompts that `tallies` counts under this action and reason.
+    pub async fn latest_prompt(
+        &self,
+        tallies: &Tallies,
+        action: &str,
+        reason: &str,
+    ) -> Result<Option<Record>> {
+        let Some(place) = tallies.latest_prompt(action, reason) else { return Ok(None) };
+        rows::record(&Via::Pool(self).text_at(place).await?)
     }
 }
 
@@ -109,7 +124,7 @@ impl Summer<'_> {
             let add = |place, record: Record| {
                 sightings.add(place, &record);
                 if wanted.matches(&record) {
-                    tallies.add(&record);
+                    tallies.add(place, &record);
                 }
             };
             self.via.visit(&group, narrow, add).await?;
@@ -124,13 +139,13 @@ impl Summer<'_> {
         };
         let parts = BTreeSet::from_iter(headings.iter().map(|heading| heading.part));
         let names: HashSet<_> = headings.iter().map(|heading| heading.text.as_str()).collect();
-        for batch in extents.chunks(MOST_PARTS.div_ceil(parts.len().max(1))) {
-            if !self.can_go_on() {
-                break;
-            }
-            let wanted = batch.iter().flat_map(|extent| parts.iter().map(|&part| (extent.block, part)));
-            let wanted = Vec::from_iter(wanted);
-            for (_, _, body) in self.via.parts(&wanted, None).await? {
+        let wanted = extents.iter().flat_map(|extent| parts.iter().map(|&part| (extent.block, part)));
+        let (store, wanted) = (self.store, Vec::from_iter(wanted));
+        let read = |batch| async move { Via::Pool(store).parts(batch, None).await };
+        // The next batch is read while this one is added up.
+        let mut batches = stream::iter(Vec::from_iter(wanted.chunks(MOST_PARTS).map(read))).buffered(2);
+        while let Some(batch) = batches.try_next().await?.filter(|_| self.can_go_on()) {
+            for (_, _, body) in batch {
                 let added = self.summary.tallies.add_stored(&body, |name| names.contains(name))?;
                 self.budget -= PART_COST + added as i64;
             }

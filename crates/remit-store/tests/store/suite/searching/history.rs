@@ -180,6 +180,10 @@ impl History {
                 assert_eq!(count, listed(Some((action, by))), "{measure:?} {action} {by}");
             }
         }
+        for (action, reason, _) in summary.tallies.of(Prompt) {
+            let latest = self.matching(viewer, &Prompt.search(scope, Some((action, reason)))).pop();
+            assert_eq!(store.latest_prompt(&summary.tallies, action, reason).await, Ok(latest));
+        }
         let (ever, mut firsts) = (Filter { since: None, ..scope.clone() }, BTreeMap::new());
         for record in self.matching(viewer, &ever) {
             for destination in &record.destination {
