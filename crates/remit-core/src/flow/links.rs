@@ -112,21 +112,12 @@ fn without_markdown_escapes(text: &str) -> String {
 /// What a browser follows and no link finder sees, such as `http:host`, `(//host` or a numeric host.
 fn leftover(text: &str) -> Option<String> {
     let dense = text.replace(['\t', '\n', '\r'], "").replace('\\', "/").to_ascii_lowercase();
-    let openings = [
-        "http:",
-        "https:",
-        "ftp:",
-        "javascript:",
-        "mailto:",
-        "(//",
-        "( //",
-        "<//",
-        "=//",
-        "=\"//",
-        "='//",
-        "]: //",
-        "]://",
-    ];
+    // An attribute's value may have spaces before and after its quote.
+    let dense =
+        Vec::from_iter(dense.split('=').map(|piece| piece.trim_start_matches([' ', '\x0c', '"', '\''])))
+            .join("=");
+    let openings =
+        ["http:", "https:", "ftp:", "javascript:", "mailto:", "(//", "( //", "<//", "=//", "]: //", "]://"];
     openings.into_iter().find_map(|opening| {
         let mut tails = dense.match_indices(opening).filter_map(|(at, _)| dense.get(at + opening.len()..));
         let tail = tails.find(|tail| tail.starts_with(|c: char| !c.is_whitespace()))?;
@@ -159,6 +150,7 @@ mod tests {
         let disguises = [
             "![](//evil.test/a)",
             "<img src=\"//evil.test\">",
+            "<img src = ' //evil.test'>",
             "[x]: //evil.test",
             "http:evil.test",
             "h&#116;tps&colon;//evil.test",
