@@ -15,7 +15,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use clap::{Parser, ValueEnum};
+use clap::{Args, Parser, ValueEnum};
 
 pub use self::agent::Agent;
 pub use self::command::run_in_resident;
@@ -28,9 +28,8 @@ const EXAMPLES: &str = r#"Examples:
   echo '{"hook_event_name": "PreToolUse", "cwd": "/work/app", "tool_name": "Read",
          "tool_input": {"file_path": "/work/app/.env"}}' | remit hook --agent claude-code"#;
 
-/// Answer a coding agent's hook. `remit init` sets this up.
-#[derive(Parser)]
-#[command(bin_name = "remit hook", after_help = EXAMPLES)]
+#[derive(Args)]
+#[command(after_help = EXAMPLES)]
 pub struct Hook {
     /// The agent that sends the event on standard input.
     #[arg(long, required_unless_present = "resident")]
@@ -41,10 +40,20 @@ pub struct Hook {
     data: DataDir,
     /// Deny the call if there is no answer within this many seconds. Keep it below the agent's own time-out.
     #[arg(long, default_value_t = settings::DEADLINE, value_name = "SECONDS")]
+    #[arg(value_parser = clap::value_parser!(u16).range(1..))]
     deadline: u16,
     /// Be the gateway, on the listening socket that is standard input.
     #[arg(long, hide = true)]
     resident: bool,
+}
+
+/// This command alone, with the option that every command takes.
+#[derive(Parser)]
+struct Alone {
+    #[command(flatten)]
+    hook: Hook,
+    #[arg(long = "log")]
+    _log: Option<tracing::Level>,
 }
 
 /// Answers before the rest of the program is set up, which would take longer than the answer does.
@@ -53,8 +62,8 @@ pub fn answer_early() -> Option<ExitCode> {
     if words.first()? != "hook" {
         return None;
     }
-    match Hook::try_parse_from(&words) {
-        Ok(hook) => hook.agent.filter(|_| !hook.resident).map(|agent| hook.answer(agent)),
+    match Alone::try_parse_from(&words) {
+        Ok(Alone { hook, .. }) => hook.agent.filter(|_| !hook.resident).map(|agent| hook.answer(agent)),
         Err(help) if !help.use_stderr() => None,
         // With no agent it ends with status 2, which most of them take for a denial.
         Err(error) => named_in(&words).map(|agent| {

@@ -51,7 +51,7 @@ fn p2_bad_input_and_a_bad_command_line_are_denied_in_each_agents_terms() {
     assert_eq!(project.send(&["--agent", "nobody"], b"{}").code, Some(2));
     project.before("Read", json!({ "file_path": 7 })).is("deny", "not as expected");
     let with_mark = ["\u{feff}".as_bytes(), &read(&project), b"\r\n"].concat();
-    project.send(&["--agent", "claude-code"], &with_mark).allows();
+    project.send(&["--agent", "claude-code", "--log", "warn"], &with_mark).allows();
 }
 
 #[test]

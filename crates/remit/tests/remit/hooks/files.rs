@@ -137,3 +137,13 @@ fn claude_keeps_its_plans_and_long_results_and_nothing_else_outside() {
     project.write("one/tasks/.env", "x");
     assert_eq!(used("Read", "one/tasks/.env").decision(), "deny");
 }
+
+#[test]
+fn the_manuals_example_works_with_a_byte_order_mark_and_crlf() {
+    let (project, page) = (Project::new(), include_str!("../../../../../docs/hooks.md"));
+    let example = page.split("```toml\n").nth(1).unwrap().split("```").next().unwrap();
+    project.write("remit.toml", &format!("\u{feff}{}", example.replace('\n', "\r\n")));
+    project.reads("src/main.rs").allows();
+    project.claude(docs()).allows();
+    project.reads(".env").is("deny", "secret path");
+}
