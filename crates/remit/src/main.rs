@@ -22,7 +22,7 @@ use tracing::Level;
 struct Cli {
     #[command(subcommand)]
     command: Command,
-    /// The least severe messages to write to standard error [default: info; warn for demo and exec]
+    /// The least severe messages to write to standard error [default: info; warn for demo, exec and check]
     #[arg(long, global = true, env = "REMIT_LOG", value_name = "LEVEL")]
     log: Option<Level>,
 }
@@ -124,8 +124,11 @@ fn main() -> ExitCode {
         return answered;
     }
     let cli = Cli::parse();
-    let usual_level =
-        if matches!(cli.command, Command::Demo(_) | Command::Exec(_)) { Level::WARN } else { Level::INFO };
+    let usual_level = if matches!(cli.command, Command::Demo(_) | Command::Exec(_) | Command::Check(_)) {
+        Level::WARN
+    } else {
+        Level::INFO
+    };
     commands::log_to_stderr(cli.log.unwrap_or(usual_level));
     let mut runtime = match cli.command {
         Command::Serve(_) => tokio::runtime::Builder::new_multi_thread(),

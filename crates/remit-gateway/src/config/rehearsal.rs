@@ -5,6 +5,7 @@
 
 use std::path::Path;
 
+use remit_auth::AuthConfig;
 use remit_core::Problem;
 use remit_tools::Secret;
 use remit_tools::api::{ApiConfig, Constant};
@@ -12,10 +13,25 @@ use remit_tools::mail::SmtpTls;
 
 use super::file::{File, Upstream};
 use super::{Config, ConfigError, Environment, Source};
+use crate::scenario::Written;
 
 const NOWHERE: &str = "https://stand-in.invalid";
 /// A variable whose name starts so has its own name as its value.
 const STAND_IN: &str = "stand-in:";
+
+impl Written {
+    fn of(file: &File, base: &Path) -> Self {
+        let upstreams = || file.upstreams.iter().map(|(name, upstream)| (name.clone(), upstream));
+        let logins = upstreams().filter(|(_, upstream)| matches!(upstream.auth, Some(AuthConfig::Login(_))));
+        Self {
+            policy: super::read_text(&base.join(&file.policy)).unwrap_or_default(),
+            commands: upstreams()
+                .filter_map(|(name, upstream)| Some((name, upstream.command.clone()?)))
+                .collect(),
+            logins: logins.map(|(name, _)| name).collect(),
+        }
+    }
+}
 
 impl Config {
     /// `scratch` is an empty folder, for the databases and workspaces that this machine lacks.
@@ -23,17 +39,19 @@ impl Config {
         path: &Path,
         variables: Environment<'_>,
         scratch: &Path,
-    ) -> Result<Self, ConfigError> {
+    ) -> Result<(Self, Written), ConfigError> {
         let source = Source::read(path)?;
         let mut file = source.parse(variables)?;
-        disconnect(&mut file, &super::folder_of(path), scratch).map_err(|error| {
+        let base = super::folder_of(path);
+        let written = Written::of(&file, &base);
+        disconnect(&mut file, &base, scratch).map_err(|error| {
             source.locate(Problem::new(format!("cannot prepare {}: {error}", scratch.display())))
         })?;
         let secrets = |name: &str| name.strip_prefix(STAND_IN).map(str::to_owned);
         let mut config = Self::load_parsed(source, file, &secrets)?;
         // Policy may still read a score, which stays 0.
         config.detectors.clear();
-        Ok(config)
+        Ok((config, written))
     }
 
     /// The configured approver of this name, in a configuration that was loaded for a rehearsal.

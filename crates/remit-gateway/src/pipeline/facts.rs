@@ -1,5 +1,7 @@
 //! Finding out what a decision needs to know.
 
+mod weighed;
+
 use futures_util::{StreamExt, TryStreamExt, stream};
 use remit_core::{Call, Facts, Resource, Role, Subject, Tier};
 use remit_mcp::NoPeer;
@@ -11,6 +13,12 @@ use crate::upstream::Answer;
 
 impl Run<'_> {
     pub(super) async fn facts(&mut self, call: &Call, subject: &Subject) -> Result<Facts, Stop> {
+        let facts = self.find_facts(call, subject).await?;
+        self.note_weighed(call, subject, &facts);
+        Ok(facts)
+    }
+
+    async fn find_facts(&mut self, call: &Call, subject: &Subject) -> Result<Facts, Stop> {
         let names_nothing = call.resources().is_empty() && call.values_of(Role::Attachment).next().is_none();
         if names_nothing && call.tier() == Tier::Read && self.record.destination.is_empty() {
             return Ok(Facts::default());

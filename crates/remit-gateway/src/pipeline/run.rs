@@ -1,5 +1,7 @@
 //! One request on its way through, and the record that it leaves.
 
+mod foresee;
+
 use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 

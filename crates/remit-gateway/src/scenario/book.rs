@@ -8,14 +8,16 @@ use remit_core::{GrantTerms, Problem, Rules, Surface};
 
 use super::definitions::Hearsay;
 use super::file::{File, Scenario, Step, WrittenRecords};
+use super::probe::Known;
+use super::rehearsal::Fate;
 use super::script::Records;
 use super::stage::Stage;
-use crate::ConfigError;
 use crate::config::Source;
+use crate::{ConfigError, NewTask};
 
-pub(super) struct Book {
+pub(crate) struct Book {
     pub source: Source,
-    pub file: File,
+    pub(super) file: File,
     pub records: Arc<Records>,
     line_ends: Vec<usize>,
 }
@@ -58,7 +60,22 @@ impl Book {
         }
     }
 
-    pub fn check(&self, rules: &Rules, names: &Names) -> Result<(), ConfigError> {
+    /// Adds the users that it plays, and the calls that it expects policy to permit.
+    pub fn show(&self, known: &mut Known, usual_task: &NewTask) {
+        known.accepted.extend(self.file.accepted.iter().cloned());
+        for scenario in self.file.scenarios.iter().map(|scenario| scenario.get_ref()) {
+            known.users.push(scenario.over(self.file.task.over(usual_task.clone())));
+            for step in scenario.steps.iter().map(|step| step.get_ref()) {
+                if let (Some((Surface::Tool, name)), Some(arguments)) = (step.called(), &step.args)
+                    && step.expect != Some(Fate::Denied)
+                {
+                    known.calls.entry(name.to_owned()).or_default().push(arguments.0.clone());
+                }
+            }
+        }
+    }
+
+    pub(super) fn check(&self, rules: &Rules, names: &Names) -> Result<(), ConfigError> {
         self.check_all(rules, names).map_err(|problem| self.source.locate(problem))
     }
 

@@ -9,9 +9,11 @@ use serde_json::{Value, json};
 use super::form::Form;
 use crate::pins::{Definitions, keyed};
 
-/// What scenarios tell of the tools that contracts do not.
+/// What is known of the tools beside their contracts.
 #[derive(Default)]
 pub(crate) struct Hearsay {
+    /// What upstreams that were asked offer.
+    pub offered: BTreeMap<String, Definitions>,
     /// By upstream.
     pub uncontracted: BTreeMap<String, BTreeSet<String>>,
     /// The arguments that each was called with, by the name that the model sees.

@@ -20,6 +20,8 @@ pub(super) struct File {
     #[serde(default)]
     pub uncontracted: BTreeMap<String, BTreeSet<String>>,
     #[serde(default)]
+    pub accepted: BTreeSet<String>,
+    #[serde(default)]
     pub task: TaskKeys,
     #[serde(default)]
     pub records: WrittenRecords,

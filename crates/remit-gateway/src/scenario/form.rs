@@ -50,6 +50,16 @@ impl Form {
         holes.filter_map(|hole| hole.name.parse().ok()).collect()
     }
 
+    /// The resource types that it names or returns.
+    pub fn types(&self) -> impl Iterator<Item = &String> {
+        self.named_types().chain(&self.result.resource)
+    }
+
+    pub fn named_types(&self) -> impl Iterator<Item = &String> {
+        let of_arguments = self.args.values().filter_map(|argument| argument.resource.as_ref());
+        self.resource.iter().map(|pattern| &pattern.type_name).chain(of_arguments)
+    }
+
     pub fn applies_to(&self, arguments: &Value) -> bool {
         self.when.iter().all(|(at, condition)| match (condition, value_at(arguments, at)) {
             (Condition::Present(wanted), given) => given.is_some() == *wanted,
@@ -58,9 +68,17 @@ impl Form {
     }
 }
 
+pub(crate) fn id_of(resource: &remit_core::Resource) -> String {
+    resource.to_string().split_once(':').map(|(_, id)| id.to_owned()).unwrap_or_default()
+}
+
 /// The value that a pointer points at, or the first of them.
 pub(crate) fn value_at<'a>(root: &'a Value, at: &Pointer) -> Option<&'a Value> {
-    let found = at.steps().iter().try_fold(root, |value, step| match step {
+    value_along(root, at.steps())
+}
+
+pub(crate) fn value_along<'a>(root: &'a Value, steps: &[Step]) -> Option<&'a Value> {
+    let found = steps.iter().try_fold(root, |value, step| match step {
         Step::Key(key) => value.get(key),
         Step::Each | Step::EachKey => value.get(0),
     });

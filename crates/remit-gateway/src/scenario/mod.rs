@@ -5,8 +5,11 @@
 mod book;
 mod definitions;
 mod file;
-mod form;
+pub(crate) mod form;
+mod hostile;
 mod play;
+pub(crate) mod probe;
+mod recorded;
 mod rehearsal;
 mod script;
 mod stage;
@@ -15,11 +18,17 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use self::book::{Book, Names};
-use self::definitions::Hearsay;
-pub(crate) use self::script::Script;
-use self::stage::{Props, Stage, made_up_value};
+pub(crate) use self::book::Book;
+use self::book::Names;
+pub(crate) use self::definitions::Hearsay;
+pub use self::recorded::decide_again;
+pub(crate) use self::script::{Script, as_json};
+use self::stage::made_up_value;
+pub(crate) use self::stage::{Props, Stage, Written};
 use crate::Error;
+
+/// The group of the cases that [`Suite::attack`] gives.
+pub const HOSTILE: &str = "hostile";
 
 /// Scenario files that fit their configuration.
 pub struct Suite {
@@ -94,10 +103,20 @@ impl Suite {
         Ok(cases)
     }
 
+    /// Tries what a fooled agent would, as the scenarios' users and as users guessed from the policy.
+    pub async fn attack(&self) -> Result<Vec<Case>, Error> {
+        let Some((stage, _)) = self.groups.iter().max_by_key(|(_, books)| books.len()) else {
+            return Ok(Vec::new());
+        };
+        let mut known = probe::Known::default();
+        self.books().for_each(|(stage, book)| book.show(&mut known, &stage.props.usual_task()));
+        Box::pin(hostile::attack(stage, &known)).await
+    }
+
     /// Each variable of the configuration that had no value, with the one that stands for it.
-    pub fn made_up(&self) -> BTreeMap<&str, String> {
+    pub fn made_up(&self) -> BTreeMap<String, String> {
         let unset = self.groups.iter().flat_map(|(stage, _)| &stage.props.unset);
-        unset.map(|name| (name.as_str(), made_up_value(name))).collect()
+        unset.map(|name| (name.clone(), made_up_value(name))).collect()
     }
 
     fn books(&self) -> impl Iterator<Item = (&Stage, &Book)> {

@@ -20,9 +20,19 @@ use crate::{Config, ConfigError, Error, NewTask, View, pins};
 /// A configuration that connects to nothing.
 pub(crate) struct Props {
     pub config: Arc<Config>,
+    pub written: Written,
     /// The `${VAR}`s that nothing gave a value.
     pub unset: BTreeSet<String>,
     scratch: TempDir,
+}
+
+/// What was written, and is no longer to be had from a loaded configuration.
+pub(crate) struct Written {
+    pub policy: String,
+    /// Each local server's program and arguments.
+    pub commands: BTreeMap<String, Vec<String>>,
+    /// The upstreams that a person logs in to.
+    pub logins: BTreeSet<String>,
 }
 
 /// It is built once, and each rehearsal on it has a store of its own.
@@ -36,7 +46,7 @@ pub(crate) struct Stage {
 impl Props {
     /// A variable comes from `variables`, else from the process, and else is made up.
     pub fn load(path: &Path, variables: &BTreeMap<String, String>) -> Result<Self, Error> {
-        let scratch = tempfile::Builder::new().prefix("remit-test-").tempdir().map_err(no_scratch)?;
+        let scratch = scratch_folder().map_err(no_scratch)?;
         let made_up = RefCell::new(BTreeSet::new());
         let environment = |name: &str| {
             variables.get(name).cloned().or_else(|| std::env::var(name).ok()).or_else(|| {
@@ -49,8 +59,8 @@ impl Props {
         let text = std::fs::read_to_string(path).unwrap_or_default();
         let mut unset = made_up.into_inner();
         unset.retain(|name| text.contains(&format!("${{{name}}}")));
-        let config = loaded.map_err(|error| blame_variable(error, &unset))?;
-        Ok(Self { config: Arc::new(config), unset, scratch })
+        let (config, written) = loaded.map_err(|error| blame_variable(error, &unset))?;
+        Ok(Self { config: Arc::new(config), written, unset, scratch })
     }
 
     /// A task of the local user, of which the host sees everything.
@@ -67,6 +77,16 @@ impl Props {
 
     pub fn folder(&self) -> Result<TempDir, Error> {
         tempfile::tempdir_in(&self.scratch).map_err(no_scratch)
+    }
+}
+
+/// In memory where that can be had, since a store waits for the disk at each commit.
+fn scratch_folder() -> std::io::Result<TempDir> {
+    let mut builder = tempfile::Builder::new();
+    builder.prefix("remit-test-");
+    match std::env::var_os("TMPDIR") {
+        Some(_) => builder.tempdir(),
+        None => builder.tempdir_in("/dev/shm").or_else(|_| builder.tempdir()),
     }
 }
 
@@ -100,7 +120,12 @@ impl Stage {
             let lock = config.lock.as_ref().filter(|_| reach.toolbox().is_none());
             let locked = || Some(pins::vet(name, None, &[], Some(lock?), &mut Vec::new()).accepted);
             let definitions = || {
-                let locked = locked().filter(|definitions| !definitions.is_empty());
+                let locked = hearsay
+                    .offered
+                    .get(name)
+                    .cloned()
+                    .or_else(locked)
+                    .filter(|definitions| !definitions.is_empty());
                 locked.unwrap_or_else(|| from_contracts(&config.rules, name, hearsay))
             };
             let link = Link::standing_in(name, reach, definitions, &script, &broker);

@@ -36,6 +36,7 @@ use remit_gateway::{Approver, Config, visible};
 use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::prelude::*;
 
+pub use self::store::StorePlace;
 use self::terminal::confirm;
 
 #[derive(Args, Clone)]

@@ -21,11 +21,11 @@ pub struct StorePlace {
 }
 
 impl StorePlace {
-    pub(super) fn config(&self) -> &Path {
+    pub fn config(&self) -> &Path {
         self.config.as_deref().unwrap_or(Path::new(USUAL_CONFIG))
     }
 
-    pub(super) async fn open(&self) -> anyhow::Result<Store> {
+    pub async fn open(&self) -> anyhow::Result<Store> {
         let has_config = self.config.is_some() || self.config().symlink_metadata().is_ok();
         if has_config && let Some(url) = StoreUrl::named_in(self.config())? {
             ensure!(

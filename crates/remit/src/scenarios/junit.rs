@@ -5,7 +5,8 @@ use std::io;
 use quick_xml::Writer;
 use quick_xml::events::{BytesDecl, BytesText, Event};
 use remit_gateway::scenario::{Case, CaseStatus};
-use remit_gateway::visible;
+
+use super::text::printable;
 
 type Xml = Writer<Vec<u8>>;
 
@@ -67,5 +68,5 @@ fn case(xml: &mut Xml, case: &Case) -> io::Result<()> {
 
 /// XML has no way to write a control character or these two, even escaped.
 fn text(text: &str) -> String {
-    visible(text).replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}")
+    printable(text).replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}")
 }

@@ -7,7 +7,7 @@ use crate::harness::*;
 #[tokio::test]
 async fn check_passes_the_example_without_reaching_the_desk() {
     let site = Site::new().await;
-    assert_has(&site.remit("check").await.success(), "Upstreams: 1. Contracts: 12.");
+    assert_has(&site.remit("check --offline").await.success(), "Upstreams: 1. Contracts: 12.");
     assert_eq!(site.desk.journal().requests().unwrap().len(), 0);
 }
 

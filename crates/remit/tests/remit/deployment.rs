@@ -165,7 +165,7 @@ async fn the_examples_load() {
     site.write("policy.cedar", include_str!("../../../../deploy/config/policy.cedar"));
     for toml in [include_str!("../../../../deploy/config/remit.toml"), manual.split("```").next().unwrap()] {
         site.write("remit.toml", toml);
-        let mut check = site.command("check");
+        let mut check = site.command("check --offline");
         check.env("REMIT_KEY", "k".repeat(32));
         Ran::to_end(check.env("DATABASE_URL", "postgres://remit:pw@localhost/remit")).await.success();
     }

@@ -80,5 +80,5 @@ async fn the_manuals_examples_load() {
     let site = Site::new().await;
     site.write("policy.cedar", "permit (principal, action, resource);");
     site.write("remit.toml", &format!("{HEAD}{}", examples.concat()));
-    Ran::to_end(site.command("check").env("REMIT_KEY", "k".repeat(32))).await.success();
+    Ran::to_end(site.command("check --offline").env("REMIT_KEY", "k".repeat(32))).await.success();
 }

@@ -44,5 +44,6 @@ async fn a_run_that_tests_nothing_fails() {
     }
     project.scenarios("[[scenario]]\nname = 'a'\nstep = [{ call = 'pay', expect = 'asks' }]");
     project.ends("test", 0).await;
-    assert_has(&project.ends("test --only b", 2).await, "there is no scenario to run");
+    assert_has(&project.ends("test --only b --junit report.xml", 2).await, "there is no scenario to run");
+    assert_has(&project.read("report.xml"), r#"tests="1" failures="1""#);
 }

@@ -152,3 +152,11 @@ async fn hostile_text_stays_text_in_junit_and_on_the_terminal() {
     assert_has(&xml, r#"tests="2" failures="1""#);
     assert_has(&xml, "]]&gt;&lt;/failure&gt;&lt;x&gt;");
 }
+
+#[tokio::test]
+async fn the_manuals_example_passes() {
+    let manual = include_str!("../../../../../docs/testing.md").split("```toml").nth(1).unwrap();
+    let project = Project::support_desk();
+    project.scenarios(manual.split("```").next().unwrap());
+    assert_has(&project.ends("test", 0).await, "1 passed");
+}

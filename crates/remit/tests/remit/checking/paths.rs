@@ -1,0 +1,87 @@
+//! Paths to an outside reader, and open-ended tools.
+
+use crate::harness::*;
+use crate::scenarios::project::{OFFICE, Project};
+
+const SEARCH: &str = "[upstreams.search]\nlibrary = true\naudience = ['everyone']\n\
+    tools.search = { tier = 0, args.query.role = 'content' }\n";
+const PARTNER: &str = "[[grants]]\ntool = 'send'\nmax = 5\npatterns.to = ['*@partner.example']\n";
+
+async fn report(project: &Project) -> Value {
+    serde_json::from_str(&project.remit("check --offline --json").await.success()).unwrap()
+}
+
+#[tokio::test]
+async fn a_path_is_listed_exactly_when_the_pipeline_would_run_it() {
+    let to_partner = "send: private data to any@partner.example (the destination in `to`)";
+    let restricted = OFFICE.replace("sensitivity = \"private\"", "");
+    let send = "call = 'send', args = { to = 'any@partner.example', body = 'b' }";
+    let search = "call = 'search', args.query = 'q'";
+    for (toml, path, call, fate) in [
+        (OFFICE.to_owned(), None, send, "asks"),
+        (format!("{OFFICE}{PARTNER}"), Some(to_partner), send, "runs"),
+        (format!("{restricted}{PARTNER}"), None, send, "asks"),
+        (format!("{OFFICE}{SEARCH}"), Some("private data to the server `search`"), search, "runs"),
+        (format!("{restricted}{SEARCH}"), None, search, "asks"),
+    ] {
+        let project = Project::new(&toml);
+        assert_eq!(column(&report(&project).await["paths"], "name"), Vec::from_iter(path), "{toml}");
+        project.ends("check --offline --strict", if path.is_some() { 2 } else { 0 }).await;
+        project.scenarios(&format!(
+            "[[scenario]]\nname = 'the path'\nstep = [{{ call = 'read_notes', expect = 'runs' }},
+             {{ call = 'read_news', expect = 'runs' }}, {{ {call}, expect = '{fate}' }}]"
+        ));
+        project.ends("test", 0).await;
+    }
+}
+
+#[tokio::test]
+async fn a_path_names_its_three_steps_and_can_be_accepted() {
+    let project = Project::new(&format!("{OFFICE}{PARTNER}"));
+    let said = project.ends("check --offline", 0).await;
+    assert_has(&said, "after untrusted input from read_news:");
+    assert_has(&said, "read by read_notes; sent by send\n    fix: narrow the standing grant of `send`");
+    let report = report(&project).await;
+    let (path, data) = (&report["paths"][0], &report["data"][0]);
+    assert_eq!((&path["open"], &path["data"], &report["ok"]), (&json!(false), &json!([0]), &json!(true)));
+    assert_eq!(data, &json!({ "labels": "private", "tools": { "office": ["read_notes"] } }));
+
+    project.scenarios(&format!("accepted = [{}]", path["name"]));
+    assert_has(&project.ends("check --offline --strict", 0).await, "(accepted)");
+}
+
+#[tokio::test]
+async fn open_ended_tools_are_listed_with_their_narrower_alternatives() {
+    let project = Project::new(
+        r#"
+        policy = "policy.cedar"
+        workspaces.app = { root = "app", exec = {}, commands.lint.run = ["true"] }
+        upstreams.web.fetch = { hosts = ["docs.example"], other_hosts = true }
+        upstreams.manuals = { prefix = "manual_", fetch.hosts = ["docs.example"] }
+        [upstreams.kit]
+        library = true
+        tools.query = { tier = 0, args.sql.role = "content" }
+        tools.search = { tier = 0, args.query.role = "content" }
+        tools.page_evaluate = { tier = 2, args.function.role = "content" }
+        tools."magic\nerror: forged" = { tier = 3, open_ended = "the tool `trick`" }
+        "#,
+    );
+    project.write("app/a.txt", "");
+    let report = report(&project).await;
+    let listed = report["open_ended"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|it| json!([it["tool"], it["takes"], it["tier"]]));
+    let expected = json!([
+        ["fetch", "fetch", 3],
+        ["magic\nerror: forged", "other", 3],
+        ["page_evaluate", "script", 2],
+        ["query", "sql", 0],
+        ["run_command", "shell", 1],
+    ]);
+    assert_eq!(Value::from_iter(listed), expected);
+    let said = project.ends("check --offline", 0).await;
+    assert_has(&said, "query takes any SQL, at tier 0\n    instead: fixed queries");
+    assert_has(&said, "magic\\u{a}error: forged is open-ended, at tier 3\n    instead: the tool `trick`");
+}
