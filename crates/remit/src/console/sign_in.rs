@@ -58,7 +58,9 @@ pub fn page(backend: &Backend, fields: &Fields, problem: Option<&str>) -> Respon
             input #code type="password" name="code" required autocomplete="off";
             button.primary[providers.is_empty()] { "Sign in" }
         }
-        p.quiet { "To get a link, run " code { "remit console" } " in a terminal." }
+        p.quiet { "To get a link, run "
+            code { "remit console" @if config.is_some() { " --url URL" } } " in a terminal."
+         }
     };
     layout::alone("Sign in", &content)
 }

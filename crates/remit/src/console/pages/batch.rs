@@ -40,7 +40,7 @@ pub async fn show(visit: &Visit) -> Answer {
     let content = html! {
         header.title {
             h1 { "A batch of " (words::counted(calls.len(), "call")) }
-            p { "Approved calls run in this order." }
+            p { @if open.is_empty() { "None of them waits any longer." } @else { "Approved calls run in this order." } }
         }
         @for call in &calls {
             section.card {

@@ -25,6 +25,7 @@ pub async fn show(visit: &Visit) -> Answer {
             h1.call { (parts::call(decision)) }
             p { (words::badge(&decision.outcome)) " " (parts::time(decision.at)) }
         }
+        (parts::erasure(decision))
         div.columns.wide {
             div {
                 section.card { h2 { "Why" } (story::detail(decision)) }

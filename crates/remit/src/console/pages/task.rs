@@ -2,7 +2,7 @@
 
 use maud::{Markup, html};
 use remit_gateway::GrantTerms;
-use remit_gateway::records::{Filter, Order};
+use remit_gateway::records::Filter;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
@@ -44,7 +44,9 @@ pub async fn show(visit: &Visit) -> Answer {
     let (task, standing): (Summary, Standing) = (typed(&view)?, typed(&view)?);
     let filter = Filter { task: Some(task.id.clone()), ..Filter::default() };
     let (records, after) = (visit.review.records(&visit.viewer), bookmark(visit)?);
-    let page = records.search_in(Order::OldestFirst, &filter, after.as_ref(), RECORDS_A_PAGE).await?;
+    // A local task can last for months, so its first page is its latest.
+    let mut page = records.search(&filter, after.as_ref(), RECORDS_A_PAGE).await?;
+    page.records.reverse();
     let waiting = visit.review.waiting(&visit.viewer, Some(&task.id)).await?.0;
     let batch = Vec::from_iter(waiting.iter().take(remit_gateway::MOST_IN_BATCH).map(|id| ("id", id)));
     let (steps, labels) = (story::steps(&page.records), standing.labels());
@@ -55,14 +57,18 @@ pub async fn show(visit: &Visit) -> Answer {
         }
         @if !waiting.is_empty() {
             div.notice.warn.split {
-                p { b { "Waiting for a person: " (words::counted(waiting.len(), "call")) "." } }
+                p { b { (words::counted(waiting.len(), "call")) } " waiting for a person." }
                 a.button.small href=(address(if batch.len() == 1 { "approval" } else { "batch" }, batch)) { "Review" }
             }
         }
         div.columns.wide {
             div {
                 section.card { h2 { "How data moved" } (picture::draw(&steps, &labels)) }
-                section.card { h2 { "Timeline" } (story::timeline(&steps)) }
+                section.card {
+                    h2 { "Timeline" }
+                    @if page.next.is_some() { small.legend { "Earlier steps are on the next page." } }
+                    (story::timeline(&steps))
+                }
                 (pager(&page_of("task", &task.id), after.is_some(), &page))
             }
             div {
@@ -70,7 +76,9 @@ pub async fn show(visit: &Visit) -> Answer {
                     h2 { "Labels now" }
                     small.legend { "Beside the user, a reader must meet them all." }
                     ul.reasons {
-                        @for label in &labels { li { b { (label.says) } p { "From " (text::prose(label.from)) } } }
+                        @for label in &labels {
+                            li { b { (label.says) } p { "From " (text::prose(label.from)) } (audience(label.audience)) }
+                        }
                         @if labels.is_empty() { li { p { "None. It has read nothing untrusted or restricted." } } }
                     }
                 }
@@ -98,10 +106,21 @@ pub async fn show(visit: &Visit) -> Answer {
     Ok(layout::page(visit, TASKS, "Task", &content))
 }
 
+fn audience(readers: &[String]) -> Markup {
+    html! {
+        @if readers.len() > 2 {
+            details { summary { "All its readers" } @for reader in readers { p { (text::line(reader)) } } }
+        }
+    }
+}
+
 impl Standing {
     fn labels(&self) -> Vec<Label<'_>> {
-        let exposed =
-            self.exposed_by.iter().map(|from| Label { from, says: html! { "Exposed to untrusted text" } });
+        let exposed = self.exposed_by.iter().map(|from| Label {
+            from,
+            audience: &[],
+            says: html! { "Exposed to untrusted text" },
+        });
         let held = self.holds.iter().map(|Held { sensitivity, audience, from }| {
             // An upstream may always have its own data back, which tells a person nothing.
             let readers = Vec::from_iter(audience.iter().filter(|it| !it.starts_with("upstream:")).cloned());
@@ -109,7 +128,7 @@ impl Standing {
                 (words::sentence(sensitivity)) " to "
                 @if readers.is_empty() { "the user" } @else { (parts::first_of(&readers)) }
             };
-            Label { from, says }
+            Label { from, audience, says }
         });
         exposed.chain(held).collect()
     }

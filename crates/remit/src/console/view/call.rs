@@ -25,7 +25,8 @@ pub struct Call {
 impl Call {
     /// `room` is what the page has left for arguments.
     pub async fn load(visit: &Visit, approval: Approval, room: &mut usize) -> Self {
-        let arguments = approval.arguments().filter(|arguments| arguments.raw().len() <= *room);
+        let arguments = approval.arguments().filter(|_| approval.record().erased.is_none());
+        let arguments = arguments.filter(|arguments| arguments.raw().len() <= *room);
         *room -= arguments.as_ref().map_or(0, |arguments| arguments.raw().len());
         let origins =
             approval.sources().iter().map(|source| &source.origin).chain([&approval.record().origin]);
@@ -73,8 +74,9 @@ impl Call {
                     }
                     (content::value(arguments.node()))
                 }
+                None if self.approval.record().erased.is_some() => (parts::erasure(self.approval.record())),
                 None => p.notice.warn {
-                    "The content is too large for this page, or is no longer stored, so it cannot be approved here. "
+                    "The content is too large for this page, so it cannot be approved here. "
                     "Open the call by itself, or run " code { "remit approvals show " (self.approval.id) } "."
                 },
             }
@@ -115,8 +117,8 @@ impl Call {
                     @if let Some(field) = field { "the " code { (text::line(field)) } " of " } @else { "the result of " }
                     (parts::decision_link(read))
                 }
-                (None, "request") => "A person named it.",
-                (None, "inference") => "Remit found it in nothing that the task read.",
+                (None, "request") => "Named by a person.",
+                (None, "inference") => "Not found in anything that the task read.",
                 (None, other) => (text::prose(&words::sentence(&origin_text(other)))),
             }
         }

@@ -47,7 +47,7 @@ pub fn decision_link(record: &Record) -> Markup {
 }
 
 pub fn whose(user: &str, tenant: &str) -> Markup {
-    html! { (text::line(user)) @if !tenant.is_empty() { " of " (text::line(tenant)) } }
+    html! { @if user.is_empty() { "someone" } (text::line(user)) @if !tenant.is_empty() { " of " (text::line(tenant)) } }
 }
 
 /// A term of a description list, if it has any value.
@@ -56,6 +56,15 @@ pub fn values(name: &str, values: &[String]) -> Markup {
         @if !values.is_empty() {
             dt { (name) }
             dd { @for value in values { div.value { (text::line(value)) } } }
+        }
+    }
+}
+
+/// Without this, a record that was erased would seem to have had no content.
+pub fn erasure(record: &Record) -> Markup {
+    html! {
+        @if let Some(id) = &record.erased {
+            p.notice.plain { "Its content was erased. " a href=(page_of("decision", id)) { "See the erasure" } }
         }
     }
 }

@@ -19,6 +19,7 @@ const HALF_WIDTHS: [i32; 4] = [13, 9, 6, 3];
 pub struct Label<'a> {
     /// Its source in words, which end in the decision that let it in.
     pub from: &'a str,
+    pub audience: &'a [String],
     pub says: Markup,
 }
 
@@ -41,7 +42,15 @@ pub fn draw(steps: &[Step<'_>], labels: &[Label<'_>]) -> Markup {
     let is_labelled = |step: &Step<'_>| labels.iter().any(|label| label.is_from(step));
     // Opening a task or giving it a grant moves no data.
     let moves_data = |record: &Record| !record.action.starts_with("tasks/") || !record.resource.is_empty();
-    let shown = Vec::from_iter(steps.iter().filter(|step| moves_data(step.decision) || is_labelled(step)));
+    // An approved call runs under a decision of its own, and must not seem to have left twice.
+    let has_run = |step: &Step<'_>| {
+        let is_its_run = |other: &Step<'_>| {
+            other.decision.operation == step.decision.operation && other.decision.outcome == "allowed"
+        };
+        step.outcome() == "approved" && step.decision.operation.is_some() && steps.iter().any(is_its_run)
+    };
+    let is_drawn = |step: &&Step<'_>| moves_data(step.decision) && !step.decision.repeat && !has_run(step);
+    let shown = Vec::from_iter(steps.iter().filter(|step| is_drawn(step) || is_labelled(step)));
     let Some(first) = shown.first() else { return html! { p.quiet { "Nothing has been read or sent." } } };
     let is_earlier = |label: &&Label<'_>| label.is_before(first) && !shown.iter().any(|it| label.is_from(it));
     let mut level = labels.iter().filter(is_earlier).count();
@@ -61,7 +70,7 @@ pub fn draw(steps: &[Step<'_>], labels: &[Label<'_>]) -> Markup {
 
 fn row(step: &Step<'_>, labels: &[Label<'_>], all: &[Step<'_>], levels: [usize; 2]) -> Markup {
     let (record, (tone, outcome)) = (step.decision, words::outcome(step.outcome()));
-    let (is_out, got_through) = (leaves(record), tone == "good");
+    let (is_out, got_through) = (leaves(record), matches!(step.outcome(), "allowed" | "completed"));
     let [before, after] = levels.map(|level| level.min(HALF_WIDTHS.len() - 1));
     let [top, bottom] = [before, after].map(|level| HALF_WIDTHS.get(level).copied().unwrap_or_default());
     let (own_side, other_side) = if is_out { ("61%", "0") } else { ("0", "57%") };
@@ -82,7 +91,7 @@ fn row(step: &Step<'_>, labels: &[Label<'_>], all: &[Step<'_>], levels: [usize; 
                 (true, false) => svg x="50%" y=(MIDDLE) { path.arrow d={ "M" (-top) " 0l-8-5v10z" } {} },
                 (false, _) => svg x=(if is_out { "57%" } else { "43%" }) y=(MIDDLE) {
                     circle.stop r="8" {}
-                    path.sign d=(if tone == "warn" { "M-2-3v6M2-3v6" } else { "M-3-3l6 6M3-3l-6 6" }) {}
+                    path.sign d=(if tone == "bad" { "M-3-3l6 6M3-3l-6 6" } else { "M-2-3v6M2-3v6" }) {}
                 },
             }
             foreignObject x=(own_side) y="10" width="39%" height=(ROW - 20) {

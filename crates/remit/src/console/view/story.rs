@@ -59,7 +59,7 @@ pub fn timeline(steps: &[Step<'_>]) -> Markup {
 /// A record's reasons, in full.
 pub fn detail(record: &Record) -> Markup {
     let detail = record.detail.as_deref().unwrap_or_default();
-    if record.outcome == CHANGED {
+    if record.outcome == CHANGED && record.erased.is_none() {
         let change = Json::parse(detail, Limits::OWN).ok().filter(|_| detail.len() <= MOST_SHOWN_BYTES);
         return html! {
             @for part in ["hunks", "text"].into_iter().filter_map(|key| change.as_ref()?.get(key)) { (content::value(part)) }

@@ -39,6 +39,8 @@ pub fn reason(code: &str) -> String {
         "other_tenant" => "It belongs to another tenant",
         "not_permitted" => "Policy does not allow it",
         "read_not_permitted" => "Policy does not let the user read it",
+        "missing" => "It does not exist",
+        "approved" => "A person approved it",
         "permitted" => "Policy allows it",
         "granted" => "A grant covers it",
         "observed" => "It ran only because of observe mode",

@@ -47,6 +47,39 @@ async fn p6_a_call_too_large_to_show_offers_no_way_to_approve_it() {
 }
 
 #[tokio::test]
+async fn the_picture_shows_an_approved_call_leave_once_and_only_when_it_has_run() {
+    let (_site, server) = Site::served().await;
+    let (sam, lead) = (server.agent().await, Person::with_key(&server, APPROVER_KEY).await);
+    let drawn = async || {
+        let page = lead.text(&format!("task?id={}", sam.task)).await;
+        ["class=\"arrow\"", "class=\"stop\""].map(|shape| page.matches(shape).count())
+    };
+    let id = held_mail(&server, &sam, "hello").await;
+    assert_eq!(drawn().await, [0, 1]);
+    server.answer(APPROVER_KEY, &id, "approve").await;
+    assert_eq!(drawn().await, [1, 0]);
+}
+
+#[tokio::test]
+async fn what_was_forgotten_is_on_no_page_and_is_said_to_be_erased() {
+    let (site, server) = Site::served().await;
+    let (sam, lead) = (server.agent().await, Person::with_key(&server, APPROVER_KEY).await);
+    let id = held_mail(&server, &sam, "hello").await;
+    let decision = server.approval(&id).await["decision"].as_str().unwrap().to_owned();
+    let own = [format!("approval?id={id}"), format!("decision?id={decision}")];
+    let pages = [&own[..], &[format!("task?id={}", sam.task), "records".into(), "overview".into()]].concat();
+    for page in &pages {
+        assert_has(&lead.text(page).await, "alice@wonderland");
+    }
+    site.remit(&format!("forget --task {} --yes", sam.task)).await.success();
+    for page in &pages {
+        let text = lead.text(page).await;
+        assert!(!text.contains("alice@wonderland"), "{page}");
+        assert_eq!(text.contains("Its content was erased"), own.contains(page), "{page}");
+    }
+}
+
+#[tokio::test]
 async fn the_inbox_is_paged_and_leaves_nothing_out() {
     let (_site, server) = Site::served().await;
     let mut held = Vec::new();
