@@ -78,6 +78,7 @@ pub(super) struct File {
     pub console: crate::console::ConsoleConfig,
     #[serde(default)]
     pub retention: crate::forgetting::RetentionConfig,
+    pub checkpoints: Option<crate::forgetting::CheckpointConfig>,
     #[serde(default)]
     pub telemetry: crate::telemetry::TelemetryConfig,
 }

@@ -70,6 +70,7 @@ pub struct Config {
     pub(crate) hooks: Option<Arc<crate::hooks::Setup>>,
     pub console: crate::console::Settings,
     pub retention: crate::forgetting::RetentionConfig,
+    pub(crate) checkpoints: Option<crate::forgetting::CheckpointConfig>,
     pub telemetry: crate::telemetry::TelemetryConfig,
 }
 
@@ -218,6 +219,8 @@ impl Config {
         let console = file.console.build(&sign_in, &|key| reader.secret(key, None));
         let console = console.map_err(|problem| source.locate(problem))?;
         let keys = keys(hosts, approvers, &reader).map_err(|problem| source.locate(problem));
+        let mut checkpoints = file.checkpoints;
+        checkpoints.iter_mut().for_each(|checkpoints| checkpoints.path = reader.own(&checkpoints.path));
         let mut own_files = reader.into_own_files();
         own_files.extend([source.path.clone(), policy.path.clone(), base.join(LOCK_FILE)]);
         Ok(Self {
@@ -244,6 +247,7 @@ impl Config {
             hooks,
             console,
             retention: file.retention,
+            checkpoints,
             telemetry: file.telemetry,
         })
     }

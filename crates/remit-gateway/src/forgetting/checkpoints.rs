@@ -3,11 +3,12 @@
 use std::fs::File;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use remit_auth::RootKey;
 use remit_store::{Checkpoint, Heads, PublicKey, SigningKey, Store};
 
-use crate::{Config, Error, format_time, now};
+use crate::{Config, Error, Shared, format_time, now};
 
 pub struct Signer(SigningKey);
 
@@ -50,4 +51,22 @@ pub fn append_checkpoint(checkpoint: &Checkpoint, path: &Path) -> io::Result<Pat
     // One write, so that those of two processes do not mingle.
     file.write_all(format!("{checkpoint}\n").as_bytes())?;
     file.sync_all().map(|()| path)
+}
+
+pub(super) async fn write_if_moved(
+    shared: Arc<Shared>,
+    written: Arc<parking_lot::Mutex<(Heads, PathBuf)>>,
+) -> Result<(), Error> {
+    let Some(config) = shared.world.load().config.checkpoints.clone() else { return Ok(()) };
+    let due = (shared.store.heads().await?, config.path.clone());
+    if due.0.is_empty() || *written.lock() == due {
+        return Ok(());
+    }
+    let (checkpoint, path) = (Signer::new(&shared.root_key)?.sign(due.0.clone()), config.path);
+    let appended = tokio::task::spawn_blocking(move || append_checkpoint(&checkpoint, &path)).await;
+    appended
+        .unwrap_or_else(|error| Err(io::Error::other(error)))
+        .map_err(|error| Error::Invalid(format!("{}: {error}", due.1.display())))?;
+    *written.lock() = due;
+    Ok(())
 }

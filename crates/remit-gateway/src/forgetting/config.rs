@@ -1,5 +1,7 @@
 //! The `[retention]` and `[checkpoints]` tables.
 
+use std::path::PathBuf;
+
 use remit_core::{Millis, Period};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -74,4 +76,19 @@ impl Kept {
     pub fn cutoff(self, now: Millis) -> Option<Millis> {
         self.0.map(|period| now - period.millis())
     }
+}
+
+/// Where a gateway writes signed checkpoints of the audit record.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct CheckpointConfig {
+    /// A folder, which gets a file for each, or else a file, to which each is appended.
+    pub(crate) path: PathBuf,
+    /// How often one is written, if the record has grown.
+    #[serde(default = "hourly")]
+    pub(super) every: Period,
+}
+
+fn hourly() -> Period {
+    HOUR
 }

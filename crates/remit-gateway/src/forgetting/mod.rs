@@ -20,7 +20,7 @@ use remit_core::Period;
 use remit_store::Record;
 
 pub use self::checkpoints::{Signer, append_checkpoint};
-pub use self::config::RetentionConfig;
+pub use self::config::{CheckpointConfig, RetentionConfig};
 pub use self::erase::REWRITTEN_UP_TO;
 pub use self::report::{Counts, DerivedCopy, Report, Storage};
 pub use self::survey::{Requester, Subject, Survey};
@@ -41,6 +41,10 @@ fn erasure_record(action: &str) -> Record {
 pub(crate) fn serve(shared: &Weak<Shared>) {
     let retention = |config: &Config| config.retention.is_set().then_some(config.retention.every);
     tokio::spawn(repeat(Weak::clone(shared), "apply `[retention]`", retention, retention::round));
+    let written = Arc::default();
+    let checkpoints = |config: &Config| config.checkpoints.as_ref().map(|checkpoints| checkpoints.every);
+    let write = move |shared| checkpoints::write_if_moved(shared, Arc::clone(&written));
+    tokio::spawn(repeat(Weak::clone(shared), "write a checkpoint", checkpoints, write));
 }
 
 /// Does some work at the start and then at the interval in force, which a reload may change.

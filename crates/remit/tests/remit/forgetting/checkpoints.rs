@@ -58,3 +58,19 @@ async fn p9_a_data_folder_that_is_made_anew_with_another_key_fails() {
     fs::remove_file(site.path("data/remit.key")).unwrap();
     site.remit("audit checkpoint").await.fails_with("the root key of this store is not here");
 }
+
+#[tokio::test]
+async fn p9_a_gateway_writes_checkpoints_to_a_folder_as_the_record_grows() {
+    let site = signed().await;
+    fs::create_dir(site.path("vault")).unwrap();
+    site.append("remit.toml", "[checkpoints]\npath = 'vault'\nevery = '20ms'");
+    let server = Server::start(&site).await;
+    let files =
+        || fs::read_dir(site.path("vault")).unwrap().map(|file| file.unwrap().metadata().unwrap().len());
+    eventually("one is written at the start", async || files().any(|size| size > 0)).await;
+    server.agent().await;
+    eventually("another is written", async || files().filter(|size| *size > 0).count() > 1).await;
+    server.stop().await;
+    let verified = site.remit("audit verify --key auditor.pub --checkpoint vault").await.success();
+    assert_has(&verified, "agrees with: 2. Records that none of them covers: 0.");
+}
