@@ -6,7 +6,6 @@ import sqlite3
 import subprocess
 
 import pytest
-
 from harness.marks import decision_of, text_of
 from harness.programs import PYTHON, REMIT, TESTS, Url
 from harness.remit import APPROVER_KEY, HOST_KEY, Remit
@@ -112,7 +111,7 @@ def test_p9_a_user_is_forgotten_from_a_store_of_format_2(upgraded):
         assert "letter of oswald" in str(api.request("POST", "/v1/calls", token, repeat)[1])
     assert not (upgraded.folder / "calls").exists()
 
-    # The link of a record with no salt does not cover what is left of it. The erasure's record does.
+    # With no salt, only the record of the erasure covers what is left.
     edit = "UPDATE audit_records SET record = replace(record, 'awaiting_approval', 'allowed')"
     run_sql(upgraded.folder / "data", f"{edit} WHERE chain = 1")
     assert "chain 1, position 8: the record was blanked" in run(upgraded, "audit verify", 1)

@@ -196,15 +196,25 @@ impl Review {
         for id in &survey.naming {
             self.store.records(id).await?.into_iter().for_each(|record| held.add(record, extent));
         }
+        let mut searches = Vec::new();
         for Reached { task, since, .. } in &survey.tasks {
-            let filter = Filter { task: Some(task.id.clone()), since: Some(*since), ..Filter::default() };
+            held.operations.extend(self.store.operation_ids(&task.id, *since).await?);
+            searches.push(Filter { task: Some(task.id.clone()), since: Some(*since), ..Filter::default() });
+        }
+        // Each search goes through the whole index, and a user may have thousands of tasks.
+        if let Some(user) = survey.subject.user() {
+            let (user, tenant) = (Some(user.to_owned()), Some(survey.tenant.clone()));
+            searches = vec![Filter { user, tenant, ..Filter::default() }];
+        }
+        let tasks = BTreeSet::from_iter(survey.tasks.iter().map(|it| &it.task.id));
+        for filter in searches {
             let add = |record: Record| {
-                if !survey.naming.contains(&record.id) {
+                let is_theirs = record.task.as_ref().is_some_and(|task| tasks.contains(task));
+                if is_theirs && !survey.naming.contains(&record.id) {
                     held.add(record, extent);
                 }
             };
             each_record(&self.store, filter, add).await?;
-            held.operations.extend(self.store.operation_ids(&task.id, *since).await?);
         }
         for entry in self.store.entries(RULE, None, u32::MAX).await? {
             let rule: ProjectRule = from_text(&entry.value)?;

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use remit_gateway::forgetting::{REWRITTEN_UP_TO, Report, Requester, Subject};
+use remit_gateway::forgetting::{REWRITTEN_UP_TO, Report, Requester, Storage, Subject};
 use remit_gateway::{Ending, Host, Json, Resolution, Review, Shown, Store};
 use serde_json::json;
 
@@ -125,5 +125,15 @@ async fn p5_a_local_task_goes_on_with_its_labels() {
     assert_eq!(rig.allowed("wipe").await.resource, ["wombat"], "what it does next is recorded whole");
     let shown = rig.gateway.review().task(&approver(), session.task_id()).await.unwrap().to_string();
     assert!(shown.contains(r#""exposed":true"#), "{shown}");
+    assert!(!rig.leaves("quokka").await);
+}
+
+#[tokio::test]
+async fn a_store_that_is_too_large_to_write_anew_is_overwritten_and_the_report_says_so() {
+    let rig = Rig::new(&format!("{EFFECTS}{WIPE}"), wiping()).await;
+    wipe_once(&rig.task().await, "op").await.data();
+    let (review, by) = (rig.gateway.review(), Requester::from(&Host::embedded()));
+    let survey = review.survey(&by, Subject::User("ada".into()), None).await.unwrap();
+    assert_eq!(review.forget(&by, &survey, 0).await.unwrap().storage, Some(Storage::Overwritten));
     assert!(!rig.leaves("quokka").await);
 }

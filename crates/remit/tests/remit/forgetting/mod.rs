@@ -136,6 +136,29 @@ async fn p5_forgetting_a_resource_erases_what_its_readers_stored_and_loosens_not
 }
 
 #[tokio::test]
+async fn an_undelivered_webhook_and_a_rule_for_a_project_go_with_their_task_or_user() {
+    for by_user in [false, true] {
+        let (site, deaf) = (Site::new().await, std::net::TcpListener::bind("127.0.0.1:0").unwrap());
+        site.write("hook.txt", &format!("whsec_{}", "a2V5".repeat(8)));
+        let url = format!("http://{}/", deaf.local_addr().unwrap());
+        let server = serve(&site, &format!("[webhooks.chat]\nurl = '{url}'\nsecret.file = 'hook.txt'")).await;
+        let agent = server.open(json!({ "user": "zebedee", "project": "site" })).await;
+        let id = agent.call(&server, "send_email", mail_to("quokka@acme.example")).await.approval();
+        let always =
+            json!({ "verdict": "approve", "digest": server.approval(&id).await["offers"][1]["digest"] });
+        assert_eq!(server.api(APPROVER_KEY, &format!("/v1/approvals/{id}"), Some(always)).await.0, 200);
+        assert!(is_stored(&site, "approval.pending"));
+
+        let subject = if by_user { "--user zebedee".into() } else { format!("--task {}", agent.task) };
+        assert_eq!(forget(&site, &subject).await["counts"]["rules"], 1);
+        assert_eq!(server.api(APPROVER_KEY, "/v1/rules", None).await.1["rules"], json!([]));
+        server.stop().await;
+        assert!(!is_stored(&site, "approval.pending") && !is_stored(&site, "quokka"));
+        assert_eq!(is_stored(&site, "zebedee"), !by_user);
+    }
+}
+
+#[tokio::test]
 async fn p10_a_forgotten_user_stays_revoked() {
     let (site, server) = Site::served().await;
     server.agent().await;
