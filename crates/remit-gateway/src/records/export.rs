@@ -107,7 +107,7 @@ pub fn json_line(record: &Record) -> Result<String, Error> {
 
 type Column = (&'static str, fn(&Record) -> Cow<'_, str>);
 
-const COLUMNS: [Column; 20] = [
+const COLUMNS: [Column; 23] = [
     ("time", |record| format_time(record.at).into()),
     ("id", |record| (&record.id).into()),
     ("tenant", |record| (&record.tenant).into()),
@@ -128,6 +128,9 @@ const COLUMNS: [Column; 20] = [
     ("policy_version", |record| (&record.policy_version).into()),
     ("tool_version", |record| optional(&record.tool_version)),
     ("operation", |record| optional(&record.operation)),
+    ("digest", |record| optional(&record.digest)),
+    ("repeat", |record| if record.repeat { "true" } else { "" }.into()),
+    ("erased", |record| optional(&record.erased)),
 ];
 
 fn optional(text: &Option<String>) -> Cow<'_, str> {

@@ -57,5 +57,6 @@ impl Search {
 fn line(record: &Record) -> String {
     let Record { id, tenant, principal, .. } = record;
     let (time, outcome, call) = (format_time(record.at), explain::outcome(record), explain::call(record));
-    visible(&format!("{time:<24}  {id}  {outcome:<24}  {principal} of {tenant}: {call}")) + "\n"
+    let erased = if record.erased.is_some() { " (erased)" } else { "" };
+    visible(&format!("{time:<24}  {id}  {outcome:<24}  {principal} of {tenant}: {call}{erased}")) + "\n"
 }

@@ -45,6 +45,13 @@ impl History {
         store.commit(changes).await.unwrap();
     }
 
+    /// Takes up what an erasure has left of the records, and its own.
+    pub async fn reread(&mut self, store: &Store) {
+        let stored = store.latest_records(u32::MAX).await.unwrap();
+        self.written =
+            stored.into_iter().enumerate().map(|(n, record)| ((record.at, 0, n), record)).collect();
+    }
+
     /// Times tie often, and some go back a long way.
     fn record(&mut self) -> Record {
         let (number, random) = (self.written.len(), &mut self.random);

@@ -1,6 +1,7 @@
 //! Searches, summaries and the tail give what the records say, whatever part of them is indexed.
 
 mod history;
+mod index;
 
 use remit_store::{Bookmark, Effort, Filter, Order, Tail, parse_time};
 
