@@ -174,7 +174,7 @@ impl Server<'_> {
             .zip(header("location"))
             .with_context(|| format!("signing in gave {}", answer.status()))?;
         let cookie = cookie.split(';').next().unwrap_or_default().into();
-        Ok(Session { folder: format!("{}/console/{folder}", self.url), cookie })
+        Ok(Session { folder: format!("{}{folder}", self.url), cookie })
     }
 
     pub async fn page(&self, session: &Session, page: &str) -> Result<String> {
