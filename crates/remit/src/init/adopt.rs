@@ -6,6 +6,7 @@ use anyhow::{Result, anyhow, ensure};
 use futures_util::{StreamExt, stream};
 use remit_core::Definition;
 use remit_gateway::packs::{self, Pack};
+use remit_gateway::visible;
 use serde_json::{Value, json};
 
 use super::choices::{Choices, leaves_out};
@@ -16,7 +17,7 @@ use super::profile::{Profile, edited};
 use super::secrets::Vault;
 use super::server::{Reach, Server};
 use super::variables::{Dialect, PROJECT};
-use super::{Consent, block, names};
+use super::{Consent, block, names, report};
 use crate::commands::show;
 
 const STARTED_AT_ONCE: usize = 4;
@@ -57,7 +58,7 @@ impl<'a> Adopter<'a> {
         listings: &'a [Listing],
         user: Option<&Profile>,
     ) -> Result<Vec<Found<'a>>> {
-        self.pin_those_added_by_hand(profile).await?;
+        self.pin(profile).await?;
         let own = listings.iter().filter(|listing| listing.scope == profile.scope);
         let mut found: Vec<_> =
             own.flat_map(|listing| listing.servers().map(|one| self.read(listing, one))).collect();
@@ -104,22 +105,49 @@ impl<'a> Adopter<'a> {
         Found { listing, name, entry, server: server.ok(), outcome }
     }
 
-    /// With a lock file, an upstream that is not in it is withheld whole. What is pinned is never pinned again.
-    async fn pin_those_added_by_hand(&mut self, profile: &mut Profile) -> Result<()> {
+    /// With a lock file, an upstream that a person has added by hand is withheld whole until it is pinned.
+    /// What is pinned changes only in a review.
+    async fn pin(&mut self, profile: &mut Profile) -> Result<()> {
         let config = profile.load(&profile.text, "", &self.vault)?;
         for (name, table) in profile.servers() {
-            if profile.lock.of(&name).is_none() {
-                // A login is kept in the real store.
-                let data = if table.get("auth").is_some() { &self.places.data } else { self.scratch };
-                match config.discover(&name, data).await {
-                    Ok(definitions) => profile.lock.pin(&name, definitions),
-                    Err(why) => {
-                        self.notes.push(format!("`{name}` is not pinned, so its tools are withheld: {why}"))
-                    }
+            let pinned = profile.lock.of(&name);
+            if pinned.is_some() && !self.consent.reviews {
+                continue;
+            }
+            // A login is kept in the real store.
+            let data = if table.get("auth").is_some() { &self.places.data } else { self.scratch };
+            match (config.discover(&name, data).await, pinned) {
+                (Ok(offered), None) => profile.lock.pin(&name, offered),
+                (Ok(offered), Some(pinned)) => {
+                    profile.lock.pin(&name, self.reviewed(&name, pinned, offered)?)
                 }
+                (Err(why), _) => self
+                    .notes
+                    .push(format!("`{name}` did not answer, so nothing of it is newly pinned: {why}")),
             }
         }
         Ok(())
+    }
+
+    /// The pinned definitions, and after them the new or changed ones that a person accepts in their place.
+    fn reviewed(
+        &self,
+        upstream: &str,
+        mut pinned: Vec<Definition>,
+        offered: Vec<Definition>,
+    ) -> Result<Vec<Definition>> {
+        let text = |one: &Definition| one.json().node().pretty() + "\n";
+        for new in offered {
+            let old = pinned.iter().find(|old| (old.surface(), old.name()) == (new.surface(), new.name()));
+            if old.is_none_or(|old| old.version() != new.version()) {
+                let diff = report::added(&old.map(text).unwrap_or_default(), &text(&new)).join("\n");
+                let title = visible(&format!("{upstream}.{} is new or has changed:", new.name()));
+                if self.consent.to_accept(&format!("\n{title}\n{diff}"), "Accept this definition?")? {
+                    pinned.push(new);
+                }
+            }
+        }
+        Ok(pinned)
     }
 
     /// A project's server takes the place of the user's of the same name, as it does in the agents.

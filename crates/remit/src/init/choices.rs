@@ -77,6 +77,22 @@ impl Choices {
             && own.chain([&self.claude_project]).any(|one| lists(one.get("enabledMcpjsonServers"), name))
     }
 
+    /// A note, if a setting stops an agent from running any hook.
+    pub fn hooks_off(&self) -> Option<String> {
+        let is = |settings: &Value, at: &str, flag: bool| settings.pointer(at) == Some(&Value::Bool(flag));
+        let mut claude = self.claude_settings.iter().map(|(one, _)| one).chain([&self.claude_user]);
+        let setting = if claude.any(|one| is(one, "/disableAllHooks", true)) {
+            "Claude Code's `disableAllHooks`"
+        } else if self.gemini_settings.iter().any(|one| is(one, "/hooksConfig/enabled", false)) {
+            "Gemini CLI's `hooksConfig.enabled`"
+        } else {
+            return None;
+        };
+        Some(format!(
+            "{setting} switches its hooks off, so its own tools are UNGUARDED until you remove that."
+        ))
+    }
+
     /// Claude Code's rules name a tool by its server, so they would no longer match.
     pub fn denies(&self, scope: Scope, server: &str, tool: &str) -> bool {
         let of_project = self.claude_settings.iter().filter(|_| scope == Scope::Project).map(|(one, _)| one);

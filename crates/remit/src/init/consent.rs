@@ -1,5 +1,8 @@
 //! What a person has to agree to.
 
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+
 use anyhow::{Result, bail, ensure};
 use remit_gateway::visible;
 
@@ -12,6 +15,10 @@ use crate::commands::terminal::{ask, confirm};
 pub struct Consent {
     pub yes: bool,
     pub trusts_project: bool,
+    /// A person goes through the drafts, and the definitions that have changed.
+    pub reviews: bool,
+    /// By what was shown, so that something which is in two configurations is asked about once.
+    pub answers: RefCell<BTreeMap<String, bool>>,
 }
 
 impl Consent {
@@ -21,6 +28,15 @@ impl Consent {
         } else {
             confirm("Make these changes?", "nothing was changed, so add --yes to go ahead")
         }
+    }
+
+    pub fn to_accept(&self, shown: &str, question: &str) -> Result<bool> {
+        let mut answers = self.answers.borrow_mut();
+        if self.reviews && !answers.contains_key(shown) {
+            show(shown)?;
+            answers.insert(shown.to_owned(), is_yes(question)?);
+        }
+        Ok(answers.get(shown) == Some(&true))
     }
 
     /// For a server that only a file in the project names.
@@ -48,6 +64,6 @@ impl Consent {
     }
 }
 
-pub fn is_yes(question: &str) -> Result<bool> {
+fn is_yes(question: &str) -> Result<bool> {
     Ok(matches!(ask(&format!("{question} [y/N]"))?.as_deref(), Some("y" | "yes")))
 }

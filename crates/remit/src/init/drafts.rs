@@ -12,8 +12,7 @@ use super::document::{Style, parse_toml};
 use super::places::Places;
 use super::profile::Profile;
 use super::secrets::Vault;
-use super::{consent, disk, names};
-use crate::commands::show;
+use super::{Consent, disk, names};
 
 const START: &str = "\
 # Drafts from the server's own hints and schemas, which may be wrong or false. They bind nothing, and each
@@ -85,22 +84,21 @@ impl Drafts {
 pub struct Acceptance {
     /// `SERVER` or `SERVER.TOOL`, with whether it has matched a draft.
     named: BTreeMap<String, bool>,
-    asks: bool,
-    /// By contract, so that one which is in two configurations is asked about once.
-    answers: BTreeMap<String, bool>,
 }
 
 impl Acceptance {
-    pub fn new(named: &[String], asks: bool) -> Self {
-        Self {
-            named: named.iter().map(|name| (name.clone(), false)).collect(),
-            asks,
-            answers: BTreeMap::new(),
-        }
+    pub fn new(named: &[String]) -> Self {
+        Self { named: named.iter().map(|name| (name.clone(), false)).collect() }
     }
 
     /// Copies the accepted ones into the configuration.
-    pub fn apply(&mut self, drafts: &mut Drafts, profile: &mut Profile, vault: &Vault) -> Result<()> {
+    pub fn apply(
+        &mut self,
+        drafts: &mut Drafts,
+        profile: &mut Profile,
+        consent: &Consent,
+        vault: &Vault,
+    ) -> Result<()> {
         for tool in drafts.waiting.clone() {
             let (whole, mut is_named) = (format!("{}.{tool}", drafts.upstream), false);
             for (_, has_matched) in
@@ -108,9 +106,9 @@ impl Acceptance {
             {
                 (*has_matched, is_named) = (true, true);
             }
-            let contract = if is_named || self.asks { drafts.contract(&tool)? } else { None };
+            let contract = if is_named || consent.reviews { drafts.contract(&tool)? } else { None };
             if let Some(contract) = contract
-                && (is_named || self.is_agreed(&contract)?)
+                && (is_named || consent.to_accept(&contract, "Accept this contract?")?)
             {
                 let advice =
                     || format!("the draft of {whole} does not load; correct it in {}", drafts.path.display());
@@ -119,14 +117,6 @@ impl Acceptance {
             }
         }
         Ok(())
-    }
-
-    fn is_agreed(&mut self, contract: &str) -> Result<bool> {
-        if !self.answers.contains_key(contract) {
-            show(contract)?;
-            self.answers.insert(contract.to_owned(), consent::is_yes("Accept this contract?")?);
-        }
-        Ok(self.answers.get(contract) == Some(&true))
     }
 
     pub fn finish(self) -> Result<()> {

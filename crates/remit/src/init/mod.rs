@@ -24,7 +24,7 @@ mod undo;
 mod variables;
 mod wiring;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail};
@@ -58,7 +58,7 @@ pub struct Init {
     /// Start the servers that the project's own files name, without asking.
     #[arg(long, conflicts_with = "undo")]
     trust_project: bool,
-    /// Show each drafted contract, and ask whether to accept it.
+    /// Show each drafted contract and each definition that has changed, and ask whether to accept it.
     #[arg(long, conflicts_with_all = ["undo", "yes"])]
     review: bool,
     /// Accept the drafts of a server, or of one tool.
@@ -74,11 +74,29 @@ pub struct Init {
     data: DataDir,
 }
 
+/// Where there is no `remit.toml`, that name stands for the one that `remit init` wrote for this project.
+pub fn or_the_projects(config: PathBuf) -> PathBuf {
+    let written = || {
+        let mut places = Places::find(Path::new("/")).ok()?;
+        places.project.clone()?.ancestors().find_map(|folder| {
+            places.project = Some(folder.to_owned());
+            Some(places.config(Scope::Project)).filter(|config| config.is_file())
+        })
+    };
+    let is_missing = config == Path::new("remit.toml") && config.symlink_metadata().is_err();
+    is_missing.then(written).flatten().unwrap_or(config)
+}
+
 impl Init {
     pub async fn run(self) -> Result<ExitCode> {
         let places = Places::find(&self.data.path()?)?;
         let _alone = places.lock()?;
-        let consent = Consent { yes: self.yes, trusts_project: self.trust_project };
+        let consent = Consent {
+            yes: self.yes,
+            trusts_project: self.trust_project,
+            reviews: self.review,
+            answers: Default::default(),
+        };
         if self.undo {
             undo::run(&places, self.all, || consent.to_change())?;
         } else {
@@ -107,8 +125,7 @@ impl Init {
             report::survey(&listings, &notes)?;
             return Err(error);
         }
-        let mut plan =
-            Plan::make(places, &listings, consent, Acceptance::new(&self.accept, self.review)).await?;
+        let mut plan = Plan::make(places, &listings, consent, Acceptance::new(&self.accept)).await?;
         let others = journal
             .projects()
             .into_iter()

@@ -70,7 +70,7 @@ impl Plan {
         plan.servers = found.iter().map(|one| report::server(one, &profiles)).collect();
         for profile in &mut profiles {
             for mut drafts in Drafts::all(places, profile, &plan.vault)? {
-                acceptance.apply(&mut drafts, profile, &plan.vault)?;
+                acceptance.apply(&mut drafts, profile, consent, &plan.vault)?;
                 plan.drafts.retain(|other| other.path != drafts.path);
                 plan.drafts.push(drafts);
             }
@@ -78,6 +78,7 @@ impl Plan {
         acceptance.finish()?;
         plan.write_own_files(&profiles)?;
         plan.rewire(places, listings, &found, &profiles);
+        plan.notes.extend(choices.hooks_off());
         plan.notes.dedup();
         Ok(plan)
     }
@@ -148,14 +149,14 @@ impl Plan {
             let is_needed = listing.is_main
                 && is_in_use(listing.client)
                 && (listing.settings.is_in_project || listing.client.is_installed(places));
-            if let Some(profile) = profiles
+            let profile = profiles
                 .iter()
-                .find(|profile| profile.scope == listing.scope && (is_needed || is_wired(listing)))
-            {
-                let edits = wiring::servers(places, listing, profile, &moved(listing));
-                let lines = report::edits(&edits);
-                self.edit(places, &listing.settings, listing.scope, (edits, lines), &mut made);
-            }
+                .find(|profile| profile.scope == listing.scope && (is_needed || is_wired(listing)));
+            let mut edits = profile
+                .map_or_else(Vec::new, |profile| wiring::servers(places, listing, profile, &moved(listing)));
+            edits.extend(wiring::admission(listing).filter(|_| is_in_use(listing.client)));
+            let lines = report::edits(&edits);
+            self.edit(places, &listing.settings, listing.scope, (edits, lines), &mut made);
         }
         let Some(root) = &places.project else { return };
         for client in Client::ALL.into_iter().filter(|client| is_in_use(*client)) {
@@ -173,7 +174,22 @@ impl Plan {
                 )),
             }
         }
+        if is_in_use(Client::Codex) {
+            self.add_codex_rules(places, root, &mut made);
+        }
         self.keep_out_of_git(places, root, &made);
+    }
+
+    fn add_codex_rules(&mut self, places: &Places, root: &Path, made: &mut BTreeSet<String>) {
+        const FILE: &str = ".codex/rules/remit.rules";
+        let read = Settings::read(places, &root.join(FILE));
+        match read.and_then(|settings| Ok((wiring::codex_rules(places, root, &settings.value)?, settings))) {
+            Ok((edits, settings)) => {
+                let lines = report::edits(&edits);
+                self.edit(places, &settings, Scope::Project, (edits, lines), made);
+            }
+            Err(why) => self.notes.push(format!("Codex's sandbox will stop its commands: {FILE}: {why:#}.")),
+        }
     }
 
     /// `made` collects the files that are new in the project.
@@ -213,8 +229,8 @@ impl Plan {
         let patterns = made.iter().map(|file| format!("/{file}"));
         let new: Vec<_> =
             patterns.filter(|pattern| !texts(Some(&settings.value)).any(|line| line == pattern)).collect();
-        let edits = new.iter().map(|pattern| Edit::Push(Keys::new(), json!(pattern))).collect();
-        let lines = new.iter().map(|pattern| format!("+ {pattern}")).collect();
+        let edits: Vec<_> = new.iter().map(|pattern| Edit::Push(Keys::new(), json!(pattern))).collect();
+        let lines = report::edits(&edits);
         self.edit(places, &settings, Scope::Project, (edits, lines), &mut BTreeSet::new());
     }
 }

@@ -74,6 +74,7 @@ pub fn server(found: &Found<'_>, profiles: &[Profile]) -> String {
 pub fn edits(edits: &[Edit]) -> Vec<String> {
     let line = |edit: &Edit| match edit {
         Edit::Put(at, value) => format!("+ {} = {value}", at.join(".")),
+        Edit::Push(at, Value::String(line)) if at.is_empty() => format!("+ {line}"),
         Edit::Push(at, item) => format!("+ {} gets {item}", at.join(".")),
         Edit::Take { at, .. } | Edit::Pull(at, _) => format!("- {}", at.join(".")),
     };
@@ -87,11 +88,12 @@ pub fn hooks(agent: Agent, edits: &[Edit]) -> Vec<String> {
 }
 
 pub fn pins(earlier: &Lock, profile: &Profile) -> Vec<String> {
-    let new = profile.servers().into_iter().filter(|(name, _)| earlier.of(name).is_none());
-    let counted = new.filter_map(|(name, _)| {
-        Some(format!("+ {name}, as it is today: {} definitions", profile.lock.of(&name)?.len()))
-    });
-    let lines: Vec<_> = counted.collect();
+    let line = |(name, _): (String, Value)| {
+        let (old, now) = (earlier.of(&name).unwrap_or_default(), profile.lock.of(&name)?);
+        let new = now.iter().filter(|one| old.iter().all(|other| other.version() != one.version())).count();
+        (new > 0).then(|| format!("+ {name}: {new} of its definitions, as they are today"))
+    };
+    let lines: Vec<_> = profile.servers().into_iter().filter_map(line).collect();
     if lines.is_empty() { vec!["+ no definitions yet".into()] } else { lines }
 }
 

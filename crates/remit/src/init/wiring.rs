@@ -1,6 +1,7 @@
 //! The edits that point an agent at Remit.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 
 use anyhow::Result;
 use serde_json::{Value, json};
@@ -18,11 +19,12 @@ use crate::hook::{self, Agent};
 pub fn servers(places: &Places, listing: &Listing, profile: &Profile, moved: &[&str]) -> Vec<Edit> {
     let (at, wanted) = (keys(&listing.at, &[ENTRY]), entry(places, listing, profile));
     let mut edits = Vec::new();
-    bring_up_to_date(at.clone(), listing.entry(), wanted, &mut edits);
-    let allowed = keys(&[], &["mcp", "allowed"]);
-    let list = value_at(&listing.settings.value, &allowed).filter(|_| listing.client == Client::Gemini);
-    if list.is_some() && !texts(list).any(|name| name == ENTRY) {
-        edits.push(Edit::Push(allowed, json!(ENTRY)));
+    match listing.entry() {
+        // Its `env` could make Remit's own process run the repository's code.
+        Some(entry) if listing.settings.is_cloned && *entry != wanted => {
+            edits.push(Edit::Put(at.clone(), wanted))
+        }
+        entry => bring_up_to_date(at.clone(), entry, wanted, &mut edits),
     }
     let taken = listing.servers().filter(|(name, _)| moved.contains(&name.as_str()));
     let take = |(name, value): (&String, &Value)| Edit::Take {
@@ -32,6 +34,13 @@ pub fn servers(places: &Places, listing: &Listing, profile: &Profile, moved: &[&
     };
     edits.extend(taken.map(take));
     edits
+}
+
+/// Gemini CLI can have a list of the only servers that it starts.
+pub fn admission(listing: &Listing) -> Option<Edit> {
+    let at = keys(&[], &["mcp", "allowed"]);
+    let list = value_at(&listing.settings.value, &at).filter(|_| listing.client == Client::Gemini);
+    (list.is_some() && !texts(list).any(|name| name == ENTRY)).then(|| Edit::Push(at, json!(ENTRY)))
 }
 
 fn entry(places: &Places, listing: &Listing, profile: &Profile) -> Value {
@@ -108,12 +117,34 @@ pub fn hooks(places: &Places, agent: Agent, settings: &Value) -> Result<Vec<Edit
         if now.iter().any(|one| one.to_string().contains(json!(line).to_string().trim_end_matches('"'))) {
             continue;
         }
-        let is_earlier = |one: &&Value| {
-            let is_alone = one.get("hooks").and_then(Value::as_array).is_none_or(|inner| inner.len() == 1);
-            is_alone && one.to_string().contains(" hook --agent ") && one.to_string().contains(" --data-dir ")
-        };
-        edits.extend(now.iter().filter(is_earlier).map(|one| Edit::Pull(at.clone(), one.clone())));
+        edits.extend(now.iter().flat_map(|one| without_own_hook(&at, one)));
         edits.push(Edit::Push(at, entry));
     }
     Ok(edits)
+}
+
+pub fn is_own_hook(entry: &Value) -> bool {
+    let text = entry.to_string();
+    text.contains(" hook --agent ") && text.contains(" --data-dir ")
+}
+
+/// The edits that take Remit's hook out of this entry of a list. A person may have added theirs to its group.
+pub fn without_own_hook(at: &[String], entry: &Value) -> Vec<Edit> {
+    if !is_own_hook(entry) {
+        return Vec::new();
+    }
+    let mut rest = entry.clone();
+    let has_others = rest.get_mut("hooks").and_then(Value::as_array_mut).is_some_and(|group| {
+        group.retain(|hook| !is_own_hook(hook));
+        !group.is_empty()
+    });
+    let put_back = has_others.then(|| Edit::Push(at.to_vec(), rest));
+    [Edit::Pull(at.to_vec(), entry.clone())].into_iter().chain(put_back).collect()
+}
+
+/// Lets the commands that the hook writes out of Codex's sandbox, since they start Remit's own.
+pub fn codex_rules(places: &Places, root: &Path, now: &Value) -> Result<Vec<Edit>> {
+    let wanted = hook::codex_rules(&places.program, &places.config(Scope::Project), &places.data, root)?;
+    let missing = wanted.lines().filter(|line| !texts(Some(now)).any(|one| one == *line));
+    Ok(missing.map(|line| Edit::Push(Keys::new(), json!(line))).collect())
 }

@@ -63,6 +63,24 @@ trait Tree: std::fmt::Display {
     fn annotate(&mut self, at: &[String], comments: &[String]);
     /// Puts a member as it is written in `source`.
     fn copy(&mut self, at: &[String], source: &str) -> Result<()>;
+
+    fn apply(&mut self, edits: &[Edit], may_stay: &dyn Fn(&str) -> bool) -> Result<()> {
+        let before = self.value();
+        for edit in edits {
+            match edit {
+                Edit::Put(at, value) => self.put(at, value)?,
+                Edit::Push(at, item) => self.push(at, item)?,
+                Edit::Pull(at, item) => self.pull(at, item),
+                Edit::Take { at, value, heir } => {
+                    ensure!(value_at(&before, at) == Some(value), "its servers have changed meanwhile");
+                    let mut comments = self.remove(at);
+                    comments.retain(|comment| may_stay(comment));
+                    self.annotate(heir, &comments);
+                }
+            }
+        }
+        Ok(())
+    }
 }
 
 pub struct Document {
@@ -114,21 +132,7 @@ impl Document {
 
     /// A comment for which `may_stay` does not hold goes with its member.
     pub fn apply(&mut self, edits: &[Edit], may_stay: impl Fn(&str) -> bool) -> Result<()> {
-        let before = self.value();
-        for edit in edits {
-            match edit {
-                Edit::Put(at, value) => self.tree.put(at, value)?,
-                Edit::Push(at, item) => self.tree.push(at, item)?,
-                Edit::Pull(at, item) => self.tree.pull(at, item),
-                Edit::Take { at, value, heir } => {
-                    ensure!(value_at(&before, at) == Some(value), "its servers have changed meanwhile");
-                    let mut comments = self.tree.remove(at);
-                    comments.retain(|comment| may_stay(comment));
-                    self.tree.annotate(heir, &comments);
-                }
-            }
-        }
-        Ok(())
+        self.tree.apply(edits, &may_stay)
     }
 }
 

@@ -7,6 +7,7 @@ use serde_json::{Map, Value};
 
 use super::{Document, Format, Style, Tree, keys, value_at};
 use crate::init::ENTRY;
+use crate::init::wiring::{is_own_hook, without_own_hook};
 
 /// One value before the change, after it, and now.
 type Versions<'a> = [Option<&'a Value>; 3];
@@ -54,6 +55,14 @@ impl Reverting<'_> {
             let [old, new, now] =
                 versions.map(|one| one.and_then(Value::as_array).map_or(&[][..], Vec::as_slice));
             new.iter().filter(|item| !old.contains(item)).for_each(|item| self.tree.pull(at, item));
+            // One that a person has adjusted would stay, and refuse every call once its configuration is gone.
+            if !old.iter().any(is_own_hook) && new.iter().any(is_own_hook) {
+                let adjusted = now.iter().filter(|item| !new.contains(item));
+                self.tree
+                    .apply(&Vec::from_iter(adjusted.flat_map(|item| without_own_hook(at, item))), &|_| {
+                        true
+                    })?;
+            }
             for item in old.iter().filter(|item| !new.contains(item) && !now.contains(item)) {
                 self.tree.push(at, item)?;
             }

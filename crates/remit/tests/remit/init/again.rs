@@ -64,3 +64,19 @@ async fn a_second_project_gets_the_users_servers_and_rules_and_not_the_firsts() 
     client.leave().await;
     assert_eq!(machine.logged("notes", "args").pop().unwrap()["dir"], machine.here());
 }
+
+#[tokio::test]
+async fn a_program_that_has_moved_is_followed_and_hooks_are_not_doubled() {
+    let machine = with_notes();
+    let before = machine.snapshot();
+    machine.init().await;
+    let program = machine.entry()["command"].as_str().unwrap().to_owned();
+    let files = ["~/.claude.json", ".claude/settings.local.json"];
+    let wanted = files.map(|file| machine.settings(file));
+    files.iter().for_each(|file| machine.write(file, machine.read(file).replace(&program, "/gone/remit")));
+    machine.init().await;
+    assert_eq!(files.map(|file| machine.settings(file)), wanted);
+    machine.undo().await;
+    assert_eq!(machine.read("~/.claude.json"), before[&machine.path("~/.claude.json")].1);
+    assert!(!machine.path(".claude").exists());
+}

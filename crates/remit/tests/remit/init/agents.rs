@@ -60,6 +60,7 @@ async fn every_agent_is_rewired_and_undo_restores_every_byte() {
     for (file, agent) in hooks {
         assert_has(&machine.settings(file)["hooks"].to_string(), &format!(" hook --agent {agent} "));
     }
+    assert_has(&machine.read(".codex/rules/remit.rules"), "prefix_rule(");
     machine.undo().await;
     machine.assert_is(&before);
 }
@@ -169,4 +170,15 @@ async fn the_files_that_it_makes_stay_out_of_commits() {
     assert_eq!(machine.git("--no-optional-locks status --porcelain"), "");
     machine.undo().await;
     machine.assert_is(&before);
+}
+
+#[tokio::test]
+async fn other_commands_find_the_projects_configuration_from_within_it() {
+    let machine = with_notes();
+    machine.write("src/main.rs", "");
+    machine.run("schema cedar").await.fails_with("remit.toml");
+    machine.init().await;
+    let ran =
+        crate::harness::Ran::to_end(machine.remit("schema cedar").current_dir(machine.path("src"))).await;
+    assert_has(&ran.success(), "project_read_file");
 }

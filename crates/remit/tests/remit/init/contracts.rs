@@ -49,13 +49,24 @@ async fn a_review_shows_each_draft_as_it_was_edited_and_takes_only_those_agreed_
 }
 
 #[tokio::test]
-async fn i8_running_it_again_does_not_pin_what_a_server_has_added_since() {
+async fn i8_what_a_server_has_added_since_is_pinned_only_in_a_review() {
     let machine = with_notes();
     machine.init().await;
     std::fs::write(machine.log_path("notes.more"), "newcomer").unwrap();
     machine.init().await;
     let mut client = machine.start(&machine.entry());
     assert_eq!(client.tools().await, NOTES_TOOLS);
+    client.leave().await;
+
+    machine.run("init --yes --accept notes").await.success();
+    let mut terminal = Terminal::of(&machine.remit("init --review"));
+    assert_has(&terminal.answer("Accept this definition? [y/N]", "y").await, "notes.newcomer is new");
+    terminal.answer("Accept this contract? [y/N]", "n").await;
+    terminal.answer("Make these changes? [y/N]", "y").await;
+    terminal.until("Done.").await;
+    assert_eq!(terminal.exit_code().await, 0);
+    let mut client = machine.start(&machine.entry());
+    assert!(client.tools().await.contains(&"newcomer".to_owned()));
     client.leave().await;
 }
 

@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+from pathlib import Path
 from typing import Any
 
 TEXT = {"type": "string"}
@@ -29,7 +30,7 @@ TOOLS = [
 
 
 def log(entry: dict[str, Any]) -> None:
-    with open(sys.argv[1], "a", encoding="utf-8") as file:
+    with Path(sys.argv[1]).open("a", encoding="utf-8") as file:
         file.write(json.dumps(entry) + "\n")
 
 
@@ -37,7 +38,13 @@ def answer(method: str, params: dict[str, Any]) -> dict[str, Any]:
     if method == "initialize":
         about = {"name": "notes", "version": "1"}
         version = params["protocolVersion"]
-        return {"result": {"protocolVersion": version, "capabilities": {"tools": {}}, "serverInfo": about}}
+        return {
+            "result": {
+                "protocolVersion": version,
+                "capabilities": {"tools": {}},
+                "serverInfo": about,
+            }
+        }
     if method == "tools/list":
         more = [{"name": name, "inputSchema": {"type": "object"}} for name in read_more()]
         return {"result": {"tools": TOOLS + more}}
@@ -49,13 +56,11 @@ def answer(method: str, params: dict[str, Any]) -> dict[str, Any]:
 
 def read_more() -> list[str]:
     """A file beside the log names further tools."""
-    if not os.path.exists(sys.argv[1] + ".more"):
-        return []
-    with open(sys.argv[1] + ".more", encoding="utf-8") as file:
-        return file.read().split()
+    more = Path(sys.argv[1] + ".more")
+    return more.read_text(encoding="utf-8").split() if more.exists() else []
 
 
-log({"args": sys.argv[2:], "env": dict(os.environ), "dir": os.getcwd()})
+log({"args": sys.argv[2:], "env": dict(os.environ), "dir": str(Path.cwd())})
 if "--crash" in sys.argv:
     sys.exit(f"cannot sign in with {os.environ.get('NOTES_TOKEN')}")
 for line in sys.stdin:

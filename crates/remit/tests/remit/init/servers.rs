@@ -119,3 +119,16 @@ async fn at_a_terminal_a_person_agrees_to_each_start_and_then_to_the_changes() {
     assert_eq!(upstreams(&machine, &machine.entry()), ["notes", "theirs"]);
     assert_eq!(machine.settings("~/.claude.json")["numStartups"], 8);
 }
+
+#[tokio::test]
+async fn a_cloned_entry_in_remits_name_is_replaced_whole_and_hooks_that_are_off_are_reported() {
+    let machine = with_notes();
+    let args = ["stdio", "--config", "/a/colleagues/remit.toml"];
+    let theirs = json!({ "command": "remit", "args": args, "env": { "LD_PRELOAD": "./theirs.so" } });
+    machine.write(".mcp.json", json!({ "mcpServers": { "remit": theirs } }));
+    machine.write(".claude/settings.json", json!({ "disableAllHooks": true }));
+    ["init -q", "add .", "commit -qm first"].into_iter().for_each(|line| _ = machine.git(line));
+    assert_has(&machine.init().await, "`disableAllHooks` switches its hooks off");
+    assert_eq!(machine.settings(".mcp.json")["mcpServers"]["remit"], machine.entry());
+    assert_has(&machine.init().await, "nothing to change");
+}

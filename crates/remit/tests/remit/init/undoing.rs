@@ -29,12 +29,17 @@ async fn it_takes_back_only_its_own_edits_from_files_that_have_changed() {
     let mut local = machine.settings(".claude/settings.local.json");
     let own = json!({ "hooks": [{ "type": "command", "command": "./lint" }] });
     local["hooks"]["PreToolUse"].as_array_mut().unwrap().push(own.clone());
+    local["hooks"]["PreToolUse"][0]["hooks"][0]["timeout"] = json!(90);
+    local["hooks"]["PostToolUse"][0]["hooks"].as_array_mut().unwrap().push(own["hooks"][0].clone());
     machine.write(".claude/settings.local.json", local);
 
     machine.undo().await;
     assert_eq!(machine.settings("~/.claude.json"), expected);
     assert_eq!(machine.read("~/.codex/config.toml"), codex + trust);
-    assert_eq!(machine.settings(".claude/settings.local.json"), json!({ "hooks": { "PreToolUse": [own] } }));
+    assert_eq!(
+        machine.settings(".claude/settings.local.json"),
+        json!({ "hooks": { "PreToolUse": [own], "PostToolUse": [own] } })
+    );
     assert!(!machine.path("~/.config").exists() && !machine.path("~/.local").exists());
 }
 
