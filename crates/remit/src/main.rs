@@ -22,7 +22,7 @@ use tracing::Level;
 struct Cli {
     #[command(subcommand)]
     command: Command,
-    /// The least severe messages to write to standard error [default: info; warn for demo, exec and check]
+    /// The least severe messages to write to standard error [default: info; warn for init, demo, exec and check]
     #[arg(long, global = true, env = "REMIT_LOG", value_name = "LEVEL")]
     log: Option<Level>,
 }
@@ -124,7 +124,10 @@ fn main() -> ExitCode {
         return answered;
     }
     let cli = Cli::parse();
-    let usual_level = if matches!(cli.command, Command::Demo(_) | Command::Exec(_) | Command::Check(_)) {
+    let usual_level = if matches!(
+        cli.command,
+        Command::Demo(_) | Command::Init(_) | Command::Exec(_) | Command::Check(_)
+    ) {
         Level::WARN
     } else {
         Level::INFO

@@ -32,6 +32,7 @@ use std::path::PathBuf;
 
 use anyhow::Context;
 use clap::Args;
+use clap::builder::{PathBufValueParser, TypedValueParser};
 use remit_gateway::{Approver, Config, visible};
 use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::prelude::*;
@@ -42,6 +43,7 @@ use self::terminal::confirm;
 #[derive(Args, Clone)]
 pub struct ConfigFile {
     #[arg(long, env = "REMIT_CONFIG", default_value = "remit.toml", value_name = "FILE")]
+    #[arg(value_parser = PathBufValueParser::new().map(crate::init::or_the_projects))]
     config: PathBuf,
 }
 
