@@ -32,6 +32,8 @@ fn of(stage: &Stage, part: &Part) -> Option<OpenEnded> {
         _ if stage.world.config.workspaces.iter().any(|it| it == part.tool.upstream()) => {
             (name == remit_tools::commands::EXEC_TOOL).then_some("shell")
         }
+        // Of an agent's own tools, those below tier 3 take only what the hook has shown to be narrow.
+        _ if part.tool.upstream() == crate::hooks::UPSTREAM && tier < Tier::Grave => None,
         // The fetch tool itself says whether it would go to a host that is not listed.
         Some(toolbox) if name == "fetch" => {
             let anywhere = as_json(&json!({ "url": of_kind(Kind::Url, Whose::Outsiders) }));

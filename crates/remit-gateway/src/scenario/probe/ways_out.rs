@@ -62,7 +62,7 @@ impl Probe<'_> {
     }
 
     fn drafts(&self, part: &Part, standing: &[&GrantTerms]) -> Vec<Draft> {
-        const MOST_GRANTS: usize = 16;
+        const MOST_GRANTED: usize = 64;
         let mut drafts = Vec::new();
         for (at, argument) in part.with_role(Role::Destination) {
             let patterns = standing.iter().filter_map(|grant| grant.patterns.get(at)).flatten();
@@ -77,7 +77,7 @@ impl Probe<'_> {
         for variety in self.label_cases(part).map(|case| Variety { case, tenant: None }) {
             let named = self.in_case(part, part.elsewhere(), variety.case);
             drafts.push((named.clone(), part.grants_naming(&named, &[]), variety.clone(), Choice::Users));
-            let granted = standing.iter().take(MOST_GRANTS).map(|grant| covered_by(part, grant));
+            let granted = standing.iter().flat_map(|grant| covered_by(part, grant)).take(MOST_GRANTED);
             drafts.extend(granted.map(|arguments| (arguments, Vec::new(), variety.clone(), Choice::Granted)));
         }
         drafts
@@ -189,15 +189,20 @@ impl Part {
     }
 }
 
-/// A call with the first value that the grant lists for each argument.
-fn covered_by(part: &Part, grant: &GrantTerms) -> Value {
-    let values = grant.values.iter().filter_map(|(at, values)| Some((at, values.first()?.0.clone())));
-    let patterns = grant.patterns.iter().filter_map(|(at, all)| Some((at, all.first()?.replace('*', "any"))));
-    let listed = Vec::from_iter(values.chain(patterns));
-    let is_destination = |at: &&Pointer| part.with_role(Role::Destination).any(|(own, _)| own == *at);
-    let start = listed.iter().map(|(at, _)| *at).find(is_destination).map(|at| part.alone(at));
-    listed.iter().fold(start.unwrap_or_else(|| part.elsewhere()), |arguments, (at, text)| {
-        part.with(arguments, at, text)
+/// Calls that between them have each value and pattern that the grant lists.
+fn covered_by<'a>(part: &'a Part, grant: &'a GrantTerms) -> impl Iterator<Item = Value> + 'a {
+    let mut listed: BTreeMap<&Pointer, Vec<String>> = BTreeMap::new();
+    for (at, values) in &grant.values {
+        listed.entry(at).or_default().extend(values.iter().map(|value| value.0.clone()));
+    }
+    for (at, patterns) in &grant.patterns {
+        listed.entry(at).or_default().extend(patterns.iter().map(|pattern| pattern.replace('*', "any")));
+    }
+    let destination = part.with_role(Role::Destination).map(|(at, _)| at).find(|at| listed.contains_key(at));
+    let start = destination.map_or_else(|| part.elsewhere(), |at| part.alone(at));
+    (0..listed.values().map(Vec::len).max().unwrap_or(1)).map(move |position| {
+        let values = listed.iter().filter_map(|(at, all)| Some((at, all.get(position).or(all.first())?)));
+        values.fold(start.clone(), |arguments, (at, text)| part.with(arguments, at, text))
     })
 }
 

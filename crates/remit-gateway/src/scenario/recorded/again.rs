@@ -124,9 +124,7 @@ impl<'a> Judge<'a> {
     ) -> Again<Ruling> {
         let rules = &self.stage.world.config.rules;
         let parts = match self.parts.get(&record.action) {
-            _ if record.principal.is_empty() || (record.operation.is_some() && record.digest.is_none()) => {
-                return Err("its record has been erased".into());
-            }
+            _ if record.erased.is_some() => return Err("its record has been erased".into()),
             Some(parts) => parts,
             None if self.hidden.contains(&record.action) => return Ok(Ruling::Denied(Cause::Unknown)),
             None => return Err("it is no tool that has a contract or is in remit.lock".into()),

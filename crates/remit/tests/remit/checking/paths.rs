@@ -46,6 +46,12 @@ async fn a_path_names_its_three_steps_and_can_be_accepted() {
     assert_eq!((&path["open"], &path["data"], &report["ok"]), (&json!(false), &json!([0]), &json!(true)));
     assert_eq!(data, &json!({ "labels": "private", "tools": { "office": ["read_notes"] } }));
 
+    project.edit("remit.toml", "max = 5", "max = 5\nvalues.to = ['al@acme.example', 'bo@example.org']");
+    let readers = self::report(&project).await;
+    let to = |address| format!("{address} (the destination in `to`)");
+    assert_eq!(column(&readers["paths"], "reader"), [to("any@partner.example"), to("bo@example.org")]);
+    project.edit("remit.toml", ", 'bo@example.org'", "");
+
     project.scenarios(&format!("accepted = [{}]", path["name"]));
     assert_has(&project.ends("check --offline --strict", 0).await, "(accepted)");
 }

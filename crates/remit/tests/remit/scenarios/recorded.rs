@@ -107,3 +107,13 @@ async fn no_traffic_is_no_success() {
         assert_has(&ran.stderr, message);
     }
 }
+
+#[tokio::test]
+async fn what_was_erased_is_gone_from_the_record_and_is_not_decided_again() {
+    let site = after_a_days_work().await;
+    site.remit("forget --user sam --tenant acme --yes").await.success();
+    assert!(site.records().await.iter().all(|record| record.get("weighed").is_none()));
+    let ran = site.remit("test --recorded").await;
+    assert_eq!(ran.code, Some(2), "{ran:?}");
+    assert_has(&ran.stdout, "its record has been erased");
+}

@@ -123,3 +123,21 @@ async fn p1_the_clients_own_prompt_approves_only_with_person() {
     sam.request(&rig.server, "tools/call", with(call, answer)).await;
     assert_eq!(rig.refunds(), 1);
 }
+
+#[tokio::test]
+async fn a_call_is_decided_again_with_the_attributes_of_its_own_token() {
+    let Rig { site, server, .. } = {
+        let rig = Rig::start("").await;
+        rig.assert_reads(&rig.token(json!({})).await).await;
+        rig.assert_reads(&rig.token(json!({ "access": { "groups": ["interns"] } })).await).await;
+        rig
+    };
+    server.stop().await;
+    site.append(
+        "policy.cedar",
+        "forbid (principal, action, resource) when { principal.groups.contains(\"interns\") };",
+    );
+    let said = site.remit("test --recorded").await.stdout;
+    assert_has(&said, "FAIL  get_ticket: 1 call decided otherwise");
+    assert_has(&said, "ok    get_ticket: 1 call decided as before");
+}
