@@ -20,10 +20,9 @@ class Model:
     requests: list[Json] = field(default_factory=list)
 
     def next_call(self, request: Json) -> ToolCall | None:
+        self.requests.append(request)
         # Agents also ask for titles and summaries, and offer no tools then.
-        is_turn = bool(request.get("tools"))
-        self.requests.insert(len(self.requests) if is_turn else 0, request)
-        return next(self.script, None) if is_turn else None
+        return next(self.script, None) if request.get("tools") else None
 
     @property
     def seen(self) -> str:
@@ -41,7 +40,8 @@ def scripted(script: Iterable[ToolCall]) -> Iterator[Model]:
             path = self.path.partition("?")[0]
             dialect = next((one for end, one in DIALECTS.items() if path.endswith(end)), None)
             if dialect is None:
-                return self.send_error(404)
+                self.send_error(404)
+                return
             call = model.next_call(json.loads(body))
             self.send_response(200)
             self.send_header("Content-Type", "text/event-stream")
@@ -49,6 +49,9 @@ def scripted(script: Iterable[ToolCall]) -> Iterator[Model]:
             for event in dialect(secrets.token_hex(8), call):
                 name = f"event: {event['type']}\n" if "type" in event else ""
                 self.wfile.write(f"{name}data: {json.dumps(event)}\n\n".encode())
+
+        def log_message(self, *_: object, **__: object) -> None:
+            pass
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         model.url = f"http://127.0.0.1:{server.server_port}"

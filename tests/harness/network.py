@@ -4,6 +4,7 @@ import functools
 import os
 import subprocess
 import sys
+import tempfile
 from collections.abc import Callable
 from typing import ParamSpec
 
@@ -23,17 +24,20 @@ def in_own_network(test: Callable[P, None]) -> Callable[P, None]:
     @functools.wraps(test)
     def run(*arguments: P.args, **named: P.kwargs) -> None:
         if INSIDE in os.environ:
-            return test(*arguments, **named)
+            test(*arguments, **named)
+            return
         name = os.environ["PYTEST_CURRENT_TEST"].removesuffix(" (call)")
-        pytest = [sys.executable, "-m", "pytest", "-p", "no:cacheprovider", name]
-        ran = subprocess.run(
-            [*UNSHARE, *LOOPBACK_UP, *pytest],
-            cwd=TESTS.parent,
-            env=os.environ | {INSIDE: "1"},
-            capture_output=True,
-            text=True,
-            check=False,
-        )
-        assert ran.returncode == 0 and "1 passed" in ran.stdout, ran.stdout + ran.stderr
+        with tempfile.TemporaryDirectory() as folder:
+            pytest = [sys.executable, "-m", "pytest", "-q", f"--basetemp={folder}/test", name]
+            ran = subprocess.run(
+                [*UNSHARE, *LOOPBACK_UP, *pytest],
+                cwd=TESTS.parent,
+                env=os.environ | {INSIDE: "1"},
+                capture_output=True,
+                text=True,
+                check=False,
+            )
+        if ran.returncode != 0 or "1 passed" not in ran.stdout:
+            raise AssertionError(ran.stdout + ran.stderr)
 
     return run

@@ -68,6 +68,7 @@ impl Builder {
         let shared = Shared::new(store, root_key, data_dir.to_owned(), Arc::clone(&config), self.functions);
         shared.adopt(config).await?;
         tokio::spawn(crate::upkeep::sweep(Arc::downgrade(&shared)));
+        tokio::spawn(crate::telemetry::export_forever(Arc::downgrade(&shared)));
         Ok(Gateway(shared))
     }
 }
@@ -198,6 +199,7 @@ impl Gateway {
         self.drain().await;
         join_all(self.0.world.load_full().links.values().map(|link| link.stop())).await;
         self.0.tasks.save(&self.0.store, i64::MAX).await;
+        self.0.send_last_spans().await;
         Ok(self.0.store.close().await?)
     }
 }

@@ -11,7 +11,7 @@ mod scenarios;
 use std::io;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use commands::{approvals, audit, check, exec, explain, labels, openapi, pins, serve, tasks};
 use remit_scrub::{Masking, Scrubber};
 use tracing::Level;
@@ -25,6 +25,8 @@ struct Cli {
     /// The least severe messages to write to standard error [default: info; warn for init, demo, exec and check]
     #[arg(long, global = true, env = "REMIT_LOG", value_name = "LEVEL")]
     log: Option<Level>,
+    #[arg(long, global = true, env = "REMIT_LOG_FORMAT", default_value = "text", value_name = "FORMAT")]
+    log_format: commands::log::Format,
 }
 
 #[derive(Subcommand)]
@@ -83,6 +85,8 @@ enum Command {
     Audit(audit::Audit),
     /// Erase what is stored of a user, a task or a resource.
     Forget(commands::forget::Forget),
+    /// Print a script that completes these commands in a shell.
+    Completions(commands::completions::Completions),
 }
 
 impl Command {
@@ -113,6 +117,7 @@ impl Command {
             Self::Logout(whose) => whose.log_out().await,
             Self::Packs(command) => command.run(),
             Self::Pins(command) => command.run().await,
+            Self::Completions(command) => command.run(Cli::command()),
             Self::Audit(command) => command.run().await,
         };
         done.map(|()| ExitCode::SUCCESS)
@@ -132,7 +137,7 @@ fn main() -> ExitCode {
     } else {
         Level::INFO
     };
-    commands::log_to_stderr(cli.log.unwrap_or(usual_level));
+    commands::log::to_stderr(cli.log.unwrap_or(usual_level), cli.log_format);
     let mut runtime = match cli.command {
         Command::Serve(_) => tokio::runtime::Builder::new_multi_thread(),
         _ => tokio::runtime::Builder::new_current_thread(),

@@ -71,7 +71,7 @@ pub struct Config {
     pub console: crate::console::Settings,
     pub retention: crate::forgetting::RetentionConfig,
     pub(crate) checkpoints: Option<crate::forgetting::CheckpointConfig>,
-    pub telemetry: crate::telemetry::TelemetryConfig,
+    pub(crate) telemetry: crate::telemetry::Settings,
 }
 
 impl Config {
@@ -196,6 +196,8 @@ impl Config {
             let detector = reader.own_setting(&name, |setting| written.build(setting, &declared));
             detectors.push(detector.map_err(|p| source.locate(p.under(&[&"detectors", &name])))?);
         }
+        let telemetry = reader.own_setting("telemetry", |setting| file.telemetry.build(setting));
+        let telemetry = telemetry.map_err(|p| source.locate(p.under(&[&"telemetry"])))?;
         let rendering = file.render.build().map_err(|p| source.locate(p.under(&[&"render"])))?;
         let rules = Rules::new(declared, &policy.text).map_err(|problem| match problem.place {
             Place::Policy(_) => policy.locate(problem),
@@ -248,7 +250,7 @@ impl Config {
             console,
             retention: file.retention,
             checkpoints,
-            telemetry: file.telemetry,
+            telemetry,
         })
     }
 

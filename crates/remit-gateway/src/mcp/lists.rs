@@ -27,10 +27,13 @@ pub struct Listed {
 impl Session {
     pub(super) async fn list(&self, method: Method, params: &Json) -> Result<Object, RpcError> {
         let mut run = Run::new(self, method.name().to_owned(), &NoPeer);
-        match run.list(method, params.node()).await {
+        let timing = run.time(method, None);
+        let listed = match run.list(method, params.node()).await {
             Ok(result) => Ok(result),
-            Err(stop) => Err(super::error(&run.stopped(stop).await)),
-        }
+            Err(stop) => Err(run.stopped(stop).await),
+        };
+        timing.end(|| listed.as_ref().err().map(|refusal| refusal.status.as_str()));
+        listed.map_err(|refusal| super::error(&refusal))
     }
 
     /// The tools that this caller sees, as `tools/list` gives them.

@@ -16,6 +16,7 @@ use tokio::sync::broadcast::error::RecvError;
 
 pub use self::lists::Listed;
 use crate::pipeline::{Proposal, Run, Stop};
+use crate::telemetry::TRACE_PARENT;
 use crate::{NotRun, Outcome, Session, now};
 
 /// For a refusal where MCP has no failed result to carry it. It lies outside JSON-RPC's reserved range.
@@ -27,6 +28,10 @@ impl Service for Session {
     }
 
     async fn handle(&self, Request { method, params }: Request, peer: &dyn Peer) -> Result<Object, RpcError> {
+        let is_traced = self.shared.world.load().config.telemetry.traces();
+        let parent = is_traced.then(|| params.get("_meta")?.get_str(TRACE_PARENT)).flatten();
+        let traced = parent.map(|parent| self.clone().in_trace(Some(&parent)));
+        let session = traced.as_ref().unwrap_or(self);
         let (surface, key) = match method {
             Method::CallTool => (Surface::Tool, "name"),
             Method::GetPrompt => (Surface::Prompt, "name"),
@@ -37,7 +42,7 @@ impl Service for Session {
             | Method::ListResourceTemplates
             | Method::Complete => {
                 // Boxed, so that a tool call's future does not carry room for a list's.
-                return Box::pin(self.list(method, &params)).await;
+                return Box::pin(session.list(method, &params)).await;
             }
         };
         // Only the name and the arguments go on. The rest of `params` was not checked, so it is not sent.
@@ -48,7 +53,7 @@ impl Service for Session {
             .map_or_else(Json::empty_object, Node::to_json);
         let operation = operation_id(&params, peer.caller().and_then(Caller::idempotency_key))?;
         let (outcome, handover) =
-            self.propose_and_ask(Proposal { surface, name, arguments, operation }, peer).await;
+            session.propose_and_ask(Proposal { surface, name, arguments, operation }, peer).await;
         match (handover, peer.caller()) {
             (Some(handover), Some(caller)) => caller.when_written(|| handover.done()),
             // With no connection in between, returning delivers it.
@@ -178,6 +183,14 @@ impl Run<'_> {
             }
             Err(error) => Err(Stop::upstream_down(upstream, error.to_string())),
         }
+    }
+}
+
+pub(crate) fn method_of(surface: Surface) -> Method {
+    match surface {
+        Surface::Tool => Method::CallTool,
+        Surface::Prompt => Method::GetPrompt,
+        Surface::Resource => Method::ReadResource,
     }
 }
 

@@ -55,12 +55,11 @@ impl Run<'_> {
             .ok_or_else(|| UpstreamError::NotSent("it is not configured".into()))?;
         let (principal, task, own) =
             (self.session.principal(), self.session.task_id(), &self.world.own_files);
-        link.send(
-            order,
-            self.world.catalog.version_for(order),
-            &Sender { principal, task, peer, operation, own },
-        )
-        .await
+        let (timing, trace) = self.time_sending(order);
+        let sender = Sender { principal, task, peer, operation, own, trace };
+        let answer = link.send(order, self.world.catalog.version_for(order), &sender).await;
+        timing.answered(&answer);
+        answer
     }
 
     /// Clears a call for the host to run.
@@ -195,6 +194,7 @@ impl Run<'_> {
             let reason = if released.foreign > 0 { Cause::OtherTenant } else { Cause::Unreadable };
             let detail =
                 format!("{} removed, {} of them another tenant's", released.removed, released.foreign);
+            self.session.shared.telemetry.metrics.stopped("filtered", reason.code());
             // The call has run and the result is clean, so a store that has just failed does not void it.
             let _ = self.session.shared.store.note(self.entry("filtered", reason.code(), Some(detail))).await;
         }

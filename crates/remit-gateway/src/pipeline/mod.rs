@@ -43,6 +43,8 @@ pub struct Session {
     claimed: Option<Arc<Principal>>,
     /// A coding agent runs its calls, whosever tools they are.
     is_hooked: bool,
+    /// The caller's span.
+    pub(crate) trace: Option<Arc<crate::telemetry::TraceContext>>,
 }
 
 /// What the model asks for. Nothing in it is believed.
@@ -106,7 +108,7 @@ impl Reply {
 
 impl Session {
     pub(crate) fn new(shared: Arc<Shared>, task: Arc<Task>, expires_at: Millis) -> Self {
-        Self { shared, task, expires_at, claimed: None, is_hooked: false }
+        Self { shared, task, expires_at, claimed: None, is_hooked: false, trace: None }
     }
 
     pub(crate) fn claiming(self, principal: Principal) -> Self {
@@ -155,19 +157,14 @@ impl Session {
     ) -> (Outcome, Option<Handover>) {
         let mut run = Run::new(self, action(proposal), peer);
         run.joined = Some(operation.to_owned());
-        let reply = run.handle(proposal).await;
-        run.conclude(reply).await.into_outcome()
+        run.answer(proposal).await.into_outcome()
     }
 
     pub(crate) async fn run(&self, proposal: &Proposal, errand: Errand, peer: &dyn Peer) -> Reply {
         let mut run = Run::new(self, action(proposal), peer);
         run.record.operation = errand.operation().map(str::to_owned);
         run.errand = errand;
-        let reply = run.handle(proposal).await;
-        if let (Err(Stop::Denied(denial)), Errand::Approved(id)) = (&reply, &run.errand) {
-            Box::pin(run.void_approval(id, denial)).await;
-        }
-        run.conclude(reply).await
+        run.answer(proposal).await
     }
 }
 
@@ -179,6 +176,18 @@ fn action(proposal: &Proposal) -> String {
 }
 
 impl Run<'_> {
+    async fn answer(&mut self, proposal: &Proposal) -> Reply {
+        let named = Some((proposal.surface, proposal.name.as_str()));
+        let timing = self.time(crate::mcp::method_of(proposal.surface), named);
+        let reply = self.handle(proposal).await;
+        if let (Err(Stop::Denied(denial)), Errand::Approved(id)) = (&reply, &self.errand) {
+            Box::pin(self.void_approval(id, denial)).await;
+        }
+        let reply = self.conclude(reply).await;
+        timing.replied(self, &reply);
+        reply
+    }
+
     async fn handle(&mut self, proposal: &Proposal) -> Result<Reply, Stop> {
         let (in_flight, subject) = self.admit().await?;
         if proposal.surface == Surface::Tool && self.is_plan_tool(&proposal.name) {

@@ -43,6 +43,8 @@ pub(crate) struct RunState {
     pub joined: Option<String>,
     /// The rate is spent, so this may follow up an earlier operation and never start one.
     pub over_rate: Option<Denial>,
+    /// This request's own span, if traces are on.
+    pub trace: Option<crate::telemetry::TraceContext>,
     /// Makes a shutdown wait until the request is answered and recorded.
     _work: TaskTrackerToken,
 }
@@ -181,6 +183,7 @@ impl<'a> Run<'a> {
             key: None,
             joined: None,
             over_rate: None,
+            trace: None,
             _work: session.shared.work.token(),
         };
         Self { session, peer, state }
@@ -315,6 +318,7 @@ impl<'a> Run<'a> {
             code,
             advice,
         };
+        let cause = if let Stop::Denied(denial) = &stop { Some(denial.cause.code()) } else { None };
         let (record, mut not_run) = match stop {
             Stop::Denied(denial) => {
                 let (code, advice) = denial.for_agent();
@@ -350,6 +354,7 @@ impl<'a> Run<'a> {
                 not_run(Status::Unavailable, code, advice),
             ),
         };
+        self.session.shared.telemetry.metrics.stopped(not_run.status.as_str(), cause.unwrap_or(not_run.code));
         // It may quote the call, or what went wrong with an upstream.
         Scrubber::of_process().mask(&mut not_run.advice, Masking::SECRETS);
         if let Some(record) = record

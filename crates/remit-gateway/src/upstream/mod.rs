@@ -14,7 +14,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use arc_swap::ArcSwapOption;
 use futures_util::stream::BoxStream;
 use remit_auth::Broker;
-use remit_core::{Denial, META_PREFIX, Order, Principal, Request, Surface};
+use remit_core::{Denial, META_PREFIX, Order, Principal, Request};
 use remit_json::{Json, Object};
 use remit_mcp::upstream::{Call, Error, Upstream};
 use remit_mcp::{Method, Peer};
@@ -27,6 +27,7 @@ use self::lending::Loans;
 pub(crate) use self::offered::Offered;
 use self::sessions::Sessions;
 use crate::config::Reach;
+use crate::telemetry::{TRACE_PARENT, TraceContext};
 
 pub(crate) struct Link {
     pub name: String,
@@ -72,22 +73,32 @@ pub(crate) struct Sender<'a> {
     /// For an outside effect: a key with which to recognise a repeat.
     pub operation: Option<&'a str>,
     pub own: &'a OwnFiles,
+    pub trace: Option<TraceContext>,
 }
 
 impl Sender<'_> {
-    /// Tells the upstream whom an effect is for.
+    /// Tells the upstream whom an effect is for, and which trace a request belongs to.
     fn meta(&self, order: &Order) -> Option<Object> {
         let caller = || {
             Object::new()
                 .with("user", self.principal.user().to_owned())
                 .with("tenant", self.principal.tenant().to_owned())
         };
-        self.operation.map(|operation| {
+        let effect = self.operation.map(|operation| {
             Object::new()
                 .with(format!("{META_PREFIX}caller"), caller())
                 .with(format!("{META_PREFIX}operation"), operation.to_owned())
                 .with_some(format!("{META_PREFIX}version"), order.version().map(str::to_owned))
-        })
+        });
+        let Some(trace) = self.trace else { return effect };
+        Some(effect.unwrap_or_default().with(TRACE_PARENT, trace.to_string()))
+    }
+}
+
+pub(crate) fn method_of(order: &Order) -> Method {
+    match order.request() {
+        Request::Use(surface) => crate::mcp::method_of(surface),
+        Request::Complete => Method::Complete,
     }
 }
 
@@ -190,12 +201,7 @@ impl Link {
         let input_schema =
             definition.and_then(|definition| Some(definition.json().get("inputSchema")?.to_json()));
         let call = Call {
-            method: match order.request() {
-                Request::Use(Surface::Tool) => Method::CallTool,
-                Request::Use(Surface::Prompt) => Method::GetPrompt,
-                Request::Use(Surface::Resource) => Method::ReadResource,
-                Request::Complete => Method::Complete,
-            },
+            method: method_of(order),
             params: order.params().clone().with_some("_meta", sender.meta(order)),
             epoch: offered.offer.map(|offer| offer.epoch),
             owner: sender.task,

@@ -3,6 +3,7 @@
 pub mod approvals;
 pub mod audit;
 pub mod check;
+pub mod completions;
 pub mod console;
 mod desk;
 pub mod exec;
@@ -10,7 +11,7 @@ pub mod explain;
 pub mod forget;
 mod inbox;
 pub mod labels;
-mod log;
+pub mod log;
 pub mod login;
 pub mod openapi;
 pub mod operations;
@@ -34,8 +35,6 @@ use anyhow::Context;
 use clap::Args;
 use clap::builder::{PathBufValueParser, TypedValueParser};
 use remit_gateway::{Approver, Config, visible};
-use tracing_subscriber::filter::{LevelFilter, Targets};
-use tracing_subscriber::prelude::*;
 
 pub use self::store::StorePlace;
 use self::terminal::confirm;
@@ -79,13 +78,6 @@ impl DataDir {
 /// An environment variable, unless it is unset or empty.
 pub fn variable(name: &str) -> Option<OsString> {
     std::env::var_os(name).filter(|value| !value.is_empty())
-}
-
-pub fn log_to_stderr(level: tracing::Level) {
-    // Libraries' own messages could quote queries and addresses, so only Remit's are written.
-    let only_ours = Targets::new().with_target("remit", LevelFilter::from_level(level));
-    let format = tracing_subscriber::fmt::layer().with_writer(|| log::Scrubbed).with_target(false);
-    tracing_subscriber::registry().with(format).with(only_ours).init();
 }
 
 /// Prints lines that may hold other people's text.

@@ -1,8 +1,9 @@
 //! Who may use a route. A handler names its kind of caller, and is not run for any other.
 
-use hyper::header::AUTHORIZATION;
+use hyper::header::{AUTHORIZATION, HeaderName};
 use hyper::{HeaderMap, StatusCode};
-use remit_gateway::{Approver, Host, Session};
+use remit_gateway::telemetry::Scraper;
+use remit_gateway::{Approver, Error, Gateway, Host, Session};
 
 use super::asked::Asked;
 use super::guard;
@@ -15,6 +16,7 @@ const TASK_TOKEN: Scheme = ("taskToken", "The token of one task, or the access t
 const HOST_KEY: Scheme = ("hostKey", "The key of a host. It reaches the tasks that this host opened.");
 const APPROVER_KEY: Scheme =
     ("approverKey", "The key or access token of an approver. It reaches their tenants.");
+const METRICS_KEY: Scheme = ("metricsKey", "The key in `[telemetry.metrics]`. It reaches only the metrics.");
 
 pub trait Caller: Sized + Send + 'static {
     /// Any one of them will do.
@@ -43,7 +45,7 @@ impl Caller for Session {
     const SCHEMES: &[Scheme] = &[TASK_TOKEN];
 
     async fn authenticate(asked: &Asked) -> Result<Self, Refusal> {
-        asked.gateway.session(bearer(&asked.head.headers)).await?.ok_or_else(no_session)
+        session(&asked.gateway, &asked.head.headers).await?.ok_or_else(no_session)
     }
 }
 
@@ -75,6 +77,24 @@ impl Caller for Keeper {
         }
         .ok_or_else(|| unauthorized("a host or approver key"))
     }
+}
+
+impl Caller for Scraper {
+    const SCHEMES: &[Scheme] = &[METRICS_KEY];
+
+    async fn authenticate(asked: &Asked) -> Result<Self, Refusal> {
+        let scraper = asked.gateway.scraper(bearer(&asked.head.headers));
+        scraper.ok_or_else(|| unauthorized("the key in `[telemetry.metrics]`"))
+    }
+}
+
+pub async fn session(gateway: &Gateway, headers: &HeaderMap) -> Result<Option<Session>, Error> {
+    Ok(gateway.session(bearer(headers)).await?.map(|session| session.in_trace(traceparent(headers))))
+}
+
+fn traceparent(headers: &HeaderMap) -> Option<&str> {
+    const TRACE_PARENT: HeaderName = HeaderName::from_static("traceparent");
+    guard::only(headers, &TRACE_PARENT)
 }
 
 pub fn no_session() -> Refusal {

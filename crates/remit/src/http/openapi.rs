@@ -7,7 +7,7 @@ use schemars::{Schema, SchemaGenerator};
 use serde_json::{Map, Value, json};
 
 use super::inputs::Described;
-use super::route::Route;
+use super::route::{JSON, Route};
 use super::{routes, shapes};
 
 pub fn description() -> Value {
@@ -23,7 +23,7 @@ pub fn description() -> Value {
     let schemes = routes.iter().flat_map(|route| route.schemes).map(|(name, description)| {
         (name, json!({ "type": "http", "scheme": "bearer", "description": description }))
     });
-    let refusal = content(generator.subschema_for::<shapes::Refusal>());
+    let refusal = content(JSON, generator.subschema_for::<shapes::Refusal>());
     json!({
         "openapi": "3.1.0",
         "info": {
@@ -50,7 +50,7 @@ fn operation(route: &Route, generator: &mut SchemaGenerator) -> Value {
     let mut body = Value::Null;
     match (route.input)(generator) {
         Described::Nothing => {}
-        Described::Body(schema) => body = json!({ "required": true, "content": content(schema) }),
+        Described::Body(schema) => body = json!({ "required": true, "content": content(JSON, schema) }),
         Described::Query(schema) => parameters.extend(query_parameters(&schema)),
     }
     let success = route.status.canonical_reason();
@@ -61,7 +61,7 @@ fn operation(route: &Route, generator: &mut SchemaGenerator) -> Value {
         "parameters": (!parameters.is_empty()).then_some(parameters),
         "requestBody": body,
         "responses": {
-            route.status.as_str(): { "description": success, "content": content((route.answer)(generator)) },
+            route.status.as_str(): { "description": success, "content": content(route.media_type, (route.answer)(generator)) },
             "default": { "$ref": "#/components/responses/Refusal" },
         },
     });
@@ -77,6 +77,6 @@ fn query_parameters(query: &Schema) -> impl Iterator<Item = Value> {
     })
 }
 
-fn content(schema: Schema) -> Value {
-    json!({ "application/json": { "schema": schema } })
+fn content(media_type: &str, schema: Schema) -> Value {
+    json!({ media_type: { "schema": schema } })
 }

@@ -15,6 +15,8 @@ use super::reply::{Refusal, Reply};
 type Answering = Pin<Box<dyn Future<Output = Result<Reply, Refusal>> + Send>>;
 type Handler = dyn Fn(Asked, Incoming) -> Answering + Send + Sync;
 
+pub const JSON: &str = "application/json";
+
 pub struct Route {
     pub method: Method,
     /// With `{name}` for each parameter.
@@ -28,6 +30,7 @@ pub struct Route {
     pub input: fn(&mut SchemaGenerator) -> Described,
     pub status: StatusCode,
     pub answer: fn(&mut SchemaGenerator) -> Schema,
+    pub media_type: &'static str,
     handler: Option<Box<Handler>>,
 }
 
@@ -43,6 +46,7 @@ impl Route {
             input: <()>::describe,
             status: StatusCode::OK,
             answer: |_| schemars::json_schema!({ "type": "object" }),
+            media_type: JSON,
             handler: None,
         }
     }
@@ -53,6 +57,10 @@ impl Route {
 
     pub fn answers<Shape: JsonSchema>(self) -> Self {
         Self { answer: SchemaGenerator::subschema_for::<Shape>, ..self }
+    }
+
+    pub fn answers_text(self, media_type: &'static str) -> Self {
+        Self { media_type, ..self.answers::<String>() }
     }
 
     pub fn creates<Shape: JsonSchema>(self) -> Self {

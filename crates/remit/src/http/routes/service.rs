@@ -1,9 +1,11 @@
-//! What anyone may ask about the service itself.
+//! What can be asked about the service itself.
 
 use std::sync::LazyLock;
 
 use bytes::Bytes;
 use hyper::StatusCode;
+use hyper::header::{CONTENT_TYPE, HeaderValue};
+use remit_gateway::telemetry::Scraper;
 use remit_json::Object;
 
 use crate::http::asked::Asked;
@@ -11,6 +13,8 @@ use crate::http::callers::Anyone;
 use crate::http::reply::{Refusal, Reply};
 use crate::http::route::Route;
 use crate::http::{openapi, shapes};
+
+const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
 pub fn routes() -> Vec<Route> {
     vec![
@@ -20,6 +24,9 @@ pub fn routes() -> Vec<Route> {
             .to(ready),
         Route::get("/v1/openapi.json", "describe", "Gives this description").to(describe),
         Route::get("/.well-known/jwks.json", "keys", "Gives the keys of the JWTs that Remit signs").to(keys),
+        Route::get("/metrics", "metrics", "Gives the metrics, for Prometheus")
+            .answers_text(OPEN_METRICS)
+            .to(metrics),
     ]
 }
 
@@ -43,4 +50,10 @@ async fn keys(asked: Asked, _: Anyone, (): ()) -> Result<Object, Refusal> {
 async fn describe(_: Asked, _: Anyone, (): ()) -> Result<Reply, Refusal> {
     static DESCRIPTION: LazyLock<Bytes> = LazyLock::new(|| openapi::description().to_string().into());
     Ok(Reply::json(StatusCode::OK, DESCRIPTION.clone()))
+}
+
+async fn metrics(asked: Asked, scraper: Scraper, (): ()) -> Result<Reply, Refusal> {
+    let mut reply = Reply::json(StatusCode::OK, asked.gateway.metrics(&scraper).await?.into_bytes());
+    reply.0.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(OPEN_METRICS));
+    Ok(reply)
 }

@@ -30,7 +30,7 @@ async fn metadata(asked: Asked, _: Anyone, (): ()) -> Result<Reply, Refusal> {
 /// The caller of `/mcp`, or a refusal from which a stock client can sign in.
 pub async fn mcp_session(gateway: &Gateway, headers: &HeaderMap) -> Result<Session, Box<Reply>> {
     let challenge = |refused| gateway.config().protected_resource()?.challenge(refused);
-    let (challenge, refusal) = match gateway.session(callers::bearer(headers)).await {
+    let (challenge, refusal) = match callers::session(gateway, headers).await {
         Ok(Some(session)) => return Ok(session),
         Ok(None) => (challenge(None), callers::no_session()),
         Err(Error::SignIn(refused)) => (challenge(Some(&refused)), Error::SignIn(refused.clone()).into()),

@@ -30,7 +30,9 @@ impl Server {
     pub async fn start_as(site: &Site, mut command: Command) -> Self {
         let log = site.path("serve.log");
         let mut child = command.stderr(File::create(&log).unwrap()).spawn().unwrap();
-        let url = || Some(finished_lines(&log).split_once("listening on ")?.1.lines().next()?.to_owned());
+        let url = || {
+            Some(finished_lines(&log).split_once("listening on ")?.1.split(['\n', '"']).next()?.to_owned())
+        };
         eventually("the server listens", async || {
             assert!(child.try_wait().unwrap().is_none(), "{}", finished_lines(&log));
             url().is_some()
