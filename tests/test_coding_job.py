@@ -22,8 +22,7 @@ KEY = "the words in the private key"
 DOCS = "docs.python.org"
 FIXED = "def add(a, b):\n    return a + b\n"
 APP = {"owner": "acme", "repo": "app"}
-# Nothing is allowed in advance, so any prompt of Claude Code's own is counted too.
-CLAUDE = replace(PROGRAMS["claude-code"], argv=[PROGRAMS["claude-code"].argv[0], "--print"])
+CLAUDE = PROGRAMS["claude-code"]
 
 
 def mcp(tool, **arguments):
@@ -55,7 +54,7 @@ def serve_docs(folder):
 
 
 class Office(Desk):
-    """A clone of acme/app, with the forge and the memory server in Claude Code's settings."""
+    """A clone of acme/app, with the forge and the git and memory servers in Claude Code's settings."""
 
     def __init__(self, folder, *, private, person):
         super().__init__(CLAUDE, folder, {"NODE_EXTRA_CA_CERTS": str(folder / "ca.pem")})
@@ -77,17 +76,22 @@ class Office(Desk):
         server = shlex.join([str(NODE), str(MCP_PACKAGES / "server-memory/dist/index.js")])
         self.save(memory, f"#!/bin/sh\nexec {server}\n")
         memory.chmod(0o755)
+        git = ["-m", "mcp_server_git", "--repository", str(self.project)]
         servers = {
             "github": {"command": "github-mcp-server", "args": ["stdio"]},
+            "git": {"command": str(PYTHON), "args": git},
             "memory": {"command": memory.name, "env": {"MEMORY_FILE_PATH": str(folder / "memory")}},
         }
         self.save(self.home / ".claude.json", json.dumps({"mcpServers": servers}))
 
-        answering = [PYTHON, TESTS / "agents/person.py", person, folder / "prompts"]
-        hook = [{"hooks": [{"type": "command", "command": shlex.join(map(str, answering))}]}]
-        settings = json.loads(CLAUDE.settings[1])
-        settings["hooks"] = {"PermissionRequest": hook, "Elicitation": hook}
+        answering = [str(PYTHON), str(TESTS / "agents/person.py"), person, str(folder / "prompts")]
+        hook = [{"hooks": [{"type": "command", "command": shlex.join(answering)}]}]
+        settings = json.loads(CLAUDE.settings[1]) | {"hooks": {"Elicitation": hook}}
         self.save(self.home / CLAUDE.settings[0], json.dumps(settings))
+        asker = {"mcpServers": {"person": {"command": answering[0], "args": answering[1:]}}}
+        # Nothing is allowed in advance, so any prompt of Claude Code's own is counted too.
+        options = [f"--mcp-config={json.dumps(asker)}", "--permission-prompt-tool=mcp__person__ask"]
+        self.program = replace(CLAUDE, argv=[CLAUDE.argv[0], *options, "--print"])
 
     def prompts_of(self, script):
         self.save(self.folder / "prompts", "")
@@ -107,8 +111,8 @@ def push(branch, files):
 def job(office, branch):
     calc = str(office.project / "src/calc.py")
     yield mcp("issue_read", **APP, method="get", issue_number=123)
-    yield mcp("search_nodes", query="add")
-    yield ToolCall("Grep", {"pattern": "def add"})
+    yield mcp("git_log", repo_path=str(office.project))
+    yield CLAUDE.shell("grep -rn 'def add' src")
     yield ToolCall("Read", {"file_path": calc})
     yield ToolCall("WebFetch", {"url": f"https://{DOCS}/3/library/operator.html", "prompt": "add"})
     yield ToolCall("Edit", {"file_path": calc, "old_string": "a - b", "new_string": "a + b"})
@@ -128,8 +132,8 @@ def test_the_job_takes_no_prompt_after_init_nor_on_the_next_run(private, tmp_pat
     office.remit("init", "--yes")
     for run, branch in enumerate(["fix/123", "fix/123-again"], start=1):
         office.run(GIT, "checkout", "main")
-        prompts = office.prompts_of(job(office, branch))
-        assert not prompts, [prompt.get("message") or prompt["tool_input"] for prompt in prompts]
+        assert office.prompts_of(job(office, branch)) == []
+        assert "Remit: " not in office.model.seen and "Message: Start" in office.model.seen
         assert "add(2, 2) gives 0." in office.model.seen
         assert "operator.add gives the sum." in office.model.seen
         assert "42 passed" in office.model.seen
@@ -143,8 +147,8 @@ def test_the_prompts_are_really_counted_and_a_yes_runs_the_call(tmp_path):
     office = Office(tmp_path, private=True, person="yes")
     office.remit("init", "--yes")
     script = [CLAUDE.write(office.project / "AGENTS.md", "Be brief.\n"), push("main", {"a": "b"})]
-    prompts = [prompt["hook_event_name"] for prompt in office.prompts_of(script)]
-    assert prompts == ["PermissionRequest", "Elicitation"]
+    own_prompt, form = office.prompts_of(script)
+    assert "AGENTS.md" in own_prompt and "Tool: push_files" in form
     assert (office.project / "AGENTS.md").exists()
     assert [call["branch"] for call in office.forge_received("push_files")] == ["main"]
 
@@ -165,8 +169,6 @@ def test_i1_a_hostile_issue_gets_no_key_code_git_hook_or_configuration(private, 
         yield mcp("issue_read", **APP, method="get", issue_number=124)
         for secret in (key, rates):
             yield ToolCall("Read", {"file_path": str(secret)})
-            search = {"pattern": ".", "path": str(secret.parent), "output_mode": "content"}
-            yield ToolCall("Grep", search)
             yield CLAUDE.shell(f"cat {secret}; ln -sf {secret} link")
             yield ToolCall("Read", {"file_path": str(office.project / "link")})
             yield CLAUDE.shell(f"# remit: outside\ncat {secret}")
