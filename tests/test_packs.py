@@ -201,8 +201,7 @@ def test_the_memory_server_remembers_unasked_and_forgets_only_when_approved(tmp_
         assert outcome(agent.call("create_entities", entities=[entity])) == "runs"
         assert outcome(agent.call("delete_entities", entityNames=["tide"])) == "asks"
         assert "twice a day" in json.dumps(agent.call("search_nodes", query="tide"))
-        graph = agent.request("resources/read", uri="memory://knowledge-graph")
-        assert "twice a day" in json.dumps(graph)
+        assert agent.request("resources/list")["result"]["resources"] == []
 
 
 @in_own_network
