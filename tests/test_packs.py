@@ -201,7 +201,7 @@ def test_the_memory_server_remembers_unasked_and_forgets_only_when_approved(tmp_
         assert outcome(agent.call("create_entities", entities=[entity])) == "runs"
         assert outcome(agent.call("delete_entities", entityNames=["tide"])) == "asks"
         assert "twice a day" in json.dumps(agent.call("search_nodes", query="tide"))
-        assert agent.request("resources/list")["result"]["resources"] == []
+        assert agent.list_all("resources/list", "resources") == []
 
 
 @in_own_network
