@@ -82,6 +82,11 @@ class Function:
         return self._report(result)
 
     def _report(self, result: object) -> bytes:
+        if inspect.iscoroutine(result):
+            result.close()
+            fix = "make it, and each decorator on it, an `async def` that awaits"
+            _log.error("%s gave a coroutine, which was not run; %s", self.name, fix)
+            return encode({"error": "The tool did not run, for a mistake in the application."})
         report = {"text" if isinstance(result, str) else "data": result}
         try:
             text = json.dumps(report, separators=(",", ":"), allow_nan=False, default=_plain)

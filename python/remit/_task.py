@@ -119,13 +119,20 @@ class Task:
         except (ValueError, RecursionError):
             return _NOT_AN_OBJECT
         # A text goes as it is, so that its numbers keep their digits.
-        given = arguments if isinstance(arguments, str) else parsed
+        given = arguments if isinstance(arguments, str) else encode(parsed).decode()
         if function and (left_out := self._defaults(function).keys() - parsed.keys()):
-            given = parsed | {name: function.defaults[name] for name in sorted(left_out)}
+            defaults = {name: function.defaults[name] for name in sorted(left_out)}
+            given = encode(parsed | defaults).decode()
         call = {"tool": tool, "arguments": given, "operation_id": operation_id}
-        if not function:
-            return Outcome.of(self._host.link.post(self._token, "/v1/calls", call))
-        answer = self._host.post(f"{self._path}/checks", call)
+        try:
+            if not function:
+                return Outcome.of(self._host.link.post(self._token, "/v1/calls", call))
+            answer = self._host.post(f"{self._path}/checks", call)
+        except ApiError as error:
+            # The gateway's JSON is stricter than Python's.
+            if error.status == 400 and str(error).startswith("arguments:"):
+                return _NOT_AN_OBJECT
+            raise
         return Clearance.of(answer) if answer["outcome"] == "cleared" else Outcome.of(answer)
 
     def _defaults(self, function: Function) -> Json:

@@ -151,6 +151,33 @@ def test_p2_arguments_that_are_no_object_are_a_refusal_for_the_model(start, text
         assert (refused.outcome, refused.code) == ("denied", "invalid_arguments")
 
 
+@pytest.mark.parametrize(
+    "arguments",
+    ['{"n":1,"n":2}', r'{"n":"\ud83d"}', {"n": "\ud83d"}, '{"n":' + "[" * 300 + "]" * 300 + "}"],
+    ids=["repeated key", "half an emoji", "half in a dictionary", "deep"],
+)
+def test_p2_json_that_only_python_takes_is_a_refusal_for_the_model(start, arguments):
+    @remit.tool(tier=0)
+    def bare(n: Any) -> None:
+        pytest.fail("it ran")
+
+    refused = clean(start(tools=[bare])).call("bare", arguments)
+    assert (refused.outcome, refused.code) == ("denied", "invalid_arguments")
+
+
+def test_a_coroutine_that_nothing_awaits_is_not_said_to_have_run(start, caplog):
+    async def work():
+        pytest.fail("it ran after its report")
+
+    @remit.tool(tier=0)
+    def wrapped() -> object:
+        return work()
+
+    outcome = clean(start(tools=[wrapped])).call("wrapped")
+    assert outcome.is_error and "did not run" in outcome.text
+    assert "`async def`" in caplog.text
+
+
 def test_p5_an_exception_is_a_labelled_result(start, send, sent):
     @remit.tool(tier=0)
     def read() -> str:
