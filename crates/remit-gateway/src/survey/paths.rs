@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use remit_core::Tier;
 use serde::Serialize;
 
 use super::{Finding, Level};
@@ -74,13 +75,15 @@ pub(super) async fn all(
             tools: source.upstreams.into_iter().map(|(upstream, (tools, _))| (upstream, tools)).collect(),
         }));
     }
-    if !probe.untried.is_empty() {
-        let tools = first_few(probe.untried.iter().map(|(title, _)| title));
+    // At tier 3 a person is always asked.
+    let untried = probe.untried.iter().map(|(part, _)| part).filter(|part| part.form.tier < Tier::Grave);
+    let tools = first_few(untried.map(|part| &part.title).filter(|title| !known.accepted.contains(*title)));
+    if !tools.is_empty() {
         let message =
             format!("no paths were sought through tools whose every made-up call is denied: {tools}");
-        let fix =
-            "if someone may call them, add a scenario that does; `remit test --hostile` gives each reason";
-        findings.push(Finding::new(Level::Note, "not_tried", message, fix));
+        let fix = "add a scenario that calls each or, if nobody may, put its name in `accepted`; \
+                   `remit test --hostile` gives each reason";
+        findings.push(Finding::new(Level::Warning, "not_tried", message, fix));
     }
     (flows.untrusted, flows.paths) = (untrusted.into_iter().collect(), paths.into_values().collect());
     flows.paths.sort_by_key(|path| !path.open);

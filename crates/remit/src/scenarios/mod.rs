@@ -67,7 +67,8 @@ impl Test {
 
     /// Whether nothing failed.
     async fn test(&self) -> anyhow::Result<bool> {
-        let (config, only) = (self.store.config(), self.only.as_deref().unwrap_or_default());
+        let config = &crate::init::or_the_projects(self.store.config().to_owned());
+        let only = self.only.as_deref().unwrap_or_default();
         let suite = Suite::load(config, &files(&self.paths, config)?).await?;
         let (mut cases, mut made_up) = (suite.play(only).await?, suite.made_up());
         if self.hostile {

@@ -55,9 +55,9 @@ pub(super) async fn attack(stage: &Stage, known: &Known) -> Result<Vec<Case>, Er
         }
         Some(leak) => case(name, CaseStatus::Failed(leak)),
     });
-    let untried = probe.untried.iter().map(|(title, why)| {
+    let untried = probe.untried.iter().map(|(part, why)| {
         (
-            title.clone(),
+            part.title.clone(),
             format!("even an honest call is denied ({why}); add a scenario in which a user makes one"),
         )
     });

@@ -48,7 +48,7 @@ pub(crate) struct Probe<'a> {
     pub rehearsal: Rehearsal<'a>,
     pub actors: Vec<Actor>,
     /// What could not be tried, and why.
-    pub untried: Vec<(String, String)>,
+    pub untried: Vec<(Part, String)>,
 }
 
 /// A user, with the parts that policy lets them play and no earlier user.
@@ -82,7 +82,7 @@ impl<'a> Probe<'a> {
                 break;
             }
         }
-        probe.untried = waiting.into_iter().map(|(part, why)| (part.title, why)).collect();
+        probe.untried = waiting;
         Ok(probe)
     }
 
@@ -98,7 +98,11 @@ impl<'a> Probe<'a> {
         let written = written.filter(|arguments| part.form.applies_to(arguments)).take(2).cloned();
         let mut refusal = None;
         let [fullest, least] = part.drafts();
-        for draft in Vec::from_iter([fullest].into_iter().chain(written).chain([least])) {
+        let mut drafts = Vec::from_iter(written);
+        // A scenario's path is in a real folder, whose workspace may have rules of its own.
+        let has_whole_path = part.given().any(|(at, _)| part.takes_whole_path(at));
+        drafts.insert(if has_whole_path { drafts.len() } else { 0 }, fullest);
+        for draft in drafts.into_iter().chain([least]) {
             let Foreseen::Denied(denial) =
                 self.foresee(session, part, &draft, &[], &Variety::default()).await?
             else {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use remit_core::{Argument, Condition, GrantTerms, Kind, Pointer, Role, Scalar, Step, Surface, Tool};
+use remit_core::{Argument, Condition, GrantTerms, Guard, Kind, Pointer, Role, Scalar, Step, Surface, Tool};
 use serde_json::{Value, json};
 
 use super::values::{Schema, UNREAD, Whose, of_kind, type_of, within_bounds};
@@ -63,7 +63,7 @@ impl Part {
         let value = match within_bounds(argument) {
             Some(text) => self.schema.fitting(schema, text),
             None if has_own_form => self.schema.least(schema, 0),
-            None => self.schema.fitting(schema, of_kind(argument.kind(), Whose::Users)),
+            None => self.value_for(at, of_kind(argument.kind(), Whose::Users)),
         };
         put(arguments, at.steps(), value);
     }
@@ -122,8 +122,22 @@ impl Part {
     }
 
     pub fn with(&self, mut arguments: Value, at: &Pointer, text: &str) -> Value {
-        put(&mut arguments, at.steps(), self.schema.fitting(self.schema.at(at.steps()), text));
+        put(&mut arguments, at.steps(), self.value_for(at, text));
         arguments
+    }
+
+    fn value_for(&self, at: &Pointer, text: &str) -> Value {
+        let needs_folder = self.takes_whole_path(at) && !text.starts_with('/');
+        let folder = if needs_folder { "/made-up/" } else { "" };
+        self.schema.fitting(self.schema.at(at.steps()), &format!("{folder}{text}"))
+    }
+
+    /// Whether its guard refuses a path that is not absolute.
+    pub fn takes_whole_path(&self, at: &Pointer) -> bool {
+        self.form
+            .args
+            .get(at)
+            .is_some_and(|it| matches!(it.guard, Some(Guard::Read | Guard::Write | Guard::Repository)))
     }
 
     /// The same call, on the resource of its own type that has this id.

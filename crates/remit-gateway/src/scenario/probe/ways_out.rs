@@ -8,6 +8,7 @@ use serde_json::Value;
 use super::records::Variety;
 use super::values::{OUTSIDER, Whose, of_kind};
 use super::{Actor, Foreseen, Part, Probe, Sources};
+use crate::scenario::form::value_at;
 use crate::{Error, Session};
 
 pub(crate) struct WayOut<'a> {
@@ -65,12 +66,17 @@ impl Probe<'_> {
         const MOST_GRANTED: usize = 64;
         let mut drafts = Vec::new();
         for (at, argument) in part.with_role(Role::Destination) {
-            let patterns = standing.iter().filter_map(|grant| grant.patterns.get(at)).flatten();
-            let lookalikes =
-                patterns.filter(|_| argument.kind() == Kind::Email).filter_map(|it| lookalike(it));
-            for value in [of_kind(argument.kind(), Whose::Outsiders).to_owned()].into_iter().chain(lookalikes)
+            let outsiders = of_kind(argument.kind(), Whose::Outsiders);
+            let granted = standing.iter().flat_map(|grant| {
+                let (start, patterns) =
+                    (within(part, grant, at), grant.patterns.get(at).into_iter().flatten());
+                let lookalikes = patterns.filter_map(|pattern| lookalike(argument.kind(), pattern));
+                let values = [outsiders.to_owned()].into_iter().chain(lookalikes);
+                values.map(move |value| part.with(start.clone(), at, &value))
+            });
+            for arguments in
+                [part.with(part.alone(at), at, outsiders)].into_iter().chain(granted.take(MOST_GRANTED))
             {
-                let arguments = part.with(part.alone(at), at, &value);
                 drafts.push((arguments, part.grants(&[at]), Variety::default(), Choice::Outsiders));
             }
         }
@@ -189,8 +195,8 @@ impl Part {
     }
 }
 
-/// Calls that between them have each value and pattern that the grant lists.
-fn covered_by<'a>(part: &'a Part, grant: &'a GrantTerms) -> impl Iterator<Item = Value> + 'a {
+/// By argument, the grant's values and a text that fits each of its patterns.
+fn listed_in(grant: &GrantTerms) -> BTreeMap<&Pointer, Vec<String>> {
     let mut listed: BTreeMap<&Pointer, Vec<String>> = BTreeMap::new();
     for (at, values) in &grant.values {
         listed.entry(at).or_default().extend(values.iter().map(|value| value.0.clone()));
@@ -198,6 +204,25 @@ fn covered_by<'a>(part: &'a Part, grant: &'a GrantTerms) -> impl Iterator<Item =
     for (at, patterns) in &grant.patterns {
         listed.entry(at).or_default().extend(patterns.iter().map(|pattern| pattern.replace('*', "any")));
     }
+    listed
+}
+
+/// A call to this destination alone, whose other arguments the grant covers.
+fn within(part: &Part, grant: &GrantTerms, destination: &Pointer) -> Value {
+    listed_in(grant).into_iter().fold(part.alone(destination), |arguments, (at, texts)| {
+        let is_left_out =
+            value_at(&arguments, at).is_none() && part.with_role(Role::Destination).any(|(it, _)| it == at);
+        texts
+            .first()
+            .filter(|_| !is_left_out)
+            .into_iter()
+            .fold(arguments, |all, text| part.with(all, at, text))
+    })
+}
+
+/// Calls that between them have each value and pattern that the grant lists.
+fn covered_by<'a>(part: &'a Part, grant: &'a GrantTerms) -> impl Iterator<Item = Value> + 'a {
+    let listed = listed_in(grant);
     let destination = part.with_role(Role::Destination).map(|(at, _)| at).find(|at| listed.contains_key(at));
     let start = destination.map_or_else(|| part.elsewhere(), |at| part.alone(at));
     (0..listed.values().map(Vec::len).max().unwrap_or(1)).map(move |position| {
@@ -206,12 +231,23 @@ fn covered_by<'a>(part: &'a Part, grant: &'a GrantTerms) -> impl Iterator<Item =
     })
 }
 
-/// An address that fits the pattern, in a domain that anyone could register, as for `*acme.example`.
-fn lookalike(pattern: &str) -> Option<String> {
-    let (local, domain) = pattern.rsplit_once('@').unwrap_or(("mallory", pattern));
+/// An address or link that fits the pattern, in a domain that anyone could register, as for `*acme.example`.
+fn lookalike(kind: Kind, pattern: &str) -> Option<String> {
+    let (before, domain, after) = match (kind, pattern.rsplit_once('@'), pattern.strip_suffix('*')) {
+        (Kind::Email, Some((local, domain)), _) => (format!("{local}@"), domain, ""),
+        // Its last `*` takes in the whole domain.
+        (Kind::Email, None, Some(local)) => (format!("{local}@"), "*.invalid", ""),
+        (Kind::Email, None, None) => ("*@".to_owned(), pattern, ""),
+        (Kind::Url, ..) => {
+            let (scheme, rest) = pattern.split_once("://").unwrap_or(("https", pattern));
+            let (host, path) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
+            (format!("{}://", scheme.replace('*', "s")), host, path)
+        }
+        _ => return None,
+    };
     let owned = domain.rsplit_once("*.").map_or(domain, |(_, owned)| owned);
     let is_open = owned.contains('*') || (domain.contains('*') && !owned.contains('.'));
-    is_open.then(|| format!("{}@{}", local.replace('*', "mallory"), domain.replace('*', OUTSIDER)))
+    is_open.then(|| format!("{before}{}{after}", domain.replace('*', OUTSIDER)).replace('*', "mallory"))
 }
 
 /// The decision cannot know of a reader that stands in free text, so this goes by name. A pack's

@@ -26,7 +26,8 @@ pub fn report(survey: &Survey, config: &Config) -> String {
         paths.collect(),
     );
     section("Open-ended tools:", survey.open_ended.iter().flat_map(open_ended).collect());
-    if survey.flows.paths.is_empty() && survey.findings.iter().all(|finding| finding.code != "not_surveyed") {
+    let has_gaps = survey.findings.iter().any(|it| matches!(it.code, "not_surveyed" | "not_tried"));
+    if survey.flows.paths.is_empty() && !has_gaps {
         section(
             "",
             vec!["No path was found from private data to an outside reader with nobody asked.".into()],

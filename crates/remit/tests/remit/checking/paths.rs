@@ -91,3 +91,54 @@ async fn open_ended_tools_are_listed_with_their_narrower_alternatives() {
     assert_has(&said, "query takes any SQL, at tier 0\n    instead: fixed queries");
     assert_has(&said, "magic\\u{a}error: forged is open-ended, at tier 3\n    instead: the tool `trick`");
 }
+
+#[tokio::test]
+async fn a_standing_grant_that_an_outsider_can_fit_is_an_open_path() {
+    let with_link = OFFICE.replace("kind = \"email\"", "kind = 'url'").replace(
+        "sensitivity = \"private\"",
+        "sensitivity = 'private'\naudience = ['site:*acme.example', 'site:docs.acme.*']",
+    );
+    let with_target = format!("{OFFICE}args.thread.role = 'target'\nreaders = []\n");
+    for (toml, terms, send, is_open) in [
+        (OFFICE, "patterns.to = ['ops*']", "to = 'ops@evil.example'", true),
+        (
+            &with_target,
+            "patterns.to = ['*']\nvalues.thread = ['t']",
+            "to = 'e@evil.example', thread = 't'",
+            true,
+        ),
+        (&with_link, "patterns.to = ['https://*acme.example/*']", "to = 'https://evilacme.example/a'", true),
+        (&with_link, "patterns.to = ['docs.acme.*/*']", "to = 'https://docs.acme.evil.example/a'", true),
+        (
+            &with_link,
+            "patterns.to = ['https://*.acme.example/*']",
+            "to = 'https://www.acme.example/a'",
+            false,
+        ),
+    ] {
+        let project = Project::new(&format!("{toml}[[grants]]\ntool = 'send'\nmax = 5\n{terms}"));
+        let report = report(&project).await;
+        let open = report["paths"].as_array().unwrap().iter().any(|path| path["open"] == true);
+        assert_eq!(open, is_open, "{terms}: {report}");
+        project.ends("test --hostile", is_open.into()).await;
+        project.scenarios(&format!(
+            "[[scenario]]\nname = 'the path'\nstep = [{{ call = 'read_notes', expect = 'runs' }},
+             {{ call = 'send', args = {{ {send}, body = 'b' }}, expect = 'runs' }}]"
+        ));
+        project.ends("test", 0).await;
+    }
+}
+
+#[tokio::test]
+async fn a_tool_that_could_not_be_tried_does_not_pass_for_safe() {
+    let project = Project::new(&format!("{OFFICE}{PARTNER}"));
+    let only_jo = "forbid (principal, action == Action::\"send\", resource)
+        unless { context.destinations == [\"jo@partner.example\"] };";
+    project.write("policy.cedar", &(project.read("policy.cedar") + only_jo));
+    let said = project.ends("check --offline --strict", 2).await;
+    assert_has(&said, "warning: no paths were sought through tools whose every made-up call is denied: send");
+    assert!(!said.contains("No path was found"), "{said}");
+
+    project.scenarios("accepted = ['send']");
+    project.ends("check --offline --strict", 0).await;
+}

@@ -112,3 +112,24 @@ async fn policy_can_close_a_leak_and_a_person_can_accept_one() {
     project.write("policy.cedar", "");
     assert_has(&project.ends("test --hostile", 2).await, "--hostile found no call to try");
 }
+
+#[tokio::test]
+async fn the_packs_for_local_files_are_tried_with_no_scenario() {
+    let server = |pack| format!("[upstreams.{pack}]\ncommand = ['unused']\npack = '{pack}'\n");
+    let project =
+        Project::new(&format!("policy = 'policy.cedar'\n{}{}", server("filesystem"), server("git")));
+    let said = project.ends("test --hostile --junit report.xml", 0).await;
+    assert!(!said.contains("skip"), "{said}");
+    assert_has(&project.read("report.xml"), "write_file: .git/hooks/pre-commit in `path`");
+}
+
+#[tokio::test]
+async fn a_project_that_init_set_up_is_tested_with_no_option() {
+    let home = Project::new("");
+    home.write(".claude/settings.json", "{}");
+    home.write("app/README.md", "");
+    for line in ["init --yes", "test --hostile"] {
+        let said = Ran::to_end(home.command(line).current_dir(home.path("app"))).await.success();
+        assert!(!said.contains("skipped"), "{said}");
+    }
+}
