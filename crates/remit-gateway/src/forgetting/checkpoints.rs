@@ -1,4 +1,4 @@
-//! Signing checkpoints with a key that is derived from the root key.
+//! The key that signs checkpoints and erasures, which is derived from the root key.
 
 use std::fs::File;
 use std::io::{self, Write};
@@ -8,12 +8,18 @@ use std::sync::Arc;
 use remit_auth::RootKey;
 use remit_store::{Checkpoint, Heads, PublicKey, SigningKey, Store};
 
-use crate::{Config, Error, Shared, format_time, now};
+use crate::{Config, Error, Gateway, Shared, format_time, now};
 
-pub struct Signer(SigningKey);
+pub struct Signer(pub(super) SigningKey);
+
+impl Gateway {
+    pub fn signer(&self) -> Result<Signer, Error> {
+        Signer::new(&self.0.root_key)
+    }
+}
 
 impl Signer {
-    fn new(root: &RootKey) -> Result<Self, Error> {
+    pub(super) fn new(root: &RootKey) -> Result<Self, Error> {
         Ok(Self(SigningKey::from_seed(&root.derive("checkpoint"))?))
     }
 

@@ -5,8 +5,9 @@ use std::collections::BTreeSet;
 use remit_core::{Mark, MarkKey, Millis, TenantMarks};
 use remit_store::{Change, Entry, Error as StoreError, Record, Tombstone};
 
+use super::Signer;
 use super::operations::Erasure;
-use super::report::Report;
+use super::report::{Report, Storage};
 use super::survey::{Holdings, Reached, Requester, Subject, Survey};
 use crate::marks::Edit;
 use crate::tasks::{ATTEMPTS, Fate, from_text};
@@ -18,7 +19,13 @@ const AT_ONCE: usize = 128;
 
 impl Review {
     /// Erases it, also under a running gateway. An SQLite file of up to `rewrite_up_to` bytes is written anew.
-    pub async fn forget(&self, by: &Requester, survey: &Survey, rewrite_up_to: u64) -> Result<Report, Error> {
+    pub async fn forget(
+        &self,
+        by: &Requester,
+        survey: &Survey,
+        signer: &Signer,
+        rewrite_up_to: u64,
+    ) -> Result<Report, Error> {
         let record = || Record {
             principal: by.name.clone(),
             origin: by.origin.clone(),
@@ -55,14 +62,16 @@ impl Review {
             held.decisions.iter().partition(|id| survey.naming.contains(*id));
         let batch = || Record { reads: vec![id.clone()], ..record() };
         for decisions in others.chunks(AT_ONCE).chain(naming.chunks(AT_ONCE)) {
-            self.erase_decisions(survey, decisions, &batch).await?;
+            self.erase_decisions(survey, decisions, signer, &batch).await?;
         }
         for Reached { task, fate, .. } in survey.tasks.iter().rev().filter(|it| it.fate == Fate::EndsNameless)
         {
             self.tasks.erase(&self.store, task, *fate).await?;
         }
-        let storage = Some(self.store.scour(rewrite_up_to).await?.into());
-        Ok(Report { id: Some(id), storage, ..report })
+        // An error would lose the report, whose copies cannot be listed again.
+        let scoured = self.store.scour(rewrite_up_to).await;
+        let scoured = scoured.inspect_err(|error| tracing::warn!("cannot clear the store's files: {error}"));
+        Ok(Report { id: Some(id), storage: Some(scoured.map_or(Storage::LogInUse, Storage::from)), ..report })
     }
 
     async fn lay_tombstones(&self, survey: &Survey, erasure: &str) -> Result<(), StoreError> {
@@ -176,6 +185,7 @@ impl Review {
         &self,
         survey: &Survey,
         decisions: &[&String],
+        signer: &Signer,
         record: &(dyn Fn() -> Record + Sync),
     ) -> Result<(), StoreError> {
         for _ in 0..ATTEMPTS {
@@ -183,7 +193,7 @@ impl Review {
             for id in decisions {
                 records.extend(self.store.placed_records(id).await?);
             }
-            match self.store.erase_records(records, survey.subject.extent(), record).await {
+            match self.store.erase_records(records, survey.subject.extent(), &signer.0, record).await {
                 Err(StoreError::Conflict) => {}
                 erased => return erased.map(drop),
             }

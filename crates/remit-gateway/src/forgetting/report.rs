@@ -63,7 +63,7 @@ pub enum Storage {
     Rewritten,
     /// They were overwritten. The database is large, and only `remit forget --compact` rules out stray copies.
     Overwritten,
-    /// A reader kept them in the log. Run `remit forget --compact`.
+    /// A reader kept them in the log, or the file could not be written anew. Run `remit forget --compact`.
     LogInUse,
     /// PostgreSQL keeps old rows until `VACUUM FULL`, and its log until that is recycled.
     NeedsVacuum,

@@ -9,6 +9,7 @@ use std::time::Duration;
 use remit_core::Millis;
 use remit_store::{Aged, Change, Error, Extent, Filter, Order, Pass, Record};
 
+use super::Signer;
 use super::family::Families;
 use super::operations::{Erasure, is_over};
 use crate::rulings::replace;
@@ -23,7 +24,7 @@ const PASS: &str = "retention";
 
 pub(super) async fn round(shared: Arc<Shared>) -> Result<(), crate::Error> {
     let (kept, now) = (shared.world.load().config.retention.clone(), now());
-    let mut round = Round { shared: &shared, now, has_erased: false };
+    let mut round = Round { shared: &shared, signer: Signer::new(&shared.root_key)?, now, has_erased: false };
     let [arguments, tasks, operations, details, records] =
         [kept.arguments, kept.tasks, kept.operations, kept.details, kept.records]
             .map(|kept| kept.cutoff(now));
@@ -54,6 +55,7 @@ pub(super) async fn round(shared: Arc<Shared>) -> Result<(), crate::Error> {
 
 struct Round<'a> {
     shared: &'a Shared,
+    signer: Signer,
     now: Millis,
     has_erased: bool,
 }
@@ -177,7 +179,7 @@ impl Round<'_> {
             let is_settled = records.iter().all(|placed| placed.record().at < self.now - LATE);
             records.retain(|placed| is_meant(placed.record()) && placed.record().has(extent));
             self.has_erased |= !records.is_empty();
-            if !applied(store.erase_records(records, extent, &|| record(purpose)).await)? {
+            if !applied(store.erase_records(records, extent, &self.signer.0, &|| record(purpose)).await)? {
                 return Ok(());
             }
             if is_settled {

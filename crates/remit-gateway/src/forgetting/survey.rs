@@ -71,6 +71,8 @@ pub(super) struct Holdings {
     records: u64,
     /// By operation, with the tier at which it ran.
     effects: BTreeMap<String, (DerivedCopy, Option<u8>)>,
+    /// The same for approvals, since a call that an agent ran after its own prompt has no other record.
+    approved: BTreeMap<String, (DerivedCopy, Option<u8>)>,
     /// The terms that people allowed for a project in these tasks.
     allowed: Vec<String>,
 }
@@ -143,8 +145,10 @@ impl Review {
             Subject::Resource(_) => {
                 let note = |record: Record| {
                     if counts(&record.tenant) {
-                        // A task that was refused it has not read it.
-                        if let Some(task) = record.task.filter(|_| record.outcome == "allowed") {
+                        // A task that was refused it has not read it. What an agent ran after its own prompt,
+                        // and what a search returned, is only `completed`.
+                        let has_read = matches!(record.outcome.as_str(), "allowed" | "completed");
+                        if let Some(task) = record.task.filter(|_| has_read) {
                             first.entry(task).or_insert(record.at);
                         }
                         naming.insert(record.id);
@@ -242,6 +246,9 @@ impl Review {
             ..Counts::default()
         };
         let (ending, mut digests) = (BTreeSet::from_iter(ending().map(|it| &it.task.id)), 0);
+        for (operation, effect) in std::mem::take(&mut held.approved) {
+            held.effects.entry(operation).or_insert(effect);
+        }
         for id in &held.operations {
             let Some(operation) = self.store.operation(id).await? else { continue };
             let intent = Intent::of(&operation)?;
@@ -282,7 +289,7 @@ impl Review {
         }
         match &survey.subject {
             Subject::Resource(_) => kept.push(
-                "whatever tasks stored that saw it only in a list or a search, since no record says which"
+                "whatever tasks stored that met it only as text, such as a command's output, since no record says which"
                     .into(),
             ),
             Subject::Task(_) => {}
@@ -319,14 +326,15 @@ impl Holdings {
         let Some(operation) = record.operation else { return };
         if record.outcome == CHANGED {
             self.effects.get_mut(&operation).into_iter().for_each(|(copy, _)| copy.kind = "file");
-        } else if record.outcome == "allowed" {
+        } else if matches!(record.outcome.as_str(), "allowed" | "approved") {
+            let effects = if record.outcome == "allowed" { &mut self.effects } else { &mut self.approved };
             let (kind, places) = match record.destination.is_empty() {
                 true => ("write", record.resource),
                 false => ("message", record.destination),
             };
             let (task, at) = (record.task.unwrap_or_default(), format_time(record.at));
             let copy = DerivedCopy { kind, tool: record.action, places, task, decision: record.id, at };
-            self.effects.entry(operation).or_insert((copy, record.tier));
+            effects.entry(operation).or_insert((copy, record.tier));
         }
     }
 }

@@ -198,6 +198,9 @@ impl Run<'_> {
             // The call has run and the result is clean, so a store that has just failed does not void it.
             let _ = self.session.shared.store.note(self.entry("filtered", reason.code(), Some(detail))).await;
         }
+        if !released.reading.resources().is_empty() {
+            Box::pin(self.note_returned(released.reading.resources())).await?;
+        }
         // The labels were taken from the true values, so a mask can loosen none.
         let json = scrub.apply(&mut released.result);
         let content = Content { upstream: &upstream, json: &json, read_with: read_with.as_ref() };

@@ -22,6 +22,9 @@ use crate::tasks::{Held, InFlight};
 use crate::world::World;
 use crate::{NotRun, Outcome, Status, now};
 
+/// Of the resources or the destinations in one record.
+const MOST_LISTED: usize = 256;
+
 pub(crate) struct Run<'a> {
     pub session: &'a Session,
     pub peer: &'a dyn Peer,
@@ -265,7 +268,6 @@ impl<'a> Run<'a> {
     }
 
     pub fn describe(&mut self, call: &Call) {
-        const MOST_LISTED: usize = 256;
         let tool = call.tool();
         if tool.surface() == remit_core::Surface::Tool {
             tool.name().clone_into(&mut self.record.action);
@@ -286,6 +288,18 @@ impl<'a> Run<'a> {
 
     pub fn entry(&self, outcome: &str, reason: &str, detail: Option<String>) -> Record {
         Record { at: now(), outcome: outcome.into(), reason: reason.into(), detail, ..self.record.clone() }
+    }
+
+    /// Records the resources in a result that the call did not name, so that erasure finds who has read them.
+    pub(super) async fn note_returned(&self, resources: &[String]) -> Result<(), Stop> {
+        let mut others = Vec::from_iter(resources.iter().map(|resource| brief(resource)));
+        others.retain(|resource| !self.record.resource.contains(resource));
+        for some in others.chunks(MOST_LISTED) {
+            let record =
+                Record { resource: some.into(), weighed: None, ..self.entry("completed", "returned", None) };
+            self.session.shared.store.note(record).await?;
+        }
+        Ok(())
     }
 
     pub fn allowed(&self, permit: &Permit) -> Record {

@@ -13,7 +13,8 @@ impl Rig {
     async fn forget(&self, subject: Subject) -> Report {
         let review = Review::new(Store::open_existing(&self.site.path().join("data")).await.unwrap());
         let by = Requester::from(&approver());
-        review.forget(&by, &review.survey(&by, subject, None).await.unwrap(), REWRITTEN_UP_TO).await.unwrap()
+        let survey = review.survey(&by, subject, None).await.unwrap();
+        review.forget(&by, &survey, &self.gateway.signer().unwrap(), REWRITTEN_UP_TO).await.unwrap()
     }
 
     /// Only once the gateway has stopped: closing a file drops the process's locks on it.
@@ -134,6 +135,9 @@ async fn a_store_that_is_too_large_to_write_anew_is_overwritten_and_the_report_s
     wipe_once(&rig.task().await, "op").await.data();
     let (review, by) = (rig.gateway.review(), Requester::from(&Host::embedded()));
     let survey = review.survey(&by, Subject::User("ada".into()), None).await.unwrap();
-    assert_eq!(review.forget(&by, &survey, 0).await.unwrap().storage, Some(Storage::Overwritten));
+    assert_eq!(
+        review.forget(&by, &survey, &rig.gateway.signer().unwrap(), 0).await.unwrap().storage,
+        Some(Storage::Overwritten)
+    );
     assert!(!rig.leaves("quokka").await);
 }

@@ -45,6 +45,12 @@ impl Heads {
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
+
+    /// Whether a record was written by then. `tie` is the position to which the next chain is tied.
+    pub(super) fn reach(&self, chain: i64, position: i64, tie: i64) -> bool {
+        let by_tie = || (self.0.keys().next_back() > Some(&chain)).then_some(tie);
+        self.0.get(&chain).map(|head| head.position).or_else(by_tie) >= Some(position)
+    }
 }
 
 impl Store {
@@ -77,7 +83,17 @@ impl SigningKey {
     /// `time` is one word.
     pub fn sign(&self, time: String, heads: Heads) -> Checkpoint {
         let unsigned = Checkpoint { time, heads, key: self.public(), signature: Vec::new() };
-        Checkpoint { signature: self.0.sign(unsigned.statement().as_bytes()).as_ref().into(), ..unsigned }
+        Checkpoint { signature: self.signature(&unsigned.statement()), ..unsigned }
+    }
+
+    pub(super) fn signature(&self, statement: &str) -> Vec<u8> {
+        self.0.sign(statement.as_bytes()).as_ref().into()
+    }
+}
+
+impl PublicKey {
+    pub(super) fn has_signed(self, statement: &str, signature: &[u8]) -> bool {
+        UnparsedPublicKey::new(&ED25519, self.0).verify(statement.as_bytes(), signature).is_ok()
     }
 }
 
@@ -151,10 +167,8 @@ impl Checkpoint {
                 (["signature", said], Some(time), Some(key)) => {
                     let signature = hex::decode(said).map_err(|_| malformed())?;
                     let read = Self { time: time.clone(), heads, key, signature };
-                    return UnparsedPublicKey::new(&ED25519, key.0)
-                        .verify(read.statement().as_bytes(), &read.signature)
-                        .map(|()| read)
-                        .map_err(|_| BadCheckpoint::Forged(start));
+                    let is_signed = key.has_signed(&read.statement(), &read.signature);
+                    return is_signed.then_some(read).ok_or(BadCheckpoint::Forged(start));
                 }
                 _ => return Err(malformed()),
             }

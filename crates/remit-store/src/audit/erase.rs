@@ -1,11 +1,11 @@
-//! Erasing records. Each batch is one transaction, with a record that lists what it covers.
+//! Erasing records. Each batch is one transaction, with a signed record that lists what it covers.
 
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use super::{Extent, Leaf, Line, Record, leaf::Stored};
+use super::{Extent, Leaf, Line, PublicKey, Record, SigningKey, leaf::Stored};
 use crate::{
     Change, Error, Result, Store,
     change::Prepared,
@@ -26,6 +26,9 @@ pub(super) struct Covers {
     /// Hashes of what is left of records that had no salt, since their links do not cover that.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub texts: BTreeSet<String>,
+    /// Without it, whoever can write the store could append an erasure, and so blank what a checkpoint covers.
+    #[serde(default)]
+    signature: String,
 }
 
 impl Covers {
@@ -35,6 +38,18 @@ impl Covers {
 
     pub fn hash(text: &str) -> String {
         hex::encode(Sha256::digest(text))
+    }
+
+    pub fn is_signed_by(&self, key: PublicKey, erasure: &Record) -> bool {
+        let signed = self.statement(erasure).ok().zip(hex::decode(&self.signature).ok());
+        signed.is_some_and(|(statement, signature)| key.has_signed(&statement, &signature))
+    }
+
+    /// The signed bytes, which are part of the stored format.
+    fn statement(&self, erasure: &Record) -> Result<String> {
+        let Record { id, at, principal, tenant, origin, reason, .. } = erasure;
+        let signed = (id, at, principal, tenant, origin, reason, self.extent, &self.runs, &self.texts);
+        Ok(format!("remit erasure 1\n{}", serde_json::to_string(&signed).map_err(Error::unavailable)?))
     }
 }
 
@@ -62,11 +77,15 @@ impl Placed {
         &self.stored.record
     }
 
-    /// A row that cannot be read is left for `verify` to find.
+    /// A row that cannot be read, or is misfiled, is left for `verify` to find.
     fn read(row: &Row) -> Option<Self> {
         let text: String = row.get("record").ok()?;
         let (chain, position) = (row.get("chain").ok()?, row.get("position").ok()?);
-        Some(Self { chain, position, link: row.get("link").ok()?, stored: Stored::parse(&text)?, text })
+        // Rows are picked by these columns, and an edit to one must not have its record erased and signed for.
+        let filed: (String, i64) = (row.get("id").ok()?, row.get("at").ok()?);
+        let stored =
+            Stored::parse(&text).filter(|it| (&it.record.id, it.record.at) == (&filed.0, filed.1))?;
+        Some(Self { chain, position, link: row.get("link").ok()?, stored, text })
     }
 
     /// On condition that nobody has erased it since it was read.
@@ -78,7 +97,8 @@ impl Placed {
 impl Store {
     /// Every record of one decision.
     pub async fn placed_records(&self, id: &str) -> Result<Vec<Placed>> {
-        let rows = query("SELECT chain, position, link, record FROM audit_records WHERE id = $1").bind(id);
+        let rows =
+            query("SELECT chain, position, id, at, link, record FROM audit_records WHERE id = $1").bind(id);
         Ok(self.readers.fetch(rows).await?.iter().filter_map(Placed::read).collect())
     }
 
@@ -86,7 +106,7 @@ impl Store {
     pub async fn older_records(&self, pass: Pass, before: i64) -> Result<Option<(Vec<Placed>, Pass)>> {
         let Pass([at, chain, position]) = pass;
         let rows = query(
-            "SELECT chain, position, at, link, record FROM audit_records
+            "SELECT chain, position, id, at, link, record FROM audit_records
              WHERE at >= $1 AND at < $4 AND (at, chain, position) > ($1, $2, $3)
              ORDER BY at, chain, position LIMIT $5",
         );
@@ -103,6 +123,7 @@ impl Store {
         &self,
         mut records: Vec<Placed>,
         extent: Extent,
+        key: &SigningKey,
         erasure: &(dyn Fn() -> Record + Sync),
     ) -> Result<u64> {
         records.retain(|placed| placed.record().has(extent));
@@ -110,7 +131,7 @@ impl Store {
         records.dedup_by_key(|placed| (placed.chain, placed.position));
         let mut rest = records.as_slice();
         while let Some((batch, later)) = rest.split_at_checked(batch_size(rest)) {
-            let (changes, line) = prepare(batch, extent, erasure())?;
+            let (changes, line) = prepare(batch, extent, key, erasure())?;
             self.queue.commit_lines(changes, vec![line]).await?;
             rest = later;
         }
@@ -129,11 +150,17 @@ fn batch_size(records: &[Placed]) -> usize {
     records.iter().take(MOST_ROWS).take_while(fits).count().max(1)
 }
 
-fn prepare(batch: &[Placed], extent: Extent, erasure: Record) -> Result<(Vec<Change>, Line)> {
+fn prepare(
+    batch: &[Placed],
+    extent: Extent,
+    key: &SigningKey,
+    erasure: Record,
+) -> Result<(Vec<Change>, Line)> {
     const REWRITE: &str =
         "UPDATE audit_records SET record = $4 WHERE chain = $1 AND position = $2 AND record = $3";
     const DELETE: &str = "DELETE FROM audit_records WHERE chain = $1 AND position = $2 AND record = $3";
-    let (mut changes, mut covers) = (Vec::new(), Covers { extent, runs: Vec::new(), texts: BTreeSet::new() });
+    let mut covers = Covers { extent, runs: Vec::new(), texts: BTreeSet::new(), signature: String::new() };
+    let mut changes = Vec::new();
     for run in batch.chunk_by(|one, next| (one.chain, one.position + 1) == (next.chain, next.position)) {
         let (Some(first), Some(last)) = (run.first(), run.last()) else { continue };
         covers.runs.push([first.chain, first.position, last.position]);
@@ -160,20 +187,20 @@ fn prepare(batch: &[Placed], extent: Extent, erasure: Record) -> Result<(Vec<Cha
         Extent::Name => "records whose content and user were erased",
         Extent::Whole => "records removed",
     };
+    covers.signature = hex::encode(key.signature(&covers.statement(&erasure)?));
     let (outcome, detail) = (Record::ERASURE.into(), Some(format!("{what}: {}", batch.len())));
     Ok((changes, Line::covering(Record { outcome, detail, ..erasure }, Some(&covers))?))
 }
 
 impl Covers {
-    /// What a stored text vouches for, if it is the record of an erasure as that was written.
-    pub fn of(row: &Row) -> Result<Option<Self>, Error> {
+    /// The record of an erasure and what it vouches for, if a stored text is one as it was written.
+    pub fn of(text: &str) -> Option<(Record, Self)> {
         #[derive(Deserialize)]
         struct Erasure {
             covers: Covers,
         }
-        let text: String = row.get("record")?;
-        let is_erasure = |stored: Stored| !stored.is_erased && stored.record.outcome == Record::ERASURE;
-        let erasure = serde_json::from_str::<Erasure>(&text).ok();
-        Ok(erasure.filter(|_| Stored::parse(&text).is_some_and(is_erasure)).map(|erasure| erasure.covers))
+        let stored =
+            Stored::parse(text).filter(|it| !it.is_erased && it.record.outcome == Record::ERASURE)?;
+        Some((stored.record, serde_json::from_str::<Erasure>(text).ok()?.covers))
     }
 }

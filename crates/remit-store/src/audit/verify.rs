@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::{Checkpoint, Extent, Leaf, Record, chain::Point, erase::Covers, index, leaf::Stored};
+use super::{Checkpoint, Extent, Leaf, PublicKey, Record, chain::Point, erase::Covers, index, leaf::Stored};
 use crate::{
     Error, Result, Store,
     connection::Connection,
@@ -26,7 +26,7 @@ pub struct Tally {
     /// Records that a checkpoint covers.
     pub signed: u64,
     /// Records of erasures that none covers.
-    pub unsigned_erasures: u64,
+    pub later_erasures: u64,
 }
 
 /// How a check is getting on.
@@ -74,6 +74,8 @@ pub enum Fault {
     ChainInserted,
     #[error("the record was blanked or removed, and no recorded erasure accounts for that")]
     Unaccounted,
+    #[error("the record was blanked or removed, by an erasure that none of the keys signed")]
+    ErasureForged,
     #[error("the search index does not match the records from here on")]
     Misindexed,
     /// With the checkpoint's place among those given.
@@ -110,13 +112,15 @@ impl Store {
     /// chains tied to it and the count of chains. Putting back an older copy of the files is such a
     /// rewrite. Only [`Store::verify_against`] a checkpoint that was kept elsewhere can show those.
     pub async fn verify(&self) -> Result<Verdict> {
-        Ok(self.verify_against(&[], &mut |_| {}).await?.0)
+        Ok(self.verify_against(&[], &[], &mut |_| {}).await?.0)
     }
 
-    /// The caller has checked whose key signed each checkpoint.
+    /// The caller has checked whose key signed each checkpoint. One of `keys` must have signed each erasure that
+    /// is later than any of them.
     pub async fn verify_against(
         &self,
         checkpoints: &[Checkpoint],
+        keys: &[PublicKey],
         progress: &mut (dyn FnMut(Progress) + Send),
     ) -> Result<(Verdict, Tally)> {
         self.queue.settle().await;
@@ -129,7 +133,15 @@ impl Store {
                 signed.entry((*chain, head.position)).or_default().push((number, *head));
             }
         }
-        let mut walk = Walk { snapshot, signed, erasures: HashMap::new(), tally: Tally::default(), progress };
+        let mut walk = Walk {
+            snapshot,
+            checkpoints,
+            keys,
+            signed,
+            erasures: HashMap::new(),
+            tally: Tally::default(),
+            progress,
+        };
         let verdict = match Box::pin(walk.all()).await {
             Ok(whole) => whole,
             Err(Halt::Broken(place)) => Verdict::Broken(place),
@@ -142,10 +154,12 @@ impl Store {
 
 struct Walk<'a> {
     snapshot: Connection,
+    checkpoints: &'a [Checkpoint],
+    keys: &'a [PublicKey],
     /// By chain and position: each checkpoint with a head there.
     signed: BTreeMap<(i64, i64), Vec<(usize, Point)>>,
     /// The latest that were looked up, by id.
-    erasures: HashMap<String, Option<Covers>>,
+    erasures: HashMap<String, Result<Covers, Fault>>,
     tally: Tally,
     progress: &'a mut (dyn FnMut(Progress) + Send),
 }
@@ -287,12 +301,13 @@ impl Walk<'_> {
                 covers.includes(chain, position, position)
                     && text.map_or(covers.extent == extent, |text| covers.texts.contains(&text))
             };
-            if !(is_bare && Box::pin(self.erasure(erasure)).await?.is_some_and(accounts)) {
+            let covers = Box::pin(self.erasure(erasure)).await?.map_err(|fault| fault.at(chain, position))?;
+            if !(is_bare && accounts(covers)) {
                 return Err(Fault::Unaccounted.at(chain, position));
             }
             self.tally.erased += 1;
         }
-        self.tally.unsigned_erasures += u64::from(seen.is_erasure && position > track.signed_to);
+        self.tally.later_erasures += u64::from(seen.is_erasure && position > track.signed_to);
         self.reach(track, point)
     }
 
@@ -313,9 +328,9 @@ impl Walk<'_> {
             if end < first || Point::parse(end, &remains.get::<String>("link")?) != Some(track.reached) {
                 return Err(Fault::Altered.at(chain, first));
             }
-            let accounts =
-                |covers: &Covers| covers.extent == Extent::Whole && covers.includes(chain, first, end);
-            if !self.erasure(remains.get("erasure")?).await?.is_some_and(accounts) {
+            let covers =
+                self.erasure(remains.get("erasure")?).await?.map_err(|fault| fault.at(chain, first))?;
+            if !(covers.extent == Extent::Whole && covers.includes(chain, first, end)) {
                 return Err(Fault::Unaccounted.at(chain, first));
             }
             (self.progress)(Progress::Links((end - first + 1).unsigned_abs()));
@@ -334,17 +349,38 @@ impl Walk<'_> {
     }
 
     /// Its own row is checked when the walk comes to it.
-    async fn erasure(&mut self, id: String) -> Result<Option<&Covers>> {
+    async fn erasure(&mut self, id: String) -> Result<Result<&Covers, Fault>> {
         const MOST_KEPT: usize = 256;
         if !self.erasures.contains_key(&id) {
             if self.erasures.len() == MOST_KEPT {
                 self.erasures.clear();
             }
-            let row = query("SELECT record FROM audit_records WHERE id = $1 LIMIT 1").bind(&id);
-            let row = self.snapshot.optional_row(row).await?;
-            self.erasures.insert(id.clone(), row.as_ref().map(Covers::of).transpose()?.flatten());
+            let found = self.find_erasure(&id).await?;
+            self.erasures.insert(id.clone(), found);
         }
-        Ok(self.erasures.get(&id).and_then(Option::as_ref))
+        Ok(self
+            .erasures
+            .get(&id)
+            .map_or(Err(Fault::Unaccounted), |found| found.as_ref().map_err(|fault| *fault)))
+    }
+
+    async fn find_erasure(&mut self, id: &str) -> Result<Result<Covers, Fault>> {
+        let row = query(
+            "SELECT own.chain AS chain, position, COALESCE(tie_position, 0) AS tie, record
+             FROM audit_records AS own LEFT JOIN audit_chains AS later ON later.chain = own.chain + 1
+             WHERE id = $1 LIMIT 1",
+        );
+        let Some(row) = self.snapshot.optional_row(row.bind(id)).await? else {
+            return Ok(Err(Fault::Unaccounted));
+        };
+        let Some((erasure, covers)) = Covers::of(&row.get::<String>("record")?) else {
+            return Ok(Err(Fault::Unaccounted));
+        };
+        let (chain, position, tie) = (row.get("chain")?, row.get("position")?, row.get("tie")?);
+        // One that precedes every checkpoint changed nothing that was signed, and its key may be long gone.
+        let is_sound = self.checkpoints.iter().all(|checkpoint| checkpoint.heads.reach(chain, position, tie))
+            || self.keys.iter().any(|key| covers.is_signed_by(*key, &erasure));
+        Ok(is_sound.then_some(covers).ok_or(Fault::ErasureForged))
     }
 }
 

@@ -5,8 +5,8 @@ use std::process::ExitCode;
 
 use anyhow::{anyhow, ensure};
 use clap::{ArgGroup, Args};
-use remit_gateway::forgetting::{Counts, DerivedCopy, REWRITTEN_UP_TO, Report, Requester, Storage, Subject};
-use remit_gateway::{Error, Review, visible, visible_json};
+use remit_gateway::forgetting::{Counts, DerivedCopy, Report, Requester, Storage, Subject};
+use remit_gateway::{Error, Review, Store, visible, visible_json};
 
 use super::store::StorePlace;
 use super::{confirm, local_approver, show, write_visibly};
@@ -16,7 +16,8 @@ Examples:
   remit forget --user sam --tenant acme           show what would go, and ask
   remit forget --resource ticket:A1 --dry-run     only show it
   remit forget --task ID --yes --json             in a script
-  remit forget --compact                          write a large SQLite store anew";
+  remit forget --task ID --yes --no-compact       beside a busy gateway with a large SQLite store
+  remit forget --compact                          and this at a quiet time";
 
 #[derive(Args)]
 #[command(after_help = EXAMPLES, group(ArgGroup::new("subject")), group(ArgGroup::new("work").required(true).multiple(true)))]
@@ -42,7 +43,10 @@ pub struct Forget {
     /// Print the report as JSON.
     #[arg(long)]
     json: bool,
-    /// Write an SQLite store anew even if it is over 32 MiB. Gateways refuse calls until that is done.
+    /// Do not write an SQLite store anew, during which gateways refuse calls. Stray copies may then stay in it.
+    #[arg(long, requires = "subject", conflicts_with = "compact")]
+    no_compact: bool,
+    /// Write an SQLite store anew, which is the default with a subject.
     #[arg(long, group = "work")]
     compact: bool,
     #[command(flatten)]
@@ -53,7 +57,7 @@ impl Forget {
     pub async fn run(self) -> anyhow::Result<ExitCode> {
         let store = self.store.open().await?;
         let storage = match self.subject() {
-            Some(subject) => self.forget(&Review::new(store.clone()), subject).await?,
+            Some(subject) => self.forget(&store, subject).await?,
             None => {
                 let storage = Storage::from(store.scour(u64::MAX).await?);
                 let json = serde_json::json!({ "storage": storage }).to_string();
@@ -75,8 +79,9 @@ impl Forget {
         user.or(task).or(self.resource.clone().map(Subject::Resource))
     }
 
-    async fn forget(&self, review: &Review, subject: Subject) -> anyhow::Result<Option<Storage>> {
+    async fn forget(&self, store: &Store, subject: Subject) -> anyhow::Result<Option<Storage>> {
         const OTHERWISE: &str = "pass --yes to erase without asking, or --dry-run to see what would go";
+        let review = Review::new(store.clone());
         let (by, tenant) = (Requester::from(&local_approver()), self.tenant.as_deref());
         let survey = || async {
             review.survey(&by, subject.clone(), tenant).await.map_err(|error| explained(error, &subject))
@@ -85,14 +90,15 @@ impl Forget {
             self.print(&review.preview(&survey().await?).await?)?;
             return Ok(None);
         }
+        let signer = self.store.signer(store).await?;
         if !self.yes {
             // Standard output may be on its way to a file, for the report.
             describe(std::io::stderr(), &review.preview(&survey().await?).await?)?;
             confirm("Erase this? It cannot be undone.", OTHERWISE)?;
         }
         // Surveyed afresh, since a person may have taken their time.
-        let limit = if self.compact { u64::MAX } else { REWRITTEN_UP_TO };
-        let report = review.forget(&by, &survey().await?, limit).await.map_err(|error| {
+        let limit = if self.no_compact { 0 } else { u64::MAX };
+        let report = review.forget(&by, &survey().await?, &signer, limit).await.map_err(|error| {
             anyhow!("{error}\n  fix: some of it may be erased already; run the same command again to finish")
         })?;
         self.print(&report)?;
@@ -155,9 +161,11 @@ fn in_words(storage: Storage) -> &'static str {
     match storage {
         Storage::Rewritten => "The database was written anew, without what was erased.",
         Storage::Overwritten => {
-            "What was erased is overwritten. To rule out stray copies in a file this large, run `remit forget --compact`."
+            "What was erased is overwritten. To rule out stray copies, run `remit forget --compact`."
         }
-        Storage::LogInUse => "Another reader kept the database's log from being emptied.",
+        Storage::LogInUse => {
+            "Another reader kept the database's log from being emptied, or it could not be written anew."
+        }
         Storage::NeedsVacuum => {
             "PostgreSQL keeps the old rows until you run `VACUUM (FULL, ANALYZE)`, and its WAL until that is recycled."
         }

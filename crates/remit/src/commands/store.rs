@@ -2,9 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{anyhow, ensure};
+use anyhow::{Context, anyhow, ensure};
 use clap::Args;
-use remit_gateway::{Store, StoreUrl};
+use remit_gateway::forgetting::Signer;
+use remit_gateway::{Config, Store, StoreUrl};
 
 use super::DataDir;
 
@@ -23,6 +24,19 @@ pub struct StorePlace {
 impl StorePlace {
     pub fn config(&self) -> &Path {
         self.config.as_deref().unwrap_or(Path::new(USUAL_CONFIG))
+    }
+
+    /// The data folder is tried first, since loading the configuration needs all of its secrets.
+    pub async fn signer(&self, store: &Store) -> anyhow::Result<Signer> {
+        let data_dir = self.data.path()?;
+        let mut found = Signer::find(store, None, &data_dir).await?;
+        if found.is_none() && self.config().exists() {
+            found = Signer::find(store, Some(&Config::load(self.config())?), &data_dir).await?;
+        }
+        found.context(
+            "the root key of this store is not here\n  \
+             fix: pass the gateway's --data-dir, or the --config that has `key` in `[credentials]`",
+        )
     }
 
     pub async fn open(&self) -> anyhow::Result<Store> {

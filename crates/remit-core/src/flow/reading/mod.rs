@@ -36,6 +36,7 @@ pub struct Reading {
     carried: Vec<Clause>,
     footprint: Option<Footprint>,
     created: Vec<MarkKey>,
+    resources: Vec<String>,
 }
 
 /// How things stood when a call was allowed.
@@ -71,6 +72,11 @@ impl Reading {
     /// The records that the call made.
     pub fn created(&self) -> &[MarkKey] {
         &self.created
+    }
+
+    /// The records in it that have a type and an id, as `type:id`.
+    pub fn resources(&self) -> &[String] {
+        &self.resources
     }
 
     /// Notes the links in the content, for the answer to cite. It must come before [`Reading::carry`].

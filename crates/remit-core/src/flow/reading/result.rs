@@ -167,6 +167,7 @@ impl<'a> Labeller<'a> {
             }
             return;
         };
+        self.reading.resources.push(format!("{type_name}:{id}"));
         let about = self.about(Some((type_name, &id)), Some(node));
         let of_type = described.layer().said(about);
         let place = places::of_resource(type_name, &id);

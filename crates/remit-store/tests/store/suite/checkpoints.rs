@@ -1,6 +1,6 @@
 //! What only a checkpoint can show, and that erasure does not spoil one.
 
-use remit_store::{BadCheckpoint, Break, Checkpoint, Fault, SigningKey, Tally};
+use remit_store::{BadCheckpoint, Break, Checkpoint, Fault, Tally};
 
 use super::tampering::history;
 use super::*;
@@ -10,12 +10,12 @@ impl Place {
         let store = self.open_existing().await.unwrap();
         let heads = store.heads().await.unwrap();
         store.close().await.unwrap();
-        SigningKey::from_seed(&[1; 32]).unwrap().sign("2027-01-04T10:00:00Z".into(), heads)
+        key(1).sign("2027-01-04T10:00:00Z".into(), heads)
     }
 
     pub(super) async fn against(&self, checkpoints: &[Checkpoint]) -> (Verdict, Tally) {
         let store = self.open_existing().await.unwrap();
-        let found = store.verify_against(checkpoints, &mut |_| {}).await.unwrap();
+        let found = store.verify_against(checkpoints, &[key(1).public()], &mut |_| {}).await.unwrap();
         store.close().await.unwrap();
         found
     }

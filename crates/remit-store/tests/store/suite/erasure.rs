@@ -38,7 +38,7 @@ async fn erase(store: &Store, ids: &[&str], extent: Extent, erasure: &str) -> u6
     for id in ids {
         records.extend(store.placed_records(id).await.unwrap());
     }
-    store.erase_records(records, extent, &|| record(erasure, 100)).await.unwrap()
+    store.erase_records(records, extent, &key(1), &|| record(erasure, 100)).await.unwrap()
 }
 
 #[tokio::test]
@@ -60,7 +60,7 @@ async fn p9_each_further_erasure_leaves_the_chain_and_an_earlier_checkpoint_whol
         3
     );
     let (verdict, tally) = place.against(&checkpoint).await;
-    assert_eq!((Ok(verdict), tally.erased, tally.unsigned_erasures), (whole(3, 7), 3, 1));
+    assert_eq!((Ok(verdict), tally.erased, tally.later_erasures), (whole(3, 7), 3, 1));
 
     assert_eq!(erase(&store, &ids, Extent::Name, "e2").await, 3);
     assert_eq!(found(Filter { user: Some("zoë".into()), ..Filter::default() }).await.len(), 3);
@@ -112,6 +112,32 @@ async fn p9_a_record_that_is_blanked_or_removed_with_no_record_of_it_fails() {
 }
 
 #[tokio::test]
+async fn p9_an_erasure_by_another_key_fails_against_any_checkpoint_from_before_it() {
+    for extent in [Extent::Content, Extent::Whole] {
+        let (place, store) = mailed().await;
+        let before = place.checkpoint().await;
+        let records = store.placed_records("m2").await.unwrap();
+        store.erase_records(records, extent, &key(2), &|| record("e1", 100)).await.unwrap();
+        let after = place.checkpoint().await;
+        place.open().await.commit(vec![logged("later")]).await.unwrap();
+        let tied = place.checkpoint().await;
+        for checkpoints in [vec![before.clone()], vec![before, after.clone()]] {
+            assert_eq!(place.against(&checkpoints).await.0, broken(1, 2, Fault::ErasureForged));
+        }
+        assert_eq!(Ok(place.against(&[after, tied]).await.0), whole(4, 8), "a key may have been replaced");
+    }
+}
+
+#[tokio::test]
+async fn p9_a_record_whose_row_was_backdated_is_left_for_verify_to_find() {
+    let (place, store) = mailed().await;
+    place.run("UPDATE audit_records SET at = 0 WHERE id = 'm5'").await;
+    let (records, _) = store.older_records(Pass::default(), 2).await.unwrap().unwrap();
+    assert_eq!(store.erase_records(records, Extent::Whole, &key(1), &|| record("e1", 100)).await, Ok(1));
+    assert_eq!(place.verify().await, Ok(broken(2, 2, Fault::Misfiled)));
+}
+
+#[tokio::test]
 async fn p9_erasing_an_edited_record_does_not_cover_up_the_edit() {
     for extent in [Extent::Content, Extent::Whole] {
         let (place, store) = mailed().await;
@@ -140,7 +166,10 @@ async fn a_long_history_is_erased_in_batches_and_verified_across_pages() {
     let (mut pass, mut batches) = (Pass::default(), 0);
     while let Some((records, next)) = store.older_records(pass, 100).await.unwrap() {
         batches += 1;
-        store.erase_records(records, Extent::Whole, &|| record(&format!("e{batches}"), 1000)).await.unwrap();
+        store
+            .erase_records(records, Extent::Whole, &key(1), &|| record(&format!("e{batches}"), 1000))
+            .await
+            .unwrap();
         pass = next;
     }
     let (verdict, tally) = place.against(&[]).await;

@@ -15,6 +15,10 @@ mod text;
 
 use super::*;
 
+fn key(seed: u8) -> remit_store::SigningKey {
+    remit_store::SigningKey::from_seed(&[seed; 32]).unwrap()
+}
+
 /// Ways into the database that bypass the store.
 impl Place {
     pub(super) async fn with_store() -> (Self, Store) {

@@ -4,8 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, ensure};
 use clap::Args;
-use remit_gateway::Config;
-use remit_gateway::forgetting::{Signer, append_checkpoint};
+use remit_gateway::forgetting::append_checkpoint;
 use remit_store::Store;
 
 use crate::commands::show;
@@ -30,7 +29,7 @@ pub struct Checkpoint {
 
 impl Checkpoint {
     pub async fn run(self, store: &Store, place: &StorePlace) -> anyhow::Result<()> {
-        let signer = signer(store, place).await?;
+        let signer = place.signer(store).await?;
         if self.public_key {
             return Ok(show(&signer.public_key().to_string())?);
         }
@@ -45,17 +44,4 @@ impl Checkpoint {
             .with_context(|| format!("cannot write to {}", out.display()))?;
         Ok(show(&format!("Wrote {}. Keep it where this machine cannot change it.", file.display()))?)
     }
-}
-
-/// The data folder is tried first, since loading the configuration needs all of its secrets.
-async fn signer(store: &Store, place: &StorePlace) -> anyhow::Result<Signer> {
-    let data_dir = place.data.path()?;
-    let mut found = Signer::find(store, None, &data_dir).await?;
-    if found.is_none() && place.config().exists() {
-        found = Signer::find(store, Some(&Config::load(place.config())?), &data_dir).await?;
-    }
-    found.context(
-        "the root key of this store is not here\n  \
-         fix: pass the gateway's --data-dir, or the --config that has `key` in `[credentials]`",
-    )
 }

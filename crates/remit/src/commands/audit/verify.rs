@@ -15,6 +15,8 @@ Examples:
   remit audit verify --key auditor.pub --checkpoint monday.checkpoint friday.checkpoint
   remit audit verify --key ed25519:HEX --checkpoint /mnt/vault/checkpoints";
 
+const OTHER_KEY: &str = "if the root key was replaced on purpose, pass --key for the old one and the new";
+
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Verify {
@@ -28,7 +30,8 @@ pub struct Verify {
 
 impl Verify {
     pub async fn run(self, store: &Store) -> anyhow::Result<()> {
-        let (files, checkpoints): (Vec<_>, Vec<_>) = self.checkpoints()?.into_iter().unzip();
+        let keys = self.key.iter().map(|key| public_key(key)).collect::<anyhow::Result<Vec<_>>>()?;
+        let (files, checkpoints): (Vec<_>, Vec<_>) = self.checkpoints(&keys)?.into_iter().unzip();
         // Each record is read twice: for its link, and for the search index.
         let bar = super::progress::bar(Some(2 * store.count_records().await?));
         let mut advance = |progress| match progress {
@@ -39,9 +42,9 @@ impl Verify {
                 bar.enable_steady_tick(std::time::Duration::from_millis(200));
             }
         };
-        let verified = store.verify_against(&checkpoints, &mut advance).await;
+        let verified = store.verify_against(&checkpoints, &keys, &mut advance).await;
         bar.finish_and_clear();
-        let (verdict, Tally { erased, removed, signed, unsigned_erasures }) = verified?;
+        let (verdict, Tally { erased, removed, signed, later_erasures }) = verified?;
         let (chains, records) = match verdict {
             Verdict::Whole { chains, records } => (chains, records),
             Verdict::Broken(
@@ -56,6 +59,9 @@ impl Verify {
                     "the record is broken: {place}\n  fix: find out who changed it, then run `remit audit index --rebuild`"
                 )
             }
+            Verdict::Broken(place @ Break { fault: Fault::ErasureForged, .. }) => {
+                bail!("the record is broken: {place}\n  fix: {OTHER_KEY}")
+            }
             Verdict::Broken(place) => bail!("the record is broken: {place}"),
         };
         show(&format!("The record is whole. Records: {records}. Chains: {chains}."))?;
@@ -69,9 +75,9 @@ impl Verify {
             show(&format!(
                 "Checkpoints that it agrees with: {count}. Records that none of them covers: {later}."
             ))?;
-            if unsigned_erasures > 0 {
+            if later_erasures > 0 {
                 show(&format!(
-                    "Of those, records of erasures: {unsigned_erasures}. Check that each was meant, with \
+                    "Of those, records of erasures: {later_erasures}. Check that each was meant, with \
                      `remit audit search --outcome erased`."
                 ))?;
             }
@@ -80,13 +86,12 @@ impl Verify {
     }
 
     /// Each with its file, and signed by a key that was given.
-    fn checkpoints(&self) -> anyhow::Result<Vec<(PathBuf, Checkpoint)>> {
+    fn checkpoints(&self, keys: &[PublicKey]) -> anyhow::Result<Vec<(PathBuf, Checkpoint)>> {
         ensure!(
             self.checkpoint.is_empty() || !self.key.is_empty(),
             "a checkpoint proves nothing without its public key, since whoever rewrites a store can sign anew\n  \
              fix: pass --key, with what `remit audit checkpoint --public-key` printed when you set this up"
         );
-        let keys = self.key.iter().map(|key| public_key(key)).collect::<anyhow::Result<Vec<_>>>()?;
         let mut all = Vec::new();
         for given in &self.checkpoint {
             for file in files_in(given).with_context(|| format!("cannot read {}", given.display()))? {
@@ -95,7 +100,7 @@ impl Verify {
                     ensure!(
                         keys.contains(&checkpoint.key()),
                         "{} has a checkpoint of {} that none of your keys signed\n  \
-                         fix: if the root key was replaced on purpose, pass --key for the old one and the new",
+                         fix: {OTHER_KEY}",
                         file.display(),
                         checkpoint.time()
                     );

@@ -38,11 +38,12 @@ async fn forget(asked: Asked, host: Host, Body(what): Body<ToForget>) -> Result<
         _ => return Err(Refusal::invalid("give one of `user`, `task` and `resource`")),
     };
     let (review, by) = (asked.gateway.review(), Requester::from(&host));
+    let signer = asked.gateway.signer()?;
     let survey = review.survey(&by, subject, Some(&what.tenant)).await?;
     let report = match what.dry_run {
         true => review.preview(&survey).await?,
         // A caller who leaves does not stop it halfway.
-        false => tokio::spawn(async move { review.forget(&by, &survey, REWRITTEN_UP_TO).await })
+        false => tokio::spawn(async move { review.forget(&by, &survey, &signer, REWRITTEN_UP_TO).await })
             .await
             .map_err(|error| remit_gateway::Error::Conflict(error.to_string()))??,
     };

@@ -136,6 +136,64 @@ async fn p5_forgetting_a_resource_erases_what_its_readers_stored_and_loosens_not
 }
 
 #[tokio::test]
+async fn a_resource_is_forgotten_from_a_task_that_only_found_it_in_a_search() {
+    let (site, server) = served("").await;
+    for (query, word) in [("printer", "quokka"), ("no such ticket", "wombat")] {
+        let agent = server.open(granting("send_email", 1)).await;
+        agent.call(&server, "search_tickets", json!({ "query": query })).await.data();
+        agent.call(&server, "send_email", mail_to(&format!("{word}@outside.example"))).await.approval();
+    }
+    assert_eq!(forget(&site, "--resource ticket:A1").await["counts"]["tasks"], 1);
+    server.stop().await;
+    assert!(!is_stored(&site, "quokka") && !is_stored(&site, "ticket:A1") && is_stored(&site, "wombat"));
+}
+
+#[tokio::test]
+async fn a_large_store_is_written_anew_unless_that_is_declined() {
+    use sqlx::Connection;
+    let (site, server) = served("").await;
+    busy(&server, "sam", "quokka").await;
+    busy(&server, "zebedee", "wombat").await;
+    server.stop().await;
+    let mut writer =
+        sqlx::SqliteConnection::connect(site.path("data/remit.db").to_str().unwrap()).await.unwrap();
+    sqlx::raw_sql("CREATE TABLE ballast AS SELECT zeroblob(34000000)").execute(&mut writer).await.unwrap();
+    writer.close().await.unwrap();
+    assert_eq!(forget(&site, "--user zebedee --no-compact").await["storage"], "overwritten");
+    assert_eq!(forget(&site, "--user sam").await["storage"], "rewritten");
+    assert!(!is_stored(&site, "quokka"));
+}
+
+#[tokio::test]
+async fn the_report_is_given_even_if_the_file_cannot_be_written_anew() {
+    use sqlx::Connection;
+    let (site, server) = served("").await;
+    busy(&server, "sam", "quokka").await;
+    server.stop().await;
+    let mut writer =
+        sqlx::SqliteConnection::connect(site.path("data/remit.db").to_str().unwrap()).await.unwrap();
+    // Only a rewrite makes this index again, and then fails as it would on a full disk.
+    let spoil = "CREATE TABLE spoilt (n); INSERT INTO spoilt VALUES (1); CREATE INDEX spoiler ON spoilt (n);
+        PRAGMA writable_schema = ON;
+        UPDATE sqlite_schema SET sql = 'CREATE INDEX spoiler ON spoilt (absent(n))' WHERE name = 'spoiler'";
+    sqlx::raw_sql(spoil).execute(&mut writer).await.unwrap();
+    writer.close().await.unwrap();
+    let run = site.remit("forget --user sam --yes").await;
+    assert_has(&run.stdout, "send_email  alice@wonderland.example");
+    run.fails_with("fix: run `remit forget --compact`");
+}
+
+#[tokio::test]
+async fn p9_nothing_is_erased_without_the_key_that_signs_for_it() {
+    let (site, server) = served("").await;
+    busy(&server, "sam", "quokka").await;
+    server.stop().await;
+    std::fs::remove_file(site.path("data/remit.key")).unwrap();
+    site.remit("forget --user sam --yes").await.fails_with("the root key of this store is not here");
+    assert!(is_stored(&site, "quokka quokka"));
+}
+
+#[tokio::test]
 async fn an_undelivered_webhook_and_a_rule_for_a_project_go_with_their_task_or_user() {
     for by_user in [false, true] {
         let (site, deaf) = (Site::new().await, std::net::TcpListener::bind("127.0.0.1:0").unwrap());

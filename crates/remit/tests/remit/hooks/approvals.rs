@@ -31,6 +31,23 @@ fn p9_a_yes_at_the_agents_prompt_is_recorded_and_covers_one_call() {
 }
 
 #[test]
+fn what_ran_after_the_agents_prompt_is_among_the_copies_that_forget_lists() {
+    use remit_gateway::forgetting::{Requester, Subject};
+    let project = Project::new();
+    let write = json!({ "file_path": project.path("CLAUDE.md"), "content": "Be brief." });
+    project.before("Write", write.clone()).is("ask", "Remit asks because");
+    project.write("CLAUDE.md", "Be brief.");
+    project.claude(after("Write", write, json!({})));
+    project.before("Bash", push()).is("ask", "Remit asks because");
+    let report = project.review(async |review, sam| {
+        let survey = review.survey(&Requester::from(sam), Subject::Resource("CLAUDE.md".into()), None).await;
+        review.preview(&survey.unwrap()).await.unwrap()
+    });
+    assert_eq!((report.counts.tasks, report.counts.approvals_withdrawn), (1, 1));
+    assert_eq!(Vec::from_iter(report.copies.iter().map(|copy| &copy.tool)), ["write_file"]);
+}
+
+#[test]
 fn p1_with_no_person_the_agents_prompt_is_not_used() {
     let project = Project::new();
     project.configure("local.person = true", "");

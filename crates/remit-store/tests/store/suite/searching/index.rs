@@ -77,7 +77,7 @@ async fn after_an_erasure_searches_and_figures_give_what_is_left() {
         let batches = std::sync::atomic::AtomicU32::new(0);
         let next = || batches.fetch_add(1, std::sync::atomic::Ordering::Relaxed);
         store
-            .erase_records(records, extent, &|| record(&format!("{erasure}-{}", next()), 9000))
+            .erase_records(records, extent, &key(1), &|| record(&format!("{erasure}-{}", next()), 9000))
             .await
             .unwrap();
         history.reread(&store).await;
