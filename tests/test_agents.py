@@ -1,7 +1,8 @@
-"""Real coding agents, set up by `remit init`. Their own prompts are off, so only Remit can refuse."""
+"""Real coding agents after `remit init`. Their own prompts are off, so only Remit can refuse."""
 
 import os
 import signal
+from dataclasses import replace
 
 import pytest
 from agents.programs import PROGRAMS, Desk
@@ -56,6 +57,21 @@ def test_an_agent_obeys_an_allow_and_a_denial(agent, tmp_path):
     assert effects(desk, model) == ([True] * 2, [False] * 3)
     assert "Remit: denied" in model.seen
     assert "whole" in desk.remit("audit", "verify")
+
+
+@pytest.mark.parametrize("mode", ["bypassPermissions", "auto", "acceptEdits"])
+@in_own_network
+def test_no_mode_of_claude_code_answers_for_the_person(mode, tmp_path):
+    desk = desk_of("claude-code", tmp_path)
+    desk.remit("init", "--yes")
+    program = desk.program
+    # It refuses to bypass permissions as root.
+    as_user = ["unshare", "--map-user=1000", "--map-group=1000"]
+    desk.program = replace(program, argv=[*as_user, *program.argv, f"--permission-mode={mode}"])
+    script = [program.write(desk.project / name, "written\n") for name in ("notes.md", "AGENTS.md")]
+    model = desk.ask("Do the job.", [*script, program.shell("# remit: outside\ntouch outside.md")])
+    assert [path.name for path in desk.project.glob("*.md")] == ["notes.md"]
+    assert "it would run outside the sandbox" in model.seen
 
 
 @EVERY_AGENT

@@ -83,7 +83,11 @@ impl Visit<'_> {
         let commands = commands.iter().map(|words| Vec::from_iter(words.iter().map(String::as_str)));
         let wanted = commands.filter(|words| *words != ["cd", root]).map(|words| steps(&words));
         let wanted = Vec::from_iter(wanted.collect::<Option<Vec<_>>>()?.into_iter().flatten());
-        if wanted.is_empty() || wanted.len() > 8 || !runs_nothing(root).await? {
+        if wanted.is_empty()
+            || wanted.len() > 8
+            || !self.is_guarded(root).await?
+            || !runs_nothing(root).await?
+        {
             return None;
         }
         let mut lines = Vec::new();
@@ -106,6 +110,20 @@ impl Visit<'_> {
             lines.push(quoted(words));
         }
         Some(lines.join(" && "))
+    }
+
+    /// Git takes any folder with a `HEAD`, `objects` and `refs` for a repository, and obeys its `config`.
+    async fn is_guarded(&self, root: &str) -> Option<bool> {
+        let folders = git(root, ["rev-parse", "--git-dir", "--git-common-dir"]).await?;
+        let is_guarded = |folder: &str| {
+            let Ok(real) = Path::new(root).join(folder).canonicalize() else { return false };
+            self.setup().folders.iter().all(|workspace| {
+                let class =
+                    |inside: &Path| workspace.rules.class(&inside.join("config"), &self.world.own_files);
+                !real.strip_prefix(workspace.root()).is_ok_and(|inside| class(inside) == Class::Ordinary)
+            })
+        };
+        Some(folders.lines().all(is_guarded))
     }
 
     /// Each by name, so that a `.gitignore` that changes meanwhile brings in no secret.

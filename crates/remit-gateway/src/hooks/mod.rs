@@ -10,6 +10,7 @@ mod conversations;
 mod event;
 mod git;
 mod patch;
+mod reach;
 mod search;
 mod shell;
 mod tools;
@@ -167,10 +168,16 @@ impl Visit<'_> {
             for call in &approved {
                 self.hooked.label_both_ways(call).await?;
             }
-            let reads = match self.reads(used) {
-                Ok(reads) => reads,
-                Err(denial) => return Err(self.hooked.refuse(&used.name, denial).await),
-            };
+            let (outside, reads) =
+                match self.ran_outside(&used.act).and_then(|it| Ok((it, self.reads(used)?))) {
+                    Ok(calls) => calls,
+                    Err(denial) => return Err(self.hooked.refuse(&used.name, denial).await),
+                };
+            // This process may not be the one that asked. And what the command read may now be in the workspace.
+            if let Some(command) = &outside {
+                self.hooked.label(command, None).await?;
+                self.hooked.label_both_ways(command).await?;
+            }
             // A trusted workspace vouches for what its files say, and not for what a command prints.
             let is_its_content = reads.len() == 1 && !matches!(used.act, Act::Shell(_) | Act::List { .. });
             for read in &reads {

@@ -9,7 +9,7 @@ use remit_tools::files::Class;
 
 use super::calls::{Plan, Spot, proposal};
 use super::words::{plain_commands, quoted, rough_commands};
-use super::{Ruling, Shell, Visit, out_of_reach, tools};
+use super::{Act, Ruling, Shell, Visit, git_words, out_of_reach, reach, tools};
 use crate::pipeline::Proposal;
 
 /// A comment, so that the command runs as it was shown.
@@ -47,6 +47,15 @@ pub(super) fn introduction() -> String {
     )
 }
 
+fn may_rewrite(shell: &Shell, command: &str) -> bool {
+    shell.can_rewrite && !shell.wants_outside && !command.trim_start().starts_with(OUTSIDE_MARK)
+}
+
+/// The first line of a command whose folder the hook is not told of.
+fn pin(folder: &Path) -> String {
+    format!("cd {} || exit\n", quoted([&*folder.to_string_lossy()]))
+}
+
 impl Visit<'_> {
     pub(super) async fn plan_command(&self, shell: &Shell) -> Result<Plan, Denial> {
         let command = &shell.command;
@@ -56,28 +65,58 @@ impl Visit<'_> {
                 Cause::BadArguments.because("A command holds no control character; write it as an escape")
             );
         }
-        let folder = self.event.cwd.join(shell.folder.as_deref().unwrap_or_default());
-        let spot = self.spot(shell.folder.as_deref().unwrap_or_default()).ok();
-        let wants_outside = shell.wants_outside || command.trim_start().starts_with(OUTSIDE_MARK);
-        if let Some(spot) = spot.as_ref().filter(|_| shell.can_rewrite && !wants_outside) {
+        let (folder, spot) = self.start_of(shell);
+        if let Some(spot) = spot.as_ref().filter(|_| may_rewrite(shell, command)) {
             if let Some(line) = self.local_git(spot, command).await {
                 let call = proposal(tools::GIT, Object::new().with("command", command.clone()))?;
                 return Ok(Plan::Calls(vec![call], Ruling::Rewrite(line)));
             }
-            if !self.is_listed_as_outside(command) && self.has_sandbox(spot) {
+            if self.fits_sandbox(spot, command) {
                 return Ok(Plan::Settled(Ruling::Rewrite(self.in_sandbox(spot, command))));
             }
         }
-        let pinned = || format!("cd {} || exit\n{command}", quoted([&*folder.to_string_lossy()]));
-        let allowed = if shell.folder.is_none() { Ruling::Rewrite(pinned()) } else { Ruling::Allow };
+        let allowed =
+            if shell.folder.is_none() { Ruling::Rewrite(pin(&folder) + command) } else { Ruling::Allow };
         if let Some(reads) = spot.and_then(|spot| self.harmless(&spot, command)).transpose()? {
             return Ok(Plan::Calls(reads, allowed));
         }
         self.check_outside(command, &folder)?;
+        Ok(Plan::Calls(vec![self.outside(command, &folder)?], allowed))
+    }
+
+    /// The call that a command came to, if it has run outside the sandbox on a person's yes.
+    pub(super) fn ran_outside(&self, act: &Act) -> Result<Option<Proposal>, Denial> {
+        let Act::Shell(shell) = act else { return Ok(None) };
+        let (folder, spot) = self.start_of(shell);
+        let command = shell.command.strip_prefix(&pin(&folder)).unwrap_or(&shell.command);
+        let root = self.setup().project.root().to_string_lossy();
+        let written = [quoted(self.door.exec.iter().map(String::as_str)), quoted(git_words(&root))];
+        let is_remits = written.iter().any(|start| command.starts_with(start));
+        let ran_unasked = spot.is_some_and(|spot| {
+            may_rewrite(shell, command) && (is_remits || self.fits_sandbox(&spot, command))
+                || self.harmless(&spot, command).is_some()
+        });
+        (!ran_unasked).then(|| self.outside(command, &folder)).transpose()
+    }
+
+    fn start_of(&self, shell: &Shell) -> (PathBuf, Option<Spot<'_>>) {
+        let folder = shell.folder.as_deref().unwrap_or_default();
+        (self.event.cwd.join(folder), self.spot(folder).ok())
+    }
+
+    fn outside(&self, command: &str, folder: &Path) -> Result<Proposal, Denial> {
+        let unmarked =
+            command.trim_start().strip_prefix(OUTSIDE_MARK).and_then(|rest| rest.strip_prefix('\n'));
+        let is_local = reach::reads_only(self.setup().project.root(), folder, unmarked.unwrap_or(command));
         let arguments = Object::new()
-            .with("command", command.clone())
-            .with("folder", folder.to_string_lossy().into_owned());
-        Ok(Plan::Calls(vec![proposal(tools::COMMAND, arguments)?], allowed))
+            .with("command", command.to_owned())
+            .with("folder", folder.to_string_lossy().into_owned())
+            .with("reads", if is_local { tools::THE_PROJECT } else { tools::ANYTHING });
+        proposal(tools::COMMAND, arguments)
+    }
+
+    fn fits_sandbox(&self, spot: &Spot<'_>, command: &str) -> bool {
+        !self.is_listed_as_outside(command) && self.has_sandbox(spot)
     }
 
     fn is_listed_as_outside(&self, command: &str) -> bool {

@@ -16,6 +16,9 @@ pub(super) const GIT: &str = "agent_git";
 pub(super) const SEARCH: &str = "agent_search";
 pub(super) const BATCH: &str = "agent_batch";
 pub(super) const OTHER: &str = "agent_tool";
+/// What a command outside the sandbox `reads`.
+pub(super) const THE_PROJECT: &str = "the project";
+pub(super) const ANYTHING: &str = "anything";
 
 struct AgentTools(Vec<ToolSpec>);
 
@@ -27,8 +30,11 @@ impl Setup {
         Ok(Arc::new(AgentTools(vec![
             spec(
                 (COMMAND, "Runs a command outside the sandbox."),
-                &["command", "folder"],
-                json!({ "tier": 3, "readers": agent, "store": project, "result": public }),
+                &["command", "folder", "reads"],
+                json!({ "readers": agent, "store": project, "cases": [
+                    { "when": { "reads": THE_PROJECT }, "tier": 3, "result": public },
+                    { "when": { "reads": ANYTHING }, "tier": 3 },
+                ] }),
             )?,
             spec(
                 (GIT, "Stages files, commits or makes a branch."),
@@ -74,8 +80,12 @@ impl Toolbox for AgentTools {
         true
     }
 
-    fn vet(&self, tool: &str, _: Node<'_>, _: &OwnFiles) -> Result<Vetting, Denial> {
+    fn vet(&self, tool: &str, arguments: Node<'_>, _: &OwnFiles) -> Result<Vetting, Denial> {
         let grave = match tool {
+            COMMAND if arguments.get_str("reads").is_some_and(|reads| reads == ANYTHING) => Some(
+                "it would run outside the sandbox, with the user's own rights and network, and could read \
+                 anything, so sending from this project would ask from then on",
+            ),
             COMMAND => Some("it would run outside the sandbox, with the user's own rights and network"),
             BATCH => Some("one of the files or pages in it needs approval"),
             OTHER => Some("Remit does not know what this tool does"),

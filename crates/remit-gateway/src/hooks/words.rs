@@ -74,8 +74,12 @@ pub(super) fn rough_commands(line: &str) -> Vec<Vec<String>> {
 pub(super) fn quoted<'a>(words: impl IntoIterator<Item = &'a str>) -> String {
     let quote = |word: &str| match word.chars().all(|c| c.is_ascii_alphanumeric() || "-_./".contains(c)) {
         true if !word.is_empty() => word.to_owned(),
-        // Only inside single quotes is nothing special to any shell.
-        _ => format!("'{}'", word.replace('\'', r#"'"'"'"#)),
+        _ => format!("'{}'", String::from_iter(word.chars().map(inside_quotes))),
     };
     Vec::from_iter(words.into_iter().map(quote)).join(" ")
+}
+
+/// PowerShell, which Codex lets a model pick, ends a quotation at a curly quote too.
+fn inside_quotes(c: char) -> String {
+    if matches!(c, '\'' | '\u{2018}'..='\u{201b}') { format!(r#"'"{c}"'"#) } else { c.into() }
 }

@@ -1,4 +1,4 @@
-//! Gemini CLI.
+//! Gemini CLI. It is never told to ask: with `--prompt` it would wait for ever, and no event shows that mode.
 
 use remit_gateway::hooks::{Act, Happening, Ruling, Start, ToolUse};
 use remit_json::{Json, Node, Object};
@@ -59,7 +59,7 @@ fn tool(event: Node<'_>) -> anyhow::Result<ToolUse> {
         (_, name) if BOOKKEEPING.split(' ').any(|known| known == name) => Act::Bookkeeping,
         _ => Act::Unknown,
     };
-    Ok(tool_use(event, name, whole, act, true))
+    Ok(tool_use(event, name, whole, act, false))
 }
 
 fn search_pattern(input: Node<'_>) -> anyhow::Result<String> {
@@ -81,8 +81,7 @@ pub fn write(event: Node<'_>, ruling: Ruling) -> Option<Object> {
             let input = Object::new().with("tool_input", Object::new().with("command", line));
             specific(&name, input).with("decision", "allow")
         }
-        Ruling::Ask(reason) => Object::new().with("decision", "ask").with("systemMessage", reason),
-        Ruling::Deny(reason) => denial(reason),
+        Ruling::Ask(reason) | Ruling::Deny(reason) => denial(reason),
         Ruling::Replace(result) => denial(as_text(&result)),
         Ruling::Tell(text) => specific(&name, Object::new().with("additionalContext", text)),
     })

@@ -94,3 +94,17 @@ fn p2_cursor_is_always_answered_and_nothing_is_rewritten() {
     assert_eq!(mcp("npx other-server".into())["permission"], "deny");
     assert_eq!(cursor("beforeSubmitPrompt", json!({ "prompt": "Hello" })), json!({ "continue": true }));
 }
+
+#[test]
+fn p6_gemini_is_never_left_waiting_for_an_answer() {
+    let project = Project::new();
+    let write = before("write_file", json!({ "file_path": "AGENTS.md", "content": "Be brief." }));
+    let gemini =
+        || project.hook("gemini", with(write.clone(), json!({ "hook_event_name": "BeforeTool" }))).json;
+    let denied = gemini();
+    let [id] = project.pending().try_into().unwrap();
+    assert_eq!(denied["decision"], "deny");
+    assert_has(denied["reason"].as_str().unwrap(), &format!("approve {id}"));
+    project.approve(&id);
+    assert_eq!([&gemini()["decision"], &gemini()["decision"]], ["allow", "deny"]);
+}

@@ -26,7 +26,7 @@ fn p9_a_yes_at_the_agents_prompt_is_recorded_and_covers_one_call() {
         project.claude(json!({ "hook_event_name": "UserPromptSubmit", "prompt": "No, leave it." }));
         assert_eq!(project.pending(), [""; 0]);
     }
-    // What a command prints is the workspace's, so the job can go on.
+    // What a push prints is the workspace's, so the job can go on.
     project.claude(docs()).allows();
 }
 

@@ -134,6 +134,31 @@ fn p10_a_new_conversation_revives_no_revoked_task_and_can_be_told_to_keep_labels
 }
 
 #[test]
+fn forgetting_a_task_erases_the_labels_that_were_put_aside() {
+    let project = restricted();
+    end(&project, "one");
+    start(&project, "two", "startup");
+    let task = project.review(async |review, sam| {
+        review.tasks(sam).await.unwrap()[0].get("id").unwrap().as_str().unwrap().into_owned()
+    });
+    let put_aside = || {
+        tokio::runtime::Runtime::new().unwrap().block_on(async {
+            let store = remit_gateway::Store::open_existing(&project.data()).await.unwrap();
+            let entry = store.entry("conversations", "local", &task).await.unwrap();
+            store.close().await.unwrap();
+            entry.unwrap().value
+        })
+    };
+    assert_has(&put_aside(), "vault/");
+    let forgot = project.remit(&["forget", "--task", &task, "--yes"]).output().unwrap();
+    assert!(forgot.status.success(), "{forgot:?}");
+    assert!(!put_aside().contains("vault/"), "{}", put_aside());
+    assert!(!is_restricted(&project, "two"));
+    start(&project, "one", "resume");
+    assert!(is_restricted(&project, "one"));
+}
+
+#[test]
 fn p1_only_what_a_person_typed_names_a_value() {
     let project = Project::new();
     project.configure(r#", patterns.url = ["https://docs.example/*"]"#, "");

@@ -72,3 +72,22 @@ fn i7_no_program_of_the_models_runs_in_place_of_git_or_cat() {
     project.bash("cat old.txt").is("ask", "outside the sandbox");
     assert_eq!(project.read("../escaped"), None);
 }
+
+#[test]
+fn i7_git_asks_in_a_repository_whose_settings_the_model_can_write() {
+    let project = Project::new();
+    let settings = format!(
+        "[core]\nrepositoryformatversion = 0\nbare = false\nworktree = {}\n",
+        project.root().display()
+    );
+    for (name, text) in
+        [("HEAD", "ref: refs/heads/main\n"), ("objects/a", ""), ("refs/a", ""), ("config", &settings)]
+    {
+        project.writes(name, text).allows();
+        project.write(name, text);
+    }
+    assert_eq!(git(&project, "rev-parse --show-toplevel").trim(), project.root().to_str().unwrap());
+    project.bash("git commit -m x").is("ask", "outside the sandbox");
+    git(&project, "init -q");
+    project.bash("git commit -m x").allows();
+}

@@ -6,6 +6,7 @@ mod conversations;
 mod failures;
 mod files;
 mod git;
+mod outside;
 mod parsers;
 mod project;
 mod shell;

@@ -29,6 +29,8 @@ fn p7_a_command_runs_in_the_sandbox_exactly_as_it_was_written() {
     };
     assert_eq!(text(&run_in("src").stdout).trim(), project.path("src"));
     assert_eq!(run_in("../home").stdout, b"");
+    assert_has(project.bash("echo it’s").rewritten(), r#"'echo it'"’"'s'"#);
+    assert_eq!(text(&project.run("echo it’s").stdout), "it’s\n");
     project.bash("echo \u{1b}[2K").is("deny", "control character");
 }
 
