@@ -269,6 +269,32 @@ def test_p9_a_denial_is_followed_from_the_overview_to_its_source(desk, browser):
     assert "Exposed to untrusted text" in browser("page.textContent", ".flow .good")
 
 
+def test_p3_a_shared_file_does_not_tell_a_task_who_another_tenants_customers_are(desk, browser):
+    writer = desk.open(tenant="globex", request="Sum up ticket B1 in notes.txt.")
+    desk.call(writer, "get_ticket", id="B1")
+    assert desk.call(writer, "write_file", path="notes.txt", content="Done.")["outcome"] == "done"
+    inbox = sign_in(browser, desk.link())
+    for tenant in ["globex", "acme"]:
+        reader = desk.open(user="kim", tenant=tenant)
+        assert "Done." in desk.call(reader, "read_file", path="notes.txt")["text"]
+        browser("page.goto", f"{inbox}task?id={reader['id']}")
+        labels = browser("page.textContent", "main")
+        assert "Restricted to" in labels
+        assert ("nemo@b.example" in labels) == (tenant == "globex")
+
+
+def test_undo_is_offered_for_a_change_to_a_file_and_not_for_one_to_a_database(desk, browser):
+    task = desk.open()
+    desk.call(task, "write_file", path="notes.txt", content="Done.")
+    desk.answer(desk.hold(task, "Hello."), "approve")
+    inbox = sign_in(browser, desk.link())
+    for tool, change in [("write_file", "Done."), ("send", "rows changed: 1")]:
+        browser("page.goto", f"{inbox}records?outcome=changed&action={tool}")
+        browser.follow(".rows a")
+        assert change in browser.text()
+        assert ("remit undo" in browser.text()) == (tool == "write_file")
+
+
 def test_p6_a_batch_is_answered_with_no_script(desk, browser):
     task = desk.open()
     held = [desk.hold(task, body) for body in ["One.", "Two.", "Three."]]

@@ -154,10 +154,10 @@ impl Labels {
     }
 
     /// The same labels, with nothing left that the user may disclose.
-    pub(crate) fn hardened(&self, without: Option<&Reader>) -> Self {
+    pub(crate) fn hardened(&self, stays: fn(&Reader) -> bool) -> Self {
         let mut hardened = Self { exposed: self.exposed.clone(), clauses: Vec::new() };
         for mut clause in self.clauses.iter().map(|clause| clause.hardened(false)) {
-            clause.audience.retain(|reader| Some(reader) != without);
+            clause.audience.retain(stays);
             hardened.restrict(clause);
         }
         hardened

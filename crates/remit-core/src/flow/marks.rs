@@ -115,12 +115,13 @@ impl Mark {
     }
 
     /// What was one user's to disclose is not another's, and one tenant's members are not another's.
+    /// Nor may another tenant learn from a task's labels who its people are.
     pub(crate) fn as_read_by(&self, reader: &Principal) -> Labels {
         match (self.tenant.as_deref() == Some(reader.tenant()), self.writer.as_deref() == Some(reader.user()))
         {
             (true, true) => self.labels.clone(),
-            (true, false) => self.labels.hardened(None),
-            (false, _) => self.labels.hardened(Some(&Reader::Tenant)),
+            (true, false) => self.labels.hardened(|_| true),
+            (false, _) => self.labels.hardened(|reader| *reader != Reader::Tenant && !reader.is_individual()),
         }
     }
 }

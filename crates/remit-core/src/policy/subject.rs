@@ -86,8 +86,9 @@ impl Subject {
             .as_ref()
             .map(|at| field(at).ok_or_else(|| undecided("its record has no tenant".into())))
             .transpose()?;
-        if let Some(owner) = tenant.as_deref().filter(|owner| *owner != self.principal.tenant()) {
-            return Err(about(Cause::OtherTenant, &format!("belongs to tenant {owner}")));
+        if tenant.as_deref().is_some_and(|owner| owner != self.principal.tenant()) {
+            // The caller's tenant reads this record, so it must not name the owner.
+            return Err(about(Cause::OtherTenant, "belongs to another tenant"));
         }
         let resource =
             entity(type_name, id, tenant.as_deref(), &described.attributes, record).map_err(undecided)?;

@@ -156,13 +156,9 @@ impl Task {
             Ok(draft(terms)?.into_object().with("from", draft(&issuer)?).with("used", i64::from(used)))
         };
         let grants = held.grants().listed().map(grant).collect::<Result<Vec<_>, Error>>()?;
-        let shown = summary(
-            &self.id,
-            self.principal.user(),
-            self.principal.tenant(),
-            held.state(),
-            self.parent.as_deref(),
-        );
+        // Another process may have forgotten the user since this one read their name.
+        let user = store.task(&self.id).await?.ok_or(Error::NotFound("task"))?.user;
+        let shown = summary(&self.id, &user, self.principal.tenant(), held.state(), self.parent.as_deref());
         let shown = shown.with("grants", grants);
         Ok(describe_labels(shown, held.state().labels()))
     }

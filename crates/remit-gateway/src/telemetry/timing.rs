@@ -111,7 +111,9 @@ impl Timing<'_> {
         tracing::debug!(
             decision = run.record.id,
             task = run.session.task_id(),
-            action = visible(&run.record.action),
+            // Any other action is text that the model wrote, and a log cannot be made to forget it.
+            action =
+                run.world.catalog.get(Surface::Tool, &run.record.action).map(|tool| visible(tool.name())),
             outcome = error().unwrap_or("ok"),
             trace_id = run.trace.map(|context| hex::encode(context.trace)),
             "call"

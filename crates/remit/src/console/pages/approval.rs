@@ -89,7 +89,8 @@ fn question(visit: &Visit, call: &Call) -> Markup {
                     span {
                         b { @if offer.scope == "task" { "Also more like it, in this task" } @else { "Always, for this project" } }
                         " " span.badge.plain { "Cap: " (parts::cap(offer.terms)) }
-                        small { (text::prose(&offer.rule)) }
+                        // Not as prose, which would drop the backticks in a value and so name another.
+                        small { (text::line(&offer.rule)) }
                     }
                 }
             }

@@ -20,12 +20,18 @@ pub async fn show(visit: &Visit) -> Answer {
     let reads =
         Vec::from_iter(reads.iter().filter(|read| records.iter().any(|own| own.reads.contains(&read.id))));
     let own = Filter { id: Some(decision.id.clone()), ..Filter::default() };
+    let erasure = parts::erasure(visit, decision).await;
+    let operation = match &decision.operation {
+        // Retention may have removed it.
+        Some(id) => visit.review.operation(&visit.viewer, id).await.ok(),
+        None => None,
+    };
     let content = html! {
         header.title {
             h1.call { (parts::call(decision)) }
             p { (words::badge(&decision.outcome)) " " (parts::time(decision.at)) }
         }
-        (parts::erasure(decision))
+        @if let Some(erasure) = erasure { (erasure) }
         div.columns.wide {
             div {
                 section.card { h2 { "Why" } (story::detail(decision)) }
@@ -42,7 +48,7 @@ pub async fn show(visit: &Visit) -> Answer {
                         }
                     }
                     @if !reads.is_empty() {
-                        h3 { "The reads that restricted the task" }
+                        h3 { @if decision.outcome == Record::ERASURE { "It is part of" } @else { "The reads that restricted the task" } }
                         ul.advice { @for read in reads { li { (parts::decision_link(read)) } } }
                     }
                 }
@@ -71,8 +77,8 @@ pub async fn show(visit: &Visit) -> Answer {
                     @if let Some(task) = &decision.task {
                         dt { "Task" } dd { a href=(page_of("task", task)) { "Task " (text::short(task)) } }
                     }
-                    @if let Some(operation) = &decision.operation {
-                        dt { "Content" } dd { a href=(page_of("approval", operation)) { "The exact call" } }
+                    @if let Some(operation) = &operation {
+                        dt { "Content" } dd { a href=(page_of("approval", &operation.id)) { "The exact call" } }
                     }
                     (parts::values("Recipient", &decision.destination))
                     (parts::values("Resource", &decision.resource))

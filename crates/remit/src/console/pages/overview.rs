@@ -44,7 +44,7 @@ pub async fn show(visit: &Visit) -> Answer {
         div.columns.even {
             div {
                 (figure("Denials by action and source", denials, from_source))
-                (figure("Cross-tenant attempts", cross_tenant, |row| html! { "For " (text::line(&row.by)) }))
+                (figure("Cross-tenant attempts", cross_tenant, |row| html! { "For " (parts::whose(&row.by, "")) }))
                 (figure("Privileged calls with no request behind them", unrequested, from_source))
                 section #destinations.card {
                     h2 { "First-seen destinations" }
@@ -100,7 +100,7 @@ fn figure(title: &str, figure: &Figure, describe: impl Fn(&FigureRow) -> Markup)
                 @for row in &figure.rows {
                     li {
                         a href=(search_for(&row.search)) {
-                            span { b { (text::line(&row.action)) } small { (describe(row)) } }
+                            span { (parts::action(&row.action)) small { (describe(row)) } }
                             (share(row, figure))
                         }
                         @if row.advice.is_some() || row.by == "tier_3" {

@@ -55,6 +55,9 @@ pub async fn show(visit: &Visit) -> Answer {
             h1 { "Task " (text::short(&task.id)) span.quiet { " for " } (parts::whose(&task.user, &task.tenant)) }
             p { (task.badges()) }
         }
+        @if page.records.iter().any(|record| record.erased.is_some()) {
+            p.notice.plain { "Some of these steps have had their resources and recipients erased." }
+        }
         @if !waiting.is_empty() {
             div.notice.warn.split {
                 p { b { (words::counted(waiting.len(), "call")) } " waiting for a person." }

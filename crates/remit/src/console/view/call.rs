@@ -20,12 +20,14 @@ pub struct Call {
     arguments: Option<Json>,
     /// The decisions in whose results its values first stood.
     reads: Vec<Record>,
+    erasure: Option<Markup>,
 }
 
 impl Call {
     /// `room` is what the page has left for arguments.
     pub async fn load(visit: &Visit, approval: Approval, room: &mut usize) -> Self {
-        let arguments = approval.arguments().filter(|_| approval.record().erased.is_none());
+        let erasure = parts::erasure(visit, approval.record()).await;
+        let arguments = approval.arguments().filter(|_| erasure.is_none());
         let arguments = arguments.filter(|arguments| arguments.raw().len() <= *room);
         *room -= arguments.as_ref().map_or(0, |arguments| arguments.raw().len());
         let origins =
@@ -36,7 +38,7 @@ impl Call {
             let found = visit.review.explanation(&visit.viewer, id).await;
             reads.extend(found.ok().and_then(|found| found.records.into_iter().next()));
         }
-        Self { approval, arguments, reads }
+        Self { approval, arguments, reads, erasure }
     }
 
     pub fn is_whole(&self) -> bool {
@@ -67,15 +69,15 @@ impl Call {
 
     pub fn content(&self) -> Markup {
         html! {
-            @match &self.arguments {
-                Some(arguments) => {
+            @match (&self.arguments, &self.erasure) {
+                (Some(arguments), _) => {
                     @if content::misleads(arguments.node()) {
                         p.notice.warn { "It has invisible or look-alike characters. Each is marked with its code." }
                     }
                     (content::value(arguments.node()))
                 }
-                None if self.approval.record().erased.is_some() => (parts::erasure(self.approval.record())),
-                None => p.notice.warn {
+                (None, Some(erasure)) => (erasure),
+                (None, None) => p.notice.warn {
                     "The content is too large for this page, so it cannot be approved here. "
                     "Open the call by itself, or run " code { "remit approvals show " (self.approval.id) } "."
                 },

@@ -33,10 +33,15 @@ pub fn first_of(values: &[String]) -> Markup {
     }
 }
 
+/// A name that was no tool's is erased with the rest of a call.
+pub fn action(name: &str) -> Markup {
+    html! { b { @if name.is_empty() { "An unnamed call" } @else { (text::line(name)) } } }
+}
+
 /// A call, in a phrase.
 pub fn call(record: &Record) -> Markup {
     html! {
-        b { (text::line(&record.action)) }
+        (action(&record.action))
         @if !record.resource.is_empty() { span.quiet { " on " } (first_of(&record.resource)) }
         @if !record.destination.is_empty() { span.quiet { " to " } (first_of(&record.destination)) }
     }
@@ -61,12 +66,13 @@ pub fn values(name: &str, values: &[String]) -> Markup {
 }
 
 /// Without this, a record that was erased would seem to have had no content.
-pub fn erasure(record: &Record) -> Markup {
-    html! {
-        @if let Some(id) = &record.erased {
-            p.notice.plain { "Its content was erased. " a href=(page_of("decision", id)) { "See the erasure" } }
-        }
-    }
+pub async fn erasure(visit: &Visit, record: &Record) -> Option<Markup> {
+    let id = record.erased.as_ref()?;
+    // Retention spans tenants, so not every viewer may open its record.
+    let opens = visit.review.explanation(&visit.viewer, id).await.is_ok();
+    Some(html! {
+        p.notice.plain { "Its content was erased. " @if opens { a href=(page_of("decision", id)) { "See the erasure" } } }
+    })
 }
 
 pub fn empty(title: &str, more: &str) -> Markup {

@@ -96,7 +96,7 @@ fn row(step: &Step<'_>, labels: &[Label<'_>], all: &[Step<'_>], levels: [usize; 
             }
             foreignObject x=(own_side) y="10" width="39%" height=(ROW - 20) {
                 a.node href=(page_of("decision", &record.id)) {
-                    b { (text::line(&record.action)) }
+                    (parts::action(&record.action))
                     span { (parts::first_of(values)) }
                 }
             }

@@ -59,11 +59,12 @@ pub fn timeline(steps: &[Step<'_>]) -> Markup {
 /// A record's reasons, in full.
 pub fn detail(record: &Record) -> Markup {
     let detail = record.detail.as_deref().unwrap_or_default();
-    if record.outcome == CHANGED && record.erased.is_none() {
+    // A file's change is an object. A database's is a sentence, and cannot be undone.
+    if record.outcome == CHANGED && detail.starts_with('{') {
         let change = Json::parse(detail, Limits::OWN).ok().filter(|_| detail.len() <= MOST_SHOWN_BYTES);
         return html! {
             @for part in ["hunks", "text"].into_iter().filter_map(|key| change.as_ref()?.get(key)) { (content::value(part)) }
-            p { code { "remit undo " (text::line(&record.id)) } " takes it back." }
+            p { "To take it back, try " code { "remit undo " (text::line(&record.id)) } "." }
         };
     }
     let is_coded = record.outcome == "awaiting_approval" || record.reason == "observed";

@@ -46,6 +46,7 @@ pub fn reason(code: &str) -> String {
         "observed" => "It ran only because of observe mode",
         "upstream_answered" => "The server answered",
         "person" => "A person's answer",
+        "file" => "It made a change",
         other => return sentence(&other.replace('_', " ")),
     }
     .into()

@@ -21,10 +21,11 @@ async fn p6_an_answer_counts_only_for_the_call_that_was_shown_and_only_once() {
 #[tokio::test]
 async fn p6_a_standing_grant_shows_its_scope_and_cap_and_can_be_removed() {
     let (site, server) = Site::served().await;
-    let sam = server.open(json!({ "project": "printers" })).await;
+    let sam = server.open(json!({ "project": "prin`t`ers" })).await;
     let (lead, id) = (Person::with_key(&server, APPROVER_KEY).await, held_mail(&server, &sam, "one").await);
     let request = lead.text(&format!("approval?id={id}")).await;
     assert_has(&request, "Cap: 10 calls every 1h");
+    assert_has(&request, "in the project &quot;prin`t`ers&quot;");
     assert_has(&request, "is only &quot;alice@wonderland.example&quot;");
 
     lead.post("answer", &[("verdict", "approve"), ("call", &lead.quotes(&id).await[2])]).await;
@@ -58,25 +59,6 @@ async fn the_picture_shows_an_approved_call_leave_once_and_only_when_it_has_run(
     assert_eq!(drawn().await, [0, 1]);
     server.answer(APPROVER_KEY, &id, "approve").await;
     assert_eq!(drawn().await, [1, 0]);
-}
-
-#[tokio::test]
-async fn what_was_forgotten_is_on_no_page_and_is_said_to_be_erased() {
-    let (site, server) = Site::served().await;
-    let (sam, lead) = (server.agent().await, Person::with_key(&server, APPROVER_KEY).await);
-    let id = held_mail(&server, &sam, "hello").await;
-    let decision = server.approval(&id).await["decision"].as_str().unwrap().to_owned();
-    let own = [format!("approval?id={id}"), format!("decision?id={decision}")];
-    let pages = [&own[..], &[format!("task?id={}", sam.task), "records".into(), "overview".into()]].concat();
-    for page in &pages {
-        assert_has(&lead.text(page).await, "alice@wonderland");
-    }
-    site.remit(&format!("forget --task {} --yes", sam.task)).await.success();
-    for page in &pages {
-        let text = lead.text(page).await;
-        assert!(!text.contains("alice@wonderland"), "{page}");
-        assert_eq!(text.contains("Its content was erased"), own.contains(page), "{page}");
-    }
 }
 
 #[tokio::test]

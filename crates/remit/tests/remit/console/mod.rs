@@ -1,6 +1,7 @@
 //! The console over plain HTTP. `tests/test_console.py` uses it in a browser.
 
 mod answers;
+mod erased;
 mod guards;
 mod provider;
 mod sessions;

@@ -1,6 +1,7 @@
 //! Who gets a session, and what ends it.
 
 use super::*;
+use crate::deployment::site_on_postgres;
 
 #[tokio::test]
 async fn p1_neither_the_agent_nor_the_host_can_sign_in() {
@@ -28,6 +29,31 @@ async fn p10_a_session_holds_on_another_replica_until_sign_out() {
     assert_eq!(there.post("sign-out", &[]).await.status, 303);
     assert!(!here.is_signed_in().await);
     assert_eq!(here.get("task?id=1").await.header("location"), "/console/sign-in?next=task%3Fid%3D1");
+}
+
+#[tokio::test]
+async fn p10_on_postgres_a_session_from_one_replica_opens_every_page_and_answers_on_another() {
+    let (_cluster, site) = site_on_postgres().await;
+    let (server, replica) = (Server::start(&site).await, Server::start(&site).await);
+    let sam = server.agent().await;
+    let id = held_mail(&server, &sam, "hello").await;
+    let here = Person::with_key(&server, APPROVER_KEY).await;
+    let there = Person { origin: replica.url.clone(), ..here.clone() };
+    let own = [format!("task?id={}", sam.task), format!("decision?id={id}"), format!("batch?id={id}")];
+    for page in own.iter().map(String::as_str).chain(["", "overview", "records", "export?format=csv"]) {
+        assert_has(&there.text(page).await, "alice@wonderland");
+    }
+    for page in ["tasks", "rules", "operations", "definitions", "records?user=%00&task=%00&id=%00"] {
+        there.text(page).await;
+    }
+    for page in ["task", "decision", "approval"] {
+        assert_eq!(there.get(&format!("{page}?id=%00")).await.status, 404, "{page}");
+    }
+    let answer = [("verdict", "approve"), ("call", &there.quotes(&id).await[0])];
+    assert_eq!(there.post("answer", &answer).await.status, 303);
+    assert_eq!(site.subjects_mailed(), ["hello"]);
+    assert_eq!(there.post("sign-out", &[]).await.status, 303);
+    assert!(!here.is_signed_in().await);
 }
 
 #[tokio::test]

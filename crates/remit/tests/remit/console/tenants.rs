@@ -58,3 +58,17 @@ async fn i8_only_an_approver_of_all_tenants_accepts_a_definition() {
     assert_eq!(lead.post("accept", &form).await.status, 303);
     assert_has(&site.remit("pins export").await.success(), "Read an invoice.");
 }
+
+#[tokio::test]
+async fn p3_a_cross_tenant_attempt_does_not_name_the_owner() {
+    let (_site, server) = Site::served_with_strangers().await;
+    let hank = server.open(json!({ "user": "hank", "tenant": "globex" })).await;
+    let call = json!({ "tool": "get_ticket", "arguments": ticket("A1") });
+    let (_, denied) = server.api(&hank.token, "/v1/calls", Some(call)).await;
+    let globex = Person::with_key(&server, GLOBEX_APPROVER_KEY).await;
+    let decision = format!("decision?id={}", denied["decision"].as_str().unwrap());
+    for page in [&decision, "export?format=csv", "export?format=jsonl"] {
+        let text = globex.text(page).await;
+        assert!(text.contains("ticket:A1 belongs to") && !text.contains("acme"), "{text}");
+    }
+}

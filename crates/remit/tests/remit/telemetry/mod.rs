@@ -18,6 +18,7 @@ async fn p8_each_json_log_line_is_one_object_whatever_a_caller_sends() {
     let calls = Value::from_iter(lines.into_iter().filter(|line| line["message"] == "call"));
     assert_eq!(column(&calls, "outcome"), ["ok", "denied"]);
     assert_eq!((&calls[0]["action"], &calls[0]["task"]), (&json!("get_ticket"), &json!(agent.task)));
+    assert_eq!(calls[1].get("action"), None, "what the model wrote is not logged");
     assert_has(
         &site.remit(&format!("explain {}", calls[0]["decision"].as_str().unwrap())).await.success(),
         "get_ticket",
