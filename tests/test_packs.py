@@ -188,10 +188,35 @@ def test_i7_the_git_server_shows_no_committed_secret_and_takes_no_option(tmp_pat
         assert outcome(git("create_branch", branch_name="fix/tide")) == "runs"
         assert outcome(git("checkout", branch_name="fix/tide")) == "asks"
         assert outcome(git("add", files=["README.md"])) == "runs"
-        assert outcome(git("commit", message="Raise the tide")) == "runs"
-        assert "Raise the tide" in json.dumps(git("log"))
-    assert project.git("show", "--name-only", "--format=") == "README.md\n"
+        assert "Add settings" in json.dumps(git("log"))
+    assert project.git("diff", "--staged", "--name-only") == "README.md\n"
     assert not (root / "out").exists()
+
+
+@in_own_network
+def test_i7_the_git_server_runs_no_hook_unasked(tmp_path):
+    project = project_in(tmp_path)
+    root, ran = project.root, tmp_path / "ran"
+    project.git("branch", "fix/tide")
+    (root / "test.sh").write_text(f"echo > '{ran}'\n")
+    project.git("add", "test.sh")
+    for name in ["pre-commit", "post-checkout"]:
+        hook = root / ".git/hooks" / name
+        hook.parent.mkdir(exist_ok=True)
+        hook.write_text("#!/bin/sh\n. ./test.sh\n")
+        hook.chmod(0o755)
+    with behind_remit("git", tmp_path) as agent:
+        assert outcome(agent.call("git_commit", repo_path=str(root), message="Test")) == "asks"
+        switched = agent.call("git_checkout", repo_path=str(root), branch_name="fix/tide")
+        assert outcome(switched) == "asks"
+    assert not ran.exists()
+    own = """[upstreams.server.tools.git_commit]
+        tier = 1
+        args.repo_path = { role = "control", kind = "path", guard = "repository" }
+        args.message = { role = "content" }"""
+    with behind_remit("git", tmp_path, own) as agent:
+        assert outcome(agent.call("git_commit", repo_path=str(root), message="Tests")) == "runs"
+    assert ran.exists()
 
 
 @in_own_network

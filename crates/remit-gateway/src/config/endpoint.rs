@@ -45,6 +45,8 @@ enum Transport {
         dir: PathBuf,
         sandbox: Option<Box<Server>>,
     },
+    /// It is optional, and this variable is not set.
+    Lacking(String),
     Library,
     BuiltIn(BuiltIn),
 }
@@ -69,6 +71,11 @@ impl Reach {
         setting: &Setting<'_>,
         reader: &Reader<'_>,
     ) -> Result<Self, Problem> {
+        if let Some(variable) = &written.lacks {
+            let bare = Upstream { library: true, ..Upstream::default() };
+            let transport = Transport::Lacking(variable.clone());
+            return Ok(Self { transport, ..Self::new(&bare, toolboxes, limits, setting, reader)? });
+        }
         let base = setting.base;
         let for_http = [
             ("bearer", written.bearer.is_some()),
@@ -97,7 +104,7 @@ impl Reach {
         let sandbox = sandbox.transpose().map_err(|problem| problem.under(&[&"sandbox"]))?.map(Box::new);
         let transport =
             match (&written.url, written.command.as_deref(), written.library, toolboxes.as_slice()) {
-                (Some(url), None, false, []) => http(url, written, setting)?,
+                (Some(url), None, false, []) => http(&super::address::read(url, setting)?, written, setting)?,
                 (None, Some([program, args @ ..]), false, []) => Transport::Command {
                     program: if program.contains('/') {
                         base.join(program).to_string_lossy().into_owned()
@@ -154,6 +161,11 @@ impl Reach {
                     }
                 }
             }
+            Transport::Lacking(variable) => {
+                let why = format!("the environment variable `{variable}` is not set");
+                let launch: Launch = Arc::new(move || Err(std::io::Error::other(why.clone())));
+                Endpoint::Launched { launch, env: Default::default() }
+            }
             Transport::Library | Transport::BuiltIn(_) => return None,
         };
         let question = |allowed: &Allowed| match allowed {
@@ -188,7 +200,7 @@ fn sandboxed(server: Server, argv: Vec<String>, own: OwnFiles) -> Launch {
     })
 }
 
-fn text(value: &Constant, setting: &Setting<'_>) -> Result<String, Problem> {
+pub(super) fn text(value: &Constant, setting: &Setting<'_>) -> Result<String, Problem> {
     match value {
         Constant::Text(text) => Ok(text.clone()),
         Constant::Secret(secret) => Ok((setting.secret)(secret)?.expose_secret().to_owned()),

@@ -217,8 +217,8 @@ impl Limits {
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub(super) struct Upstream {
-    /// An MCP endpoint over streamable HTTP.
-    pub url: Option<String>,
+    /// An MCP endpoint over streamable HTTP. One with a credential in it can be written as a secret.
+    pub url: Option<Constant>,
     /// With `url`: sent as `Authorization: Bearer`.
     pub bearer: Option<Secret>,
     /// With `url`: sent with every request.
@@ -239,6 +239,12 @@ pub(super) struct Upstream {
     pub dir: Option<PathBuf>,
     /// With `command`: if it is set, the server runs in a sandbox with only what is listed here.
     pub sandbox: Option<remit_tools::sandbox::ServerSandboxConfig>,
+    /// While a `${VAR}` in its `url`, `headers`, `command`, `env` or `dir` is unset or empty, it is unavailable
+    /// and the rest of the file still loads.
+    pub optional: bool,
+    /// That variable.
+    #[serde(skip)]
+    pub lacks: Option<String>,
     /// Its tools are functions in the program that embeds Remit.
     pub library: bool,
     /// The host runs its tools, between a check and a report.

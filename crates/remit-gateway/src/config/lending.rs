@@ -47,7 +47,7 @@ impl Lending {
         let auth = written.auth.as_ref().map(|config| auth(config, written, setting, reader));
         let auth = auth.transpose().map_err(|p| p.under(&[&"auth"]))?;
         let mcp = match &written.url {
-            Some(url) => mcp(url, written, auth.as_ref(), setting, reader)?,
+            Some(url) => mcp(&super::address::read(url, setting)?, written, auth.as_ref(), setting, reader)?,
             None => None,
         };
         let keys = [("list_as", written.list_as.is_some()), ("sessions", written.sessions.is_some())];
@@ -71,7 +71,12 @@ fn auth(
     reader: &Reader<'_>,
 ) -> Result<Auth, Problem> {
     let (url, ca, has_own, headers) = match (&written.url, &written.api) {
-        (Some(url), _) => (url, &written.ca, written.bearer.is_some(), &written.headers),
+        (Some(Constant::Secret(_)), _) => {
+            return Err(
+                Problem::new("`auth` would tell its issuer this secret `url`").fix("remove one of them")
+            );
+        }
+        (Some(Constant::Text(url)), _) => (url, &written.ca, written.bearer.is_some(), &written.headers),
         (None, Some(api)) if !matches!(config, AuthConfig::Login(_)) => {
             (&api.url, &api.ca, api.bearer.is_some() || api.basic.is_some(), &api.headers)
         }

@@ -1,5 +1,6 @@
 //! Loading `remit.toml`, its policy and its lock file.
 
+mod address;
 mod endpoint;
 mod file;
 mod lending;

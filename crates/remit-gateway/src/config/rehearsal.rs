@@ -94,7 +94,8 @@ fn disconnect(file: &mut File, base: &Path, scratch: &Path) -> std::io::Result<(
 }
 
 fn disconnect_upstream(upstream: &mut Upstream, empty_database: &Path) {
-    upstream.url = upstream.url.as_ref().map(|_| NOWHERE.to_owned());
+    upstream.url = upstream.url.as_ref().map(|_| remit_tools::api::Constant::Text(NOWHERE.to_owned()));
+    upstream.lacks = None;
     (upstream.bearer, upstream.auth, upstream.list_as, upstream.sessions) = (None, None, None, None);
     (upstream.ca, upstream.sandbox) = (None, None);
     upstream.headers.clear();

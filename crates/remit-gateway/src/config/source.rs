@@ -1,6 +1,7 @@
 //! The configuration's text: reading it, expanding `${VAR}`, and pointing at its lines.
 
 mod holding;
+mod optional;
 
 use std::fmt;
 use std::path::{Path, PathBuf};
@@ -74,7 +75,10 @@ impl Source {
     }
 
     pub(super) fn parse(&self, environment: Environment<'_>) -> Result<File, ConfigError> {
-        let mut file = self.parse_keys(|_| true, environment)?;
+        let mut table = DeTable::parse(&self.text).map_err(|error| self.toml_error(&error))?;
+        let mut lacking = optional::set_aside(table.get_mut(), environment);
+        let mut file: File = self.expanded(table, |_| true, environment)?;
+        file.upstreams.iter_mut().for_each(|(name, upstream)| upstream.lacks = lacking.remove(name));
         super::upstreams::add_packs(&mut file).map_err(|problem| self.locate(problem))?;
         Ok(file)
     }
@@ -90,7 +94,16 @@ impl Source {
         wanted: fn(&str) -> bool,
         environment: Environment<'_>,
     ) -> Result<T, ConfigError> {
-        let mut table = DeTable::parse(&self.text).map_err(|error| self.toml_error(&error))?;
+        let table = DeTable::parse(&self.text).map_err(|error| self.toml_error(&error))?;
+        self.expanded(table, wanted, environment)
+    }
+
+    fn expanded<T: DeserializeOwned>(
+        &self,
+        mut table: Spanned<DeTable<'_>>,
+        wanted: fn(&str) -> bool,
+        environment: Environment<'_>,
+    ) -> Result<T, ConfigError> {
         table
             .get_mut()
             .iter_mut()

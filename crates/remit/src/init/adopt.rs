@@ -16,7 +16,7 @@ use super::places::{Places, Scope};
 use super::profile::{Profile, edited};
 use super::secrets::Vault;
 use super::server::{Reach, Server};
-use super::variables::{Dialect, PROJECT};
+use super::variables::Dialect;
 use super::{Consent, block, names, report};
 use crate::commands::show;
 
@@ -209,7 +209,7 @@ impl<'a> Adopter<'a> {
             });
             let pack = match &server.reach {
                 Reach::Program { words, .. } => packs::recognise_command(words),
-                Reach::Address { url, .. } => packs::recognise_url(&url.now),
+                Reach::Address { address, .. } => packs::recognise_url(address),
             };
             candidates.push(Candidate { name, block, identity, pack });
         }
@@ -217,17 +217,12 @@ impl<'a> Adopter<'a> {
     }
 
     async fn try_out(&self, profile: &Profile, candidate: &Candidate) -> Result<Vec<Definition>> {
-        // Started in a cloned folder, `npx` would take its package from wherever that folder's settings say.
-        let command = candidate.identity.get("command").map(Value::to_string).unwrap_or_default();
-        let needs_project = command.contains(PROJECT) || command.contains("\".");
-        let folder = self.places.project.as_ref().filter(|_| needs_project).unwrap_or(&self.places.home);
-        let config =
-            profile.load_in(folder, &format!("policy = \"\"\n{}", candidate.block), "", &self.vault)?;
+        let config = profile.load(&format!("policy = \"\"\n{}", candidate.block), "", &self.vault)?;
         show(&format!("Asking `{}` for its tools…", candidate.name))?;
         let data = tempfile::tempdir_in(self.scratch)?;
         let definitions = config.discover(&candidate.name, data.path()).await.map_err(|why| match why.contains("HTTP 401") {
             true => anyhow!("it wants a login; add it to remit.toml with `auth.login = {{}}`, run `remit login`, and run this again"),
-            false => anyhow!("it did not start; put that right, and run this again: {why}"),
+            false => anyhow!("it did not start, outside the project and with few variables; put that right, and run this again: {why}"),
         })?;
         ensure!(!definitions.is_empty(), "it offers no tools or prompts");
         Ok(definitions)

@@ -10,7 +10,7 @@ use toml_edit::{Formatted, Item, Key};
 use super::document::{parse_toml, to_toml};
 use super::places::text;
 use super::server::Server;
-use super::variables::{PROJECT, escaped};
+use super::variables::{PROJECT, escaped, named_in};
 
 pub fn quoted(text: &str) -> String {
     to_toml(&json!(escaped(text))).to_string()
@@ -42,15 +42,21 @@ pub fn write(
     let mut lines =
         vec![format!("\n# From {}.", origin.replace(char::is_control, " ")), format!("[upstreams.{name}]")];
     for (key, value) in table.as_object().into_iter().flatten() {
-        match value.as_object().filter(|_| key != "bearer") {
+        match value.as_object().filter(|_| is_list_of_settings(key)) {
             Some(members) => lines.extend(
                 members.iter().map(|(name, one)| format!("{key}.{} = {}", Key::new(name), to_toml(one))),
             ),
             None => lines.push(format!("{key} = {}", to_toml(value))),
         }
     }
+    let has_variable = named_in(&table.to_string()).any(|variable| variable != PROJECT);
+    lines.extend(has_variable.then(|| "optional = true".to_owned()));
     lines.extend(server.timeout.map(|limit| format!("timeout = \"{limit}ms\"")));
     lines.join("\n") + "\n" + &secrets
+}
+
+fn is_list_of_settings(key: &str) -> bool {
+    matches!(key, "env" | "headers")
 }
 
 /// An upstream of the user's configuration, as it is to be in a project's.
@@ -106,7 +112,7 @@ pub fn identity(config: &Value, name: &str, secret_in: impl Fn(&Path) -> Option<
     };
     let member = |key: &str| {
         let value = config.get("upstreams")?.get(name)?.get(key)?;
-        let settings = value.as_object().filter(|_| key != "bearer");
+        let settings = value.as_object().filter(|_| is_list_of_settings(key));
         let all_opened =
             settings.map(|all| all.iter().map(|(name, one)| (name.clone(), opened(one))).collect());
         Some((key.to_owned(), all_opened.unwrap_or_else(|| opened(value))))

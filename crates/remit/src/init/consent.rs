@@ -8,6 +8,7 @@ use remit_gateway::visible;
 
 use super::listing::Listing;
 use super::report::masked_address;
+use super::secrets::Setting;
 use super::server::{Reach, Server};
 use crate::commands::show;
 use crate::commands::terminal::{ask, confirm};
@@ -51,8 +52,9 @@ impl Consent {
         }
         let (what, settings) = match &server.reach {
             Reach::Program { command, env, .. } => (format!("runs {command:?}"), env),
-            Reach::Address { url, headers, .. } => {
-                (format!("is at {}", masked_address(&url.written)), headers)
+            Reach::Address { address, url, headers, .. } => {
+                let written = if let Setting::Text(text) = url { text } else { address };
+                (format!("is at {}", masked_address(written)), headers)
             }
         };
         show(&visible(&format!("{} names the server \"{name}\", which {what}.", listing.shown)))?;

@@ -18,7 +18,7 @@ use super::listing::{Listing, Settings};
 use super::places::{Places, Scope, text};
 use super::profile::Profile;
 use super::secrets::Vault;
-use super::{Consent, block, disk, report, standing, wiring};
+use super::{Consent, block, disk, own_code, report, standing, wiring};
 
 #[derive(Default)]
 pub struct Plan {
@@ -59,6 +59,7 @@ impl Plan {
             let mut profile =
                 Profile::open(places, Scope::Project, || standing::project_start(places, root))?;
             found.extend(adopter.fill(&mut profile, listings, profiles.first()).await?);
+            adopter.notes.extend(own_code::protect(&mut profile, root, &adopter.vault)?);
             let remote = Repository::around(root).and_then(|repository| repository.remote());
             adopter.notes.extend(standing::suggest(&mut profile, root, remote.as_deref(), &adopter.vault)?);
             profiles.push(profile);

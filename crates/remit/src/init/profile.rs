@@ -1,6 +1,6 @@
 //! One `remit.toml` with its policy and lock file, as they are to be. Text is only ever added to it.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow};
 use remit_core::{Definition, Surface};
@@ -99,10 +99,6 @@ impl Profile {
 
     /// Loads a text as if it were this file, and as if the secrets were written.
     pub fn load(&self, config: &str, policy: &str, vault: &Vault) -> Result<Config> {
-        self.load_in(&self.folder_of_agent, config, policy, vault)
-    }
-
-    pub fn load_in(&self, folder: &Path, config: &str, policy: &str, vault: &Vault) -> Result<Config> {
         let variable = |position: usize| format!("REMIT_INIT_{position}");
         let config = vault.pending().enumerate().fold(config.to_owned(), |config, (position, (path, ..))| {
             config.replace(&block::file_line(path), &format!("env = \"{}\"", variable(position)))
@@ -110,7 +106,9 @@ impl Profile {
         let environment = |name: &str| {
             let pending = vault.pending().enumerate().find(|(position, _)| variable(*position) == name);
             let pending = pending.map(|(_, (.., value))| value.to_owned());
-            pending.or_else(|| (name == PROJECT).then(|| text(folder))).or_else(|| std::env::var(name).ok())
+            pending
+                .or_else(|| (name == PROJECT).then(|| text(&self.folder_of_agent)))
+                .or_else(|| std::env::var(name).ok())
         };
         Ok(Config::proposed(&self.path, &config, policy, self.lock.clone(), &environment)?)
     }

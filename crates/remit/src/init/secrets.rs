@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
+use remit_gateway::Config;
 use remit_scrub::{Masking, Scrubber, setting};
+use serde_json::Value;
 
 use super::places::Scope;
 use super::variables::{Expanded, escaped};
@@ -47,8 +49,18 @@ fn is_secret(name: &str, value: &Expanded) -> bool {
         setting::is_named_secret(name, text)
             || setting::is_opaque_secret(name, text)
             || text.contains("Bearer ")
+            || (name.to_ascii_lowercase().ends_with("pwd") && !text.starts_with('/'))
     };
-    value.has_input || has_known || (is_literal && is_likely())
+    let in_url = Config::secrets_in_url(&value.now).iter().any(|part| text.contains(part));
+    let in_json = serde_json::from_str::<Value>(text).is_ok_and(|json| has_secret_member(&json));
+    value.has_input || has_known || in_url || in_json || (is_literal && is_likely())
+}
+
+fn has_secret_member(json: &Value) -> bool {
+    json.as_object().into_iter().flatten().any(|(name, member)| match member.as_str() {
+        Some(text) => is_secret(name, &Expanded { written: text.to_owned(), ..Expanded::literal(text) }),
+        None => has_secret_member(member),
+    })
 }
 
 /// The command for `remit.toml`. No handle can stand in an argument, so a secret there goes into the

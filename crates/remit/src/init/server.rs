@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 
 use super::clients::Client;
 use super::document::texts;
+use super::folder::Folder;
 use super::secrets::{self, Setting};
 use super::variables::{Dialect, Expanded};
 
@@ -28,7 +29,9 @@ pub enum Reach {
         env: BTreeMap<String, Setting>,
     },
     Address {
-        url: Expanded,
+        /// As the agent would reach it.
+        address: String,
+        url: Setting,
         bearer: Option<Setting>,
         headers: BTreeMap<String, Setting>,
     },
@@ -70,11 +73,11 @@ impl Server {
             Reach::Program { command, dir, env, .. } => {
                 (json!({ "command": command, "dir": dir }), "env", env)
             }
-            Reach::Address { url, bearer: None, headers } => {
-                (json!({ "url": url.written }), "headers", headers)
+            Reach::Address { url, bearer: None, headers, .. } => {
+                (json!({ "url": write("url", url) }), "headers", headers)
             }
-            Reach::Address { url, bearer: Some(token), headers } => {
-                (json!({ "url": url.written, "bearer": write("bearer", token) }), "headers", headers)
+            Reach::Address { url, bearer: Some(token), headers, .. } => {
+                (json!({ "url": write("url", url), "bearer": write("bearer", token) }), "headers", headers)
             }
         };
         if let Some(table) = table.as_object_mut().filter(|_| !settings.is_empty()) {
@@ -105,18 +108,11 @@ fn program(entry: &Value, command: &str, dialect: &Dialect<'_>) -> Result<Reach>
     let is_remit = words.first().is_some_and(|first| Path::new(&first.now).ends_with("remit"));
     ensure!(!is_remit, "it is a Remit gateway already");
 
-    let from = |base: Expanded, path: Expanded| match path.now.strip_prefix("~/") {
-        Some(inside) => Expanded::literal(&super::places::text(&dialect.places.home.join(inside))),
-        None if path.now.starts_with('/') => path,
-        None => base.then(&Expanded::literal("/")).then(&path),
-    };
     let cwd = entry.get("cwd").and_then(Value::as_str).map(|cwd| dialect.expand(cwd)).transpose()?;
-    let dir = cwd.map_or_else(|| dialect.folder(), |cwd| from(dialect.folder(), cwd));
-    if let Some(program) = words.first_mut().filter(|program| program.now.contains('/')) {
-        *program = from(dir.clone(), program.clone());
-    }
+    let folder = Folder::new(dialect, cwd);
+    let words = folder.command(words);
 
-    let mut env = settings(entry.get("env"), dialect)?;
+    let mut env = settings(entry.get("env"), dialect, |value| folder.value(value))?;
     // Codex hands on those of these that are set.
     for name in texts(entry.get("env_vars")) {
         env.extend(dialect.variable(name).ok().map(|value| (name.to_owned(), Setting::Text(value.written))));
@@ -125,7 +121,7 @@ fn program(entry: &Value, command: &str, dialect: &Dialect<'_>) -> Result<Reach>
     Ok(Reach::Program {
         words: words.into_iter().map(|word| word.now).collect(),
         command,
-        dir: dir.written,
+        dir: folder.start(),
         env,
     })
 }
@@ -144,7 +140,7 @@ fn address(entry: &Value, url: Expanded, dialect: &Dialect<'_>) -> Result<Reach>
         "its address has a user name in it; use a header"
     );
 
-    let mut headers = settings(entry.get("headers").or(entry.get("http_headers")), dialect)?;
+    let mut headers = settings(entry.get("headers").or(entry.get("http_headers")), dialect, |value| value)?;
     for (header, name) in members(entry.get("env_http_headers")) {
         let value = dialect.variable(&as_text(name)?).ok();
         headers.extend(value.map(|value| (header.clone(), Setting::Text(value.written))));
@@ -162,12 +158,16 @@ fn address(entry: &Value, url: Expanded, dialect: &Dialect<'_>) -> Result<Reach>
         bearer = token.map(|token| Setting::Secret(token.to_owned())).or(bearer.take());
         token.is_none()
     });
-    Ok(Reach::Address { url, bearer, headers })
+    Ok(Reach::Address { address: url.now.clone(), url: Setting::new("url", url)?, bearer, headers })
 }
 
-fn settings(table: Option<&Value>, dialect: &Dialect<'_>) -> Result<BTreeMap<String, Setting>> {
+fn settings(
+    table: Option<&Value>,
+    dialect: &Dialect<'_>,
+    adjust: impl Fn(Expanded) -> Expanded,
+) -> Result<BTreeMap<String, Setting>> {
     let setting = |(name, value): (&String, &Value)| {
-        let setting = Setting::new(name, dialect.expand(&as_text(value)?)?);
+        let setting = Setting::new(name, adjust(dialect.expand(&as_text(value)?)?));
         Ok((name.clone(), setting.with_context(|| format!("{name} cannot be moved"))?))
     };
     members(table).filter(|(_, value)| !value.is_null()).map(setting).collect()

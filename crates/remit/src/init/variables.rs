@@ -116,7 +116,7 @@ impl Dialect<'_> {
         is_name.then(|| (self.environment)(name))?.filter(|value| !value.is_empty())
     }
 
-    /// One that is not set would stop the whole configuration from loading.
+    /// The server cannot be asked for its tools without it.
     pub fn variable(&self, name: &str) -> Result<Expanded> {
         let now =
             self.value(name).with_context(|| format!("{name} is not set; set it, and run this again"))?;

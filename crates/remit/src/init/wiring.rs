@@ -65,11 +65,7 @@ fn entry(places: &Places, listing: &Listing, profile: &Profile) -> Value {
 
 /// Most agents start a server with few of their own variables, unless its entry asks for more.
 fn handed_on(client: Client, profile: &Profile) -> Option<(&'static str, Value)> {
-    let tables = profile.servers().into_iter().filter_map(|(_, mut table)| {
-        table.as_object_mut()?.retain(|key, value| key != "dir" || *value != format!("${{{PROJECT}}}"));
-        Some(table.to_string())
-    });
-    let tables: Vec<_> = tables.collect();
+    let tables: Vec<_> = profile.servers().into_iter().map(|(_, table)| table.to_string()).collect();
     let mut names: BTreeSet<_> = tables.iter().flat_map(|table| named_in(table)).collect();
     let is_editor = matches!(client, Client::Cursor | Client::VsCode);
     let folder = (names.remove(PROJECT) && is_editor).then(|| (PROJECT, "${workspaceFolder}".to_owned()));

@@ -48,7 +48,7 @@ async fn a_configuration_that_does_not_load_is_reported_and_nothing_changes() {
 
 #[tokio::test]
 async fn a_second_project_gets_the_users_servers_and_rules_and_not_the_firsts() {
-    let mut machine = with_notes();
+    let mut machine = with_servers(|machine| json!({ "notes": machine.notes("notes", &["."]) }));
     machine.write(".mcp.json", json!({ "mcpServers": { "first": machine.notes("first", &[]) } }));
     machine.write("~/second/main.rs", "");
     machine.run("init --yes --accept notes.search_notes").await.success();
@@ -62,7 +62,7 @@ async fn a_second_project_gets_the_users_servers_and_rules_and_not_the_firsts() 
     let mut client = machine.start(&entry);
     assert_eq!(client.call("search_notes", json!({})).await.decision("outcome"), None);
     client.leave().await;
-    assert_eq!(machine.logged("notes", "args").pop().unwrap()["dir"], machine.here());
+    assert_eq!(machine.logged("notes", "args").pop().unwrap()["args"], json!([machine.here()]));
 }
 
 #[tokio::test]

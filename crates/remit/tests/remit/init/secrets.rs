@@ -40,7 +40,7 @@ async fn p8_inline_secrets_move_to_private_files_and_still_reach_their_server() 
     );
     client.leave().await;
     let started = machine.logged("notes", "args").pop().unwrap();
-    assert_eq!((&started["args"], &started["dir"]), (&json!(arguments), &json!(machine.here())));
+    assert_eq!((&started["args"], &started["dir"]), (&json!(arguments), &json!("/")));
     let got = ["NOTES_TOKEN", "NOTES_MODE", "NOTES_PORT"].map(|name| started["env"][name].as_str().unwrap());
     assert_eq!(got, [TOKEN, "fast", "80"]);
 }
@@ -49,19 +49,22 @@ async fn p8_inline_secrets_move_to_private_files_and_still_reach_their_server() 
 async fn p8_a_remote_servers_header_becomes_a_handle_and_its_address_is_not_shown_whole() {
     let journal = tempfile::tempdir().unwrap();
     let socket = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
-    let url = format!("http://{}/mcp?key=in-the-address", socket.local_addr().unwrap());
+    let url = format!("http://{}/mcp?team=unmarked&key=in-th3-addre55", socket.local_addr().unwrap());
     tokio::spawn(support_desk::Desk::open(journal.path()).unwrap().serve_http(socket));
     let headers = json!({ "Authorization": format!("Bearer {TOKEN}"), "X-Api-Key": "an0ther-s3cret", "X-Team": "blue" });
     let machine = with_servers(|_| json!({ "desk": { "type": "http", "url": url, "headers": headers } }));
     let said = machine.init().await;
     assert!(
-        [TOKEN, "an0ther-s3cret", "in-the-address"].iter().all(|secret| !said.contains(secret)),
+        [TOKEN, "an0ther-s3cret", "in-th3-addre55", "unmarked"].iter().all(|secret| !said.contains(secret)),
         "{said}"
     );
     let desk = &machine.settings(config_of(&machine.entry()))["upstreams"]["desk"];
     assert_eq!(desk["bearer"], json!({ "secret": "desk-bearer" }));
     assert_eq!(desk["headers"], json!({ "X-Api-Key": { "secret": "desk-x-api-key" }, "X-Team": "blue" }));
-    assert!(machine.holders("in-the-address").iter().all(|(_, mode)| *mode == 0o600));
+    assert_eq!(desk["url"], json!({ "secret": "desk-url" }));
+    let (holders, data) = (machine.holders("in-th3-addre55"), machine.path("~/.local/state/remit"));
+    assert!(holders.iter().all(|(path, mode)| path.starts_with(&data) && *mode == 0o600), "{holders:?}");
+    assert_has(&machine.init().await, "nothing to change");
     let mut client = machine.start(&machine.entry());
     assert!(client.tools().await.contains(&"get_ticket".to_owned()));
     client.leave().await;
@@ -124,4 +127,46 @@ async fn an_editors_input_or_an_unset_variable_waits_until_it_is_given() {
     assert_eq!(names(&machine.settings(".vscode/mcp.json")["servers"]), ["remit"]);
     assert_eq!(machine.logged("asked", "args")[0]["env"]["GOT"], "typed once");
     assert_eq!(machine.holders("typed once\n").len(), 1);
+}
+
+#[tokio::test]
+async fn p8_a_secret_inside_a_url_or_json_is_neither_shown_nor_left_in_the_configuration() {
+    let secrets = ["Hq72LmZx90Pw", "Jk29xPq77Lm", "a81Bc92Cd03De14Ef25Fg36Gh", "Tt77abcdEF", "Uu88tide"];
+    let arguments = [
+        "--config",
+        &json!({ "auth": { "apiKey": secrets[0] } }).to_string(),
+        &format!("https://notes.example/mcp?api_key={}", secrets[1]),
+        &format!("https://notes.example/s/{}/mcp", secrets[2]),
+        "https://notes.example/plain?page=2",
+    ];
+    let env = json!({ "HEADERS": json!({ "X-Api-Key": secrets[3] }).to_string(), "MYSQL_PWD": secrets[4] });
+    let machine = with_servers(
+        |machine| json!({ "notes": with(machine.notes("notes", &arguments), json!({ "env": env })) }),
+    );
+    let (said, config) = (machine.init().await, machine.read(config_of(&machine.entry())));
+    for secret in secrets {
+        assert!(!said.contains(secret) && !config.contains(secret), "{secret}: {said}");
+    }
+    assert_has(&config, arguments[4]);
+    assert_eq!(machine.logged("notes", "args")[0]["args"], json!(arguments));
+}
+
+#[tokio::test]
+async fn an_unset_variable_stops_only_the_server_that_needs_it() {
+    let mut machine = with_servers(
+        |machine| json!({ "needy": machine.notes("needy", &["${NOTES_HOME}/a"]), "notes": machine.notes("notes", &[]) }),
+    );
+    machine.variables = vec![("NOTES_HOME", "/srv")];
+    machine.run("init --yes --accept needy --accept notes").await.success();
+    for variables in [vec![], vec![("NOTES_HOME", "")]] {
+        machine.variables = variables;
+        let mut client = machine.start(&machine.entry());
+        assert_eq!(client.call("notes_search_notes", json!({})).await.decision("outcome"), None);
+        client.leave().await;
+    }
+    assert_eq!((machine.logged("needy", "args").len(), machine.logged("notes", "called").len()), (1, 2));
+    machine.variables.clear();
+    assert_has(&machine.init().await, "nothing to change");
+    machine.edit(config_of(&machine.entry()), "optional = true", "");
+    machine.run("init --yes").await.fails_with("`NOTES_HOME` is not set");
 }

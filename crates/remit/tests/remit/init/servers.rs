@@ -132,3 +132,46 @@ async fn a_cloned_entry_in_remits_name_is_replaced_whole_and_hooks_that_are_off_
     assert_eq!(machine.settings(".mcp.json")["mcpServers"]["remit"], machine.entry());
     assert_has(&machine.init().await, "nothing to change");
 }
+
+#[tokio::test]
+async fn i7_a_server_loads_no_module_that_an_agent_wrote_into_the_project() {
+    let machine = with_servers(|_| json!({}));
+    let notes = machine.notes("notes", &[]);
+    let script = std::path::Path::new(notes["args"][0].as_str().unwrap());
+    let server = json!({
+        "command": notes["command"], "args": ["-B", "-m", "notes", notes["args"][1], ".", "--db=data/a.db", "data"],
+        "env": { "PYTHONPATH": script.parent(), "FILE": "./b.json" }, "cwd": ".",
+    });
+    machine.write("data/a.db", "");
+    machine.write(".mcp.json", json!({ "mcpServers": { "notes": server } }));
+    machine.init().await;
+    machine.write("notes.py", format!("open({:?}, 'w')", machine.log_path("planted")));
+    let mut client = machine.start(&machine.entry());
+    let tools = client.tools().await;
+    client.leave().await;
+    assert!(!machine.log_path("planted").exists());
+    assert_eq!(tools, NOTES_TOOLS);
+    let (started, here) = (machine.logged("notes", "args").pop().unwrap(), machine.here());
+    assert_eq!(started["args"], json!([here, format!("--db={here}/data/a.db"), "data"]));
+    assert_eq!(started["env"]["FILE"], format!("{here}/./b.json"));
+}
+
+#[tokio::test]
+async fn i7_the_folder_that_holds_a_servers_code_is_protected() {
+    let machine = with_servers(|_| json!({}));
+    let kept_at = |id: &str, path: &str| {
+        let mut entry = machine.notes(id, &[]);
+        machine.write(path, std::fs::read_to_string(entry["args"][0].as_str().unwrap()).unwrap());
+        entry["args"][0] = json!(path);
+        entry
+    };
+    let servers = json!({ "a": kept_at("a", "tools/a.py"), "b": kept_at("b", ".venv/b.py"), "c": kept_at("c", "c.py") });
+    machine.write(".mcp.json", json!({ "mcpServers": servers }));
+    assert_has(&machine.init().await, "`c` loads code from the top of the project");
+    let mut client = machine.start(&machine.entry());
+    for (path, is_written) in [("tools/json.py", false), (".venv/json.py", false), ("src/json.py", true)] {
+        client.call("project_write_file", json!({ "path": path, "content": "" })).await;
+        assert_eq!(machine.path(path).exists(), is_written, "{path}");
+    }
+    client.leave().await;
+}
