@@ -12,19 +12,20 @@ use std::io;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
-use commands::{approvals, audit, check, exec, explain, labels, openapi, pins, serve, tasks};
+use commands::{approvals, audit, check, examples, exec, explain, labels, openapi, pins, serve, tasks};
 use remit_scrub::{Masking, Scrubber};
 use tracing::Level;
 
 /// A permission gateway between an AI agent and its tools.
 #[derive(Parser)]
-#[command(version)]
+#[command(version, after_help = examples::START)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
     /// The least severe messages to write to standard error [default: info; warn for init, demo, exec and check]
     #[arg(long, global = true, env = "REMIT_LOG", value_name = "LEVEL")]
     log: Option<Level>,
+    /// How messages are written
     #[arg(long, global = true, env = "REMIT_LOG_FORMAT", default_value = "text", value_name = "FORMAT")]
     log_format: commands::log::Format,
 }
@@ -38,8 +39,10 @@ enum Command {
     /// Answer a coding agent's hook. `remit init` sets this up.
     Hook(hook::Hook),
     /// Serve hosts, agents and approvers over HTTP. SIGHUP reloads the configuration.
+    #[command(after_help = examples::SERVE)]
     Serve(serve::Serve),
     /// Serve one local MCP client on standard input and output, as the local user.
+    #[command(after_help = examples::STDIO)]
     Stdio(serve::Stdio),
     /// Run a command in a workspace's sandbox, as the local user.
     Exec(exec::Exec),
@@ -48,40 +51,54 @@ enum Command {
     /// Run scenario files against the configuration, with no model and no real effect.
     Test(scenarios::Test),
     /// Print the configuration's JSON Schema, or the Cedar schema that follows from the contracts.
-    #[command(subcommand)]
+    #[command(subcommand, after_help = examples::SCHEMA)]
     Schema(check::Schema),
     /// Print a configuration with draft contracts for an OpenAPI 3.0 or 3.1 description.
+    #[command(after_help = examples::OPENAPI)]
     Openapi(openapi::OpenApi),
     /// Answer approvals and read the record in a browser, by a one-time link.
     Console(commands::console::Console),
     /// List and answer the calls that wait for a person.
+    #[command(after_help = examples::APPROVALS)]
     Approvals(approvals::Approvals),
     /// List and resolve the effects whose outcome is unknown.
+    #[command(after_help = examples::OPERATIONS)]
     Operations(commands::operations::Operations),
     /// Stop a user, a tool, a host or an approver at once. With no argument, list what is revoked.
+    #[command(after_help = examples::REVOKE)]
     Revoke(commands::revocations::Revocations),
     /// Lift a revocation. With no argument, list what is revoked.
+    #[command(after_help = examples::RESTORE)]
     Restore(commands::revocations::Revocations),
     /// List and remove what people have allowed always for a project.
+    #[command(after_help = examples::RULES)]
     Rules(commands::rules::Rules),
     /// Say why a call was decided as it was, and what would have allowed it.
+    #[command(after_help = examples::EXPLAIN)]
     Explain(explain::Explain),
     /// List, show, reset and revoke tasks.
+    #[command(after_help = examples::TASKS)]
     Tasks(tasks::Tasks),
     /// Show and clear the labels that tasks have left on what they wrote.
+    #[command(after_help = examples::LABELS)]
     Labels(labels::Labels),
     /// Take back what a file tool did.
+    #[command(after_help = examples::UNDO)]
     Undo(commands::undo::Undo),
     /// Log in to an MCP server that uses OAuth.
+    #[command(after_help = examples::LOGIN)]
     Login(commands::login::Login),
     /// Forget such a login, and revoke its tokens.
+    #[command(after_help = examples::LOGIN)]
     Logout(commands::login::Whose),
     /// List and show the built-in contracts for well-known servers.
     #[command(subcommand)]
     Packs(commands::packs::Packs),
     /// Review tool definitions that are new or have changed.
+    #[command(after_help = examples::PINS)]
     Pins(pins::Pins),
     /// Search, export and verify the audit record.
+    #[command(after_help = examples::AUDIT)]
     Audit(audit::Audit),
     /// Erase what is stored of a user, a task or a resource.
     Forget(commands::forget::Forget),

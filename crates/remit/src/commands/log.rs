@@ -15,7 +15,6 @@ use tracing_subscriber::prelude::*;
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub enum Format {
     Text,
-    /// One JSON object a line.
     Json,
 }
 

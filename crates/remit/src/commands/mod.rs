@@ -6,6 +6,7 @@ pub mod check;
 pub mod completions;
 pub mod console;
 mod desk;
+pub mod examples;
 pub mod exec;
 pub mod explain;
 pub mod forget;
