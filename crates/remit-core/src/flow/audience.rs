@@ -172,8 +172,9 @@ impl<'a> Layer<'a> {
 
     pub fn check(self, declared: &Declared) -> Result<(), Problem> {
         for (position, case) in self.cases.iter().enumerate() {
+            let tests_something = !case.when.is_empty() || !case.ids.is_empty();
             require!(
-                !(case.when.is_empty() && case.ids.is_empty()) && !case.when.keys().any(Pointer::fans_out),
+                tests_something && !case.when.keys().any(Pointer::fans_out),
                 ["cases", position],
                 "a case tests one or more single fields, or lists `ids`",
                 "name a field, with no `*`, such as `when.private = false`",

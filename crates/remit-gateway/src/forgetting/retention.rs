@@ -37,7 +37,8 @@ pub(super) async fn round(shared: Arc<Shared>) -> Result<(), crate::Error> {
     if let Some(before) = operations {
         round.operations(before).await?;
     }
-    let passes: [(_, _, _, fn(&Record) -> bool); 3] = [
+    type IsMeant = fn(&Record) -> bool;
+    let passes: [(_, _, _, IsMeant); 3] = [
         ("records", records, Extent::Whole, |_| true),
         ("details", details, Extent::Content, |_| true),
         ("arguments", arguments, Extent::Content, |record| record.outcome == CHANGED),

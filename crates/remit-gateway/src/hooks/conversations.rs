@@ -21,9 +21,12 @@ const NOTE_EVERY: Millis = 10 * 60_000;
 const MOST_OPEN: usize = 256;
 const UNNAMED: &str = "";
 
-/// By client and conversation: the task's beginning and the time, when the store last heard of it.
+/// A client's name, and its id for the conversation.
+type Key = (&'static str, String);
+
+/// For each, the task's beginning and the time, when the store last heard of it.
 #[derive(Default)]
-pub(super) struct Conversations(Mutex<HashMap<(&'static str, String), (String, Millis)>>);
+pub(super) struct Conversations(Mutex<HashMap<Key, (String, Millis)>>);
 
 #[derive(Default, Serialize, Deserialize)]
 struct Register {

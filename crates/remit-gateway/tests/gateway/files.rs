@@ -93,7 +93,8 @@ fn the_examples_in_the_manual_load_and_fit_the_schema() {
 #[test]
 fn the_manual_names_every_key() {
     let pages = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs")).unwrap();
-    let manual = String::from_iter(pages.map(|page| std::fs::read_to_string(page.unwrap().path()).unwrap()));
+    let pages = pages.map(|page| page.unwrap().path()).filter(|path| path.extension().unwrap() == "md");
+    let manual = String::from_iter(pages.map(|page| std::fs::read_to_string(page).unwrap()));
     let schema = serde_json::from_str::<Value>(SCHEMA).unwrap();
     let tables = schema["definitions"].as_object().unwrap().values().chain([&schema]);
     let keys = tables.filter_map(|table| table["properties"].as_object()).flat_map(|table| table.keys());
