@@ -30,7 +30,7 @@ def mcp(tool, **arguments):
 
 
 def serve_docs(folder):
-    """Makes the docs host an address of this namespace's own loopback. Gives the paths asked for."""
+    """Puts the docs host on this namespace's own loopback. Gives the paths asked for."""
     asked = []
 
     class Handler(BaseHTTPRequestHandler):
@@ -54,7 +54,7 @@ def serve_docs(folder):
 
 
 class Office(Desk):
-    """A clone of acme/app, with the forge and the git and memory servers in Claude Code's settings."""
+    """A clone of acme/app, and Claude Code with the forge and the git and memory servers."""
 
     def __init__(self, folder, *, private, person):
         super().__init__(CLAUDE, folder, {"NODE_EXTRA_CA_CERTS": str(folder / "ca.pem")})
@@ -63,7 +63,9 @@ class Office(Desk):
         self.state["repositories"]["acme/app"]["private"] = private
         for path, text in self.state["repositories"]["acme/app"]["branches"]["main"].items():
             self.save(self.project / path, text)
-        self.save(self.project / "test.sh", "grep -q 'a + b' src/calc.py && echo $((6 * 7)) passed\n")
+        self.save(
+            self.project / "test.sh", "grep -q 'a + b' src/calc.py && echo $((6 * 7)) passed\n"
+        )
         self.run(GIT, "add", ".")
         self.run(GIT, "commit", "--message=Start")
         self.run(GIT, "remote", "add", "origin", "git@github.com:acme/app.git")

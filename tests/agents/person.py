@@ -1,17 +1,18 @@
 """Stands for the person in front of Claude Code, and logs each prompt: `person.py yes|no LOG`.
 
-As a hook it answers Remit's forms. As an MCP server it answers Claude Code's own permission prompts.
+As a hook it answers Remit's forms. As an MCP server it answers Claude Code's own prompts.
 """
 
 import json
 import sys
+from pathlib import Path
 from typing import Any
 
 Json = dict[str, Any]
 
 
 def agrees(prompt: str) -> bool:
-    with open(sys.argv[2], "a", encoding="utf-8") as log:
+    with Path(sys.argv[2]).open("a", encoding="utf-8") as log:
         print(json.dumps(prompt), file=log)
     return sys.argv[1] == "yes"
 

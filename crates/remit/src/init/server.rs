@@ -104,7 +104,7 @@ fn program(entry: &Value, command: &str, dialect: &Dialect<'_>) -> Result<Reach>
         words = shlex::split(command).context("its command has an open quote")?;
     }
     words.extend(given.iter().map(as_text).collect::<Result<Vec<_>>>()?);
-    let mut words: Vec<_> = words.iter().map(|word| dialect.expand(word)).collect::<Result<_>>()?;
+    let words: Vec<_> = words.iter().map(|word| dialect.expand(word)).collect::<Result<_>>()?;
     let is_remit = words.first().is_some_and(|first| Path::new(&first.now).ends_with("remit"));
     ensure!(!is_remit, "it is a Remit gateway already");
 
