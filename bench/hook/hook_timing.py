@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Times /bin/true, `remit --version` and each kind of hook call, taking turns.
 
-Usage: bench/hook/timing.py target/release/remit [ROUNDS]
+Usage: bench/hook/hook_timing.py target/release/remit [ROUNDS]
 """
 
 import json
