@@ -11,6 +11,9 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     for text in [text.to_owned(), format!("{signed}{text}")] {
         let Ok(all) = Checkpoint::parse_all(&text) else { continue };
         assert!(!text.starts_with(&signed.to_string()) || all[0] == signed);
-        assert_eq!(Checkpoint::parse_all(&all.iter().map(Checkpoint::to_string).collect::<String>()), Ok(all));
+        assert_eq!(
+            Checkpoint::parse_all(&all.iter().map(Checkpoint::to_string).collect::<String>()),
+            Ok(all)
+        );
     }
 });
