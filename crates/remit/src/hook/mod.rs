@@ -23,10 +23,10 @@ pub use self::settings::{codex_rules, command_line, entries};
 use crate::commands::DataDir;
 
 const EXAMPLES: &str = r#"Examples:
-  remit hook --agent claude-code --config /work/app/remit.toml < event.json
+  remit hook --agent claude-code --config /srv/app/remit.toml < event.json
 
-  echo '{"hook_event_name": "PreToolUse", "cwd": "/work/app", "tool_name": "Read",
-         "tool_input": {"file_path": "/work/app/.env"}}' | remit hook --agent claude-code"#;
+  echo '{"hook_event_name": "PreToolUse", "cwd": "/srv/app", "tool_name": "Read",
+         "tool_input": {"file_path": "/srv/app/.env"}}' | remit hook --agent claude-code"#;
 
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
