@@ -76,11 +76,16 @@ impl NotRun {
     }
 }
 
+/// Whether an MCP result reports that its tool failed.
+pub(crate) fn says_error(result: &Object) -> bool {
+    result.get("isError").is_some_and(|flag| flag.to_bytes() == b"true")
+}
+
 impl Outcome {
     /// For a call that has run, in place of a result that is gone or may no longer be shown.
     pub(crate) fn ran_unseen(withheld: Option<&Self>) -> Self {
         let failed = withheld.is_some_and(|outcome| match outcome {
-            Self::Done(result) => result.get("isError").is_some_and(|flag| flag.to_bytes() == b"true"),
+            Self::Done(result) => says_error(result),
             Self::Failed(_) | Self::NotRun(_) => true,
         });
         let ending = if failed { "and failed" } else { "so do not repeat it" };

@@ -19,7 +19,7 @@ impl Outcome {
                 (head.with("decision", stop.id).with_some("approval", stop.approval), result)
             }
         };
-        let is_error = result.get("isError").is_some_and(|flag| flag.to_bytes() == b"true");
+        let is_error = crate::outcome::says_error(&result);
         head.with("is_error", is_error).with("text", text_of(&result)).with("result", result)
     }
 }

@@ -3,13 +3,14 @@
 use std::time::Instant;
 
 use remit_core::{Order, Surface};
-use remit_json::{Draft, Json, Node};
+use remit_json::{Json, Node};
 use remit_mcp::Method;
 use remit_mcp::upstream::Error as UpstreamError;
 use remit_scrub::{Masking, Scrubber};
 
 use super::TraceContext;
 use super::export::Span;
+use crate::outcome::says_error;
 use crate::pipeline::{Reply, Run};
 use crate::upstream::Answer;
 use crate::{Outcome, Shared, visible};
@@ -102,9 +103,7 @@ impl Timing<'_> {
     pub fn replied(self, run: &Run<'_>, reply: &Reply) {
         let error = || match reply {
             Reply::Cleared(_) => None,
-            Reply::Outcome(Outcome::Done(result), _) => {
-                result.get("isError").map(Draft::to_bytes).filter(|flag| flag == b"true").map(|_| TOOL_ERROR)
-            }
+            Reply::Outcome(Outcome::Done(result), _) => says_error(result).then_some(TOOL_ERROR),
             Reply::Outcome(Outcome::Failed(_), _) => Some(RPC_ERROR),
             Reply::Outcome(Outcome::NotRun(refusal), _) => Some(refusal.status.as_str()),
         };
