@@ -141,6 +141,10 @@ impl Command {
     }
 }
 
+/// A call makes many small allocations, and some are freed on another thread, which the C library does slowly.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> ExitCode {
     if let Some(answered) = hook::answer_early() {
         return answered;
