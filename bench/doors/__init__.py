@@ -1,0 +1,1 @@
+"""Times each door and feature beside the same job without Remit."""
