@@ -148,6 +148,21 @@ mod tests {
     }
 
     #[test]
+    fn any_text_is_refused_or_is_a_cursor_from_which_a_reader_misses_nothing() {
+        let (mut random, mut cursors) = (StdRng::seed_from_u64(1), 0);
+        let waiting = BTreeSet::from_iter((1..8).map(|id| format!("{id:x}0")));
+        let pieces = ["0", "3", "f", "F", "-", "-", "+", "é", " ", "ffffffffffffffff"];
+        for length in (0..6).cycle().take(4000) {
+            let text = String::from_iter((0..length).map(|_| pieces[random.random_range(0..pieces.len())]));
+            let Ok(mut cursor) = text.parse::<Cursor>() else { continue };
+            let given = BTreeSet::from_iter((0..8).flat_map(|_| read(&mut cursor, &waiting, 3)));
+            assert_eq!(given, waiting, "{text}");
+            cursors += 1;
+        }
+        assert!(cursors > 100, "{cursors}");
+    }
+
+    #[test]
     fn a_late_entry_is_not_starved_by_a_stream_of_newer_ones() {
         let mut waiting = BTreeSet::from_iter((10..20).map(|id| format!("{id:04}")));
         let mut cursor = Cursor::default();

@@ -57,6 +57,26 @@ mod tests {
     const GOOD: &str = "00-0123456789abcdef0123456789abcdef-0123456789abcdef-01";
 
     #[test]
+    fn an_edited_traceparent_is_refused_or_passes_on_only_its_own_ids() {
+        use rand::{RngExt, SeedableRng, rngs::StdRng};
+        let (mut dice, mut read) = (StdRng::seed_from_u64(1), 0);
+        let pieces = ["", "0", "f", "F", "g", "-", "+", " ", "é", "\r\n", "00", "-00"];
+        for _ in 0..4000 {
+            let mut parts = Vec::from_iter(GOOD.split_inclusive(|_| true));
+            for _ in 0..dice.random_range(1..4) {
+                parts[dice.random_range(0..GOOD.len())] = pieces[dice.random_range(0..pieces.len())];
+            }
+            let text = parts.concat();
+            let Some(context) = TraceContext::parse(&text) else { continue };
+            let passed_on = context.to_string();
+            assert_eq!((&passed_on[2..53], passed_on.len()), (&text[2..53], GOOD.len()));
+            assert_eq!(TraceContext::parse(&passed_on), Some(context));
+            read += 1;
+        }
+        assert!((100..3900).contains(&read), "{read}");
+    }
+
+    #[test]
     fn only_a_whole_traceparent_is_read() {
         assert_eq!(TraceContext::parse(GOOD).unwrap().to_string(), GOOD);
         let later = format!("01{}-more", &GOOD[2..]);

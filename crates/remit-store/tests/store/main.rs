@@ -1,6 +1,7 @@
 //! The store, tested on real SQLite files and on a real PostgreSQL.
 #![cfg(test)]
 
+mod parsers;
 mod postgres;
 mod sqlite;
 

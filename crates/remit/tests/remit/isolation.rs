@@ -215,6 +215,28 @@ async fn p3_a_lists_cursor_counts_only_what_the_caller_sees() {
 }
 
 #[tokio::test]
+async fn p3_any_cursor_gives_a_page_of_the_callers_list_or_is_refused() {
+    use rand::seq::IndexedRandom;
+    use rand::{SeedableRng, rngs::StdRng};
+
+    let (_site, server) = Site::served_with("[limits]\npage_size = 2").await;
+    let (sam, mut dice) = (server.agent().await, StdRng::seed_from_u64(1));
+    let whole = ["A1", "A3", "A4", "A5"].map(|id| format!("desk://tickets/{id}"));
+    let pieces = ["0", "0", "1", "2", "3", "+", "-", ".", " ", "٣", "4294967295"];
+    for length in (0..4).cycle().take(80) {
+        let cursor = String::from_iter((0..length).map(|_| *pieces.choose(&mut dice).unwrap()));
+        let reply = sam.request(&server, "resources/list", json!({ "cursor": cursor })).await;
+        match cursor.parse::<u32>() {
+            Ok(start) => {
+                let page = Vec::from_iter(whole.iter().skip(start as usize).take(2).map(String::as_str));
+                assert_eq!(column(&reply.result()["resources"], "uri"), page, "{cursor}");
+            }
+            Err(_) => assert_eq!(reply.message["error"]["code"], -32602, "{cursor}"),
+        }
+    }
+}
+
+#[tokio::test]
 async fn p2_prompts_and_completions_pass_the_same_decision() {
     let (_site, server) = Site::served().await;
     let sam = server.agent().await;
