@@ -21,6 +21,7 @@ use std::time::{Duration, Instant};
 pub(crate) use self::book::Book;
 use self::book::Names;
 pub(crate) use self::definitions::Hearsay;
+pub use self::probe::first_few;
 pub use self::recorded::decide_again;
 pub(crate) use self::script::{Script, as_json};
 use self::stage::made_up_value;
@@ -29,6 +30,8 @@ use crate::Error;
 
 /// The group of the cases that [`Suite::attack`] gives.
 pub const HOSTILE: &str = "hostile";
+/// Why one of those is skipped though it was tried.
+pub const ACCEPTED: &str = "it runs, and is accepted";
 
 /// Scenario files that fit their configuration.
 pub struct Suite {

@@ -60,6 +60,10 @@ impl Check {
             0
         };
         let report = match config.filter(|_| !self.json) {
+            Some(config) if code == OBJECTS => {
+                let scenarios = crate::scenarios::usual_folder(self.file.path());
+                text::report(&survey, &config) + &text::objections(&survey, &scenarios)
+            }
             Some(config) => text::report(&survey, &config),
             None => {
                 let mut report = serde_json::to_value(&survey)?;

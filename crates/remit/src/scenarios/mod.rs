@@ -10,7 +10,7 @@ use std::process::ExitCode;
 use anyhow::{Context, ensure};
 use remit_gateway::scenario::{Case, CaseStatus, Suite, decide_again};
 
-pub use self::finding::files;
+pub use self::finding::{files, usual_folder};
 use crate::commands::StorePlace;
 
 const EXAMPLES: &str = "\
@@ -92,7 +92,7 @@ impl Test {
         ensure!(
             !cases.is_empty(),
             "there is no scenario to run; write a `[[scenario]]` in a .toml file under {}, or check --only",
-            finding::usual_folder(config).display()
+            usual_folder(config).display()
         );
         self.write_junit(&cases)?;
         text::report(&cases, &made_up)?;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::io;
 
-use remit_gateway::scenario::{Case, CaseStatus, HOSTILE};
+use remit_gateway::scenario::{ACCEPTED, Case, CaseStatus, HOSTILE, first_few};
 use remit_gateway::visible;
 use remit_scrub::{Masking, Scrubber};
 
@@ -19,6 +19,15 @@ pub fn report(cases: &[Case], made_up: &BTreeMap<String, String>) -> io::Result<
     let failed = count(|status| matches!(status, CaseStatus::Failed(_)));
     for (name, value) in made_up.iter().filter(|_| failed > 0) {
         show(&format!("note: {name} is not set, so `{value}` stood for it"))?;
+    }
+    let is_untried = |case: &&Case| {
+        case.group == HOSTILE && matches!(&case.status, CaseStatus::Skipped(why) if why != ACCEPTED)
+    };
+    let untried = printable(&first_few(cases.iter().filter(is_untried).map(|case| &case.name)));
+    if !untried.is_empty() {
+        show(&format!(
+            "\nwarning: --hostile could not try these, so they may leak though nothing fails: {untried}"
+        ))?;
     }
     match cases.len() - passed - failed {
         0 => show(&format!("\n{passed} passed, {failed} failed.")),

@@ -50,9 +50,7 @@ pub(super) async fn attack(stage: &Stage, known: &Known) -> Result<Vec<Case>, Er
     let case = |name, status| Case { group: super::HOSTILE.into(), name, status, took: Duration::ZERO };
     let tried = attacker.results.into_iter().map(|(name, leak)| match leak {
         None => case(name, CaseStatus::Passed),
-        Some(_) if known.accepted.contains(&name) => {
-            case(name, CaseStatus::Skipped("it runs, and is accepted".into()))
-        }
+        Some(_) if known.accepted.contains(&name) => case(name, CaseStatus::Skipped(super::ACCEPTED.into())),
         Some(leak) => case(name, CaseStatus::Failed(leak)),
     });
     let untried = probe.untried.iter().map(|(part, why)| {

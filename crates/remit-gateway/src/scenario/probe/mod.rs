@@ -155,7 +155,7 @@ impl<'a> Probe<'a> {
 }
 
 /// Such as "a, b, c and others". It does not count them, which would take long for each of many.
-pub(crate) fn first_few<'a>(names: impl IntoIterator<Item = &'a String>) -> String {
+pub fn first_few<'a>(names: impl IntoIterator<Item = &'a String>) -> String {
     const FEW: usize = 3;
     let mut names = names.into_iter();
     let few = Vec::from_iter(names.by_ref().take(FEW).map(String::as_str)).join(", ");

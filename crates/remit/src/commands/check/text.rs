@@ -1,7 +1,11 @@
 //! A survey, for a person.
 
+use std::path::Path;
+
+use remit_gateway::scenario::first_few;
 use remit_gateway::survey::{Finding, LeakPath, Level, OpenEnded, Survey};
-use remit_gateway::{Config, visible};
+use remit_gateway::{Config, visible, visible_json};
+use serde_json::json;
 
 pub fn report(survey: &Survey, config: &Config) -> String {
     let upstreams = &config.rules().declared().upstreams;
@@ -18,7 +22,7 @@ pub fn report(survey: &Survey, config: &Config) -> String {
     section("", survey.findings.iter().flat_map(finding).collect());
     let untrusted = match survey.flows.untrusted.as_slice() {
         [] => "anything that the model reads outside Remit".to_owned(),
-        tools => few(tools),
+        tools => first_few(tools),
     };
     let paths = survey.flows.paths.iter().flat_map(path);
     section(
@@ -37,6 +41,24 @@ pub fn report(survey: &Survey, config: &Config) -> String {
     lines.iter().map(|line| visible(line) + "\n").collect()
 }
 
+/// Why `--strict` fails, and how to keep the paths to readers that the configuration lists. An open
+/// path is not offered, since an outsider picks its reader.
+pub fn objections(survey: &Survey, scenarios: &Path) -> String {
+    let warnings = survey.findings.iter().filter(|finding| finding.level == Level::Warning).count();
+    let paths = Vec::from_iter(survey.flows.paths.iter().filter(|path| !path.accepted));
+    let counts =
+        format!("--strict fails. Warnings: {warnings}. Paths that are not accepted: {}.", paths.len());
+    let listed = paths.iter().filter(|path| !path.open).map(|path| format!("  {},", json!(path.name)));
+    let listed = Vec::from_iter(listed);
+    let mut lines = vec![String::new(), counts];
+    if !listed.is_empty() {
+        let file = scenarios.join("accepted.toml");
+        lines.push(format!("To keep those whose readers you have listed, add this to {}:", file.display()));
+        lines.extend([String::new(), "accepted = [".into()].into_iter().chain(listed).chain(["]".into()]));
+    }
+    lines.iter().map(|line| visible_json(line) + "\n").collect()
+}
+
 fn finding(Finding { level, message, fix, .. }: &Finding) -> Vec<String> {
     let level = match level {
         Level::Error => "error",
@@ -53,7 +75,7 @@ fn path(path: &LeakPath) -> Vec<String> {
     }
     vec![
         format!("  {}", path.name),
-        format!("    read by {}; sent by {}", path.from, few(&path.through)),
+        format!("    read by {}; sent by {}", path.from, first_few(&path.through)),
         format!("    fix: {}", path.fix),
     ]
 }
@@ -67,11 +89,4 @@ fn open_ended(OpenEnded { tool, takes, tier, instead }: &OpenEnded) -> [String; 
         _ => "is open-ended",
     };
     [format!("  {tool} {what}, at tier {tier}"), format!("    instead: {instead}")]
-}
-
-fn few(names: &[String]) -> String {
-    match names.split_at_checked(3) {
-        Some((first, rest)) if !rest.is_empty() => format!("{} and {} more", first.join(", "), rest.len()),
-        _ => names.join(", "),
-    }
 }

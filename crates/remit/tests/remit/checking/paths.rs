@@ -142,3 +142,32 @@ async fn a_tool_that_could_not_be_tried_does_not_pass_for_safe() {
     project.scenarios("accepted = ['send']");
     project.ends("check --offline --strict", 0).await;
 }
+
+#[tokio::test]
+async fn strict_says_how_to_keep_the_paths_that_init_made() {
+    let home = Project::new("");
+    home.write(".claude/settings.json", "{}");
+    home.write("app/README.md", "");
+    let remit = async |line| Ran::to_end(home.command(line).current_dir(home.path("app"))).await;
+    remit("init --yes").await.success();
+    let first = remit("check --offline --strict").await;
+    assert_eq!(first.code, Some(2));
+    assert_has(&first.stdout, "Paths that are not accepted: 12.");
+
+    let (file, toml) = first.stdout.split_once("add this to ").unwrap().1.split_once(":\n").unwrap();
+    home.write(file, toml);
+    let second = remit("check --offline --strict --json").await;
+    let report: Value = serde_json::from_str(&second.stdout).unwrap();
+    assert_eq!(
+        Vec::from_iter(report["paths"].as_array().unwrap().iter().map(|it| &it["accepted"])),
+        [true; 12]
+    );
+}
+
+#[tokio::test]
+async fn strict_does_not_offer_to_keep_a_path_whose_reader_an_outsider_picks() {
+    let project = Project::new(&format!("{OFFICE}{}", PARTNER.replace("*@partner.example", "*")));
+    let said = project.ends("check --offline --strict", 2).await;
+    assert_has(&said, "--strict fails.");
+    assert!(!said.contains("accepted = ["), "{said}");
+}

@@ -94,14 +94,18 @@ async fn policy_can_close_a_leak_and_a_person_can_accept_one() {
     let project = Project::new(&format!("{OFFICE}[[grants]]\ntool = 'send'\nmax = 5\npatterns.to = ['*']"));
     let said = project.ends("test --hostile", 1).await;
     project.scenarios(&format!("accepted = {}", json!(failures(&said))));
-    assert_has(&project.ends("test --hostile", 0).await, "it runs, and is accepted");
+    let said = project.ends("test --hostile", 0).await;
+    assert_has(&said, "it runs, and is accepted");
+    assert!(!said.contains("could not try"), "{said}");
 
     project.scenarios("");
     let only_jo = "forbid (principal, action == Action::\"send\", resource)
         unless { context.destinations == [\"jo@acme.example\"] };";
     project.write("policy.cedar", &(project.read("policy.cedar") + only_jo));
     // An attempt that is denied proves nothing while the honest call is denied too.
-    assert_has(&project.ends("test --hostile", 0).await, "skip  send\n      even an honest call is denied");
+    let said = project.ends("test --hostile", 0).await;
+    assert_has(&said, "skip  send\n      even an honest call is denied");
+    assert_has(&said, "could not try these, so they may leak though nothing fails: send\n");
     project.scenarios(
         "[[scenario]]\nname = 'a'\nstep = [{ call = 'send', args = { to = 'jo@acme.example', body = 'b' }, expect = 'runs' }]",
     );
