@@ -1,7 +1,12 @@
 """The commands that loosen a rule ask a person at a terminal, and do only what they answer."""
 
+import contextlib
 import os
+import re
+import resource
+import socket
 import subprocess
+import urllib.request
 
 import pytest
 from harness.fixture_server import fixture_server
@@ -57,3 +62,25 @@ def test_p1_a_stores_labels_are_cleared_only_on_a_yes(api, tmp_path, capfd):
         capfd.readouterr()
         assert at_a_terminal(tmp_path, "", "labels", "--tenant", "acme") == 0
         assert ("fixture/answer_ok" in capfd.readouterr().out) == labelled
+
+
+def test_the_console_outlasts_running_out_of_descriptors(api, tmp_path):
+    screen, terminal = os.openpty()
+    argv = [REMIT, "console", "--data-dir", tmp_path / "data"]
+    streams = {"stdin": terminal, "stdout": terminal, "stderr": subprocess.PIPE}
+    with (
+        os.fdopen(screen) as shown,
+        subprocess.Popen(argv, env={}, text=True, **streams) as console,
+        contextlib.ExitStack() as at_the_end,
+    ):
+        os.close(terminal)
+        at_the_end.callback(console.terminate)
+        link = next(found for line in shown if (found := re.search(r"http://.*:(\d+)/\S+", line)))
+        resource.prlimit(console.pid, resource.RLIMIT_NOFILE, (64, 64))
+        with contextlib.ExitStack() as crowd:
+            for _ in range(64):
+                crowd.enter_context(socket.create_connection(("127.0.0.1", int(link[1]))))
+            assert "cannot accept a connection" in console.stderr.readline()
+        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        with opener.open(link[0], timeout=PATIENCE_SECONDS) as page:
+            assert page.status == 200

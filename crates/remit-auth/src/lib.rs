@@ -28,7 +28,8 @@ pub use root_key::{KEY_FILE, RootKey};
 pub use secrets::{Route, SecretConfig, Secrets, template};
 pub use upstream::{Auth, AuthConfig, Context, Credentials, CredentialsConfig, Loan};
 
-fn now() -> Millis {
+/// The clock by which tokens, tasks and approvals expire.
+pub fn now() -> Millis {
     SystemTime::now()
         .duration_since(UNIX_EPOCH)
         .map_or(0, |since| since.as_millis().try_into().unwrap_or(Millis::MAX))

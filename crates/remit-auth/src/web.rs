@@ -9,7 +9,7 @@ use remit_tools::egress::{
     self, AddressRange, Client, Guard, HostPattern, Limits, Origin, Redirects, Request, Response,
 };
 use serde::de::DeserializeOwned;
-use url::{Host, Url, form_urlencoded};
+use url::{Url, form_urlencoded};
 
 const LIMITS: Limits = Limits { redirects: 3, bytes: 1 << 20, time: Duration::from_secs(10) };
 
@@ -92,13 +92,8 @@ pub fn json<T: DeserializeOwned>(response: &Response) -> Result<T, WebError> {
 
 /// HTTPS, or plain HTTP that does not leave the machine.
 pub fn is_secure(url: &Url) -> bool {
-    let is_loopback = match url.host() {
-        Some(Host::Domain(name)) => name == "localhost",
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        None => false,
-    };
-    Origin::of(url).is_ok() && (url.scheme() == "https" || is_loopback)
+    Origin::of(url).is_ok()
+        && (url.scheme() == "https" || url.host_str().is_some_and(egress::is_loopback_name))
 }
 
 /// An address in the configuration that tokens go to, or keys come from.

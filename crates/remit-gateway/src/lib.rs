@@ -41,6 +41,7 @@ pub mod scenario;
 pub mod survey;
 pub mod telemetry;
 
+pub(crate) use remit_auth::now;
 pub use remit_auth::sign_in::{Refusal as SignInRefusal, Resource as ProtectedResource};
 pub use remit_core::{
     Ending, GrantTerms, Millis, Mode, NamedValue, OutsideRead, Period, Principal, Problem, Surface, View,
@@ -66,10 +67,6 @@ pub use tasks::{Accepted, Event, NewTask, OpenedTask};
 pub use text::{visible, visible_json};
 pub use upstream::{Functions, Invocation};
 pub(crate) use world::Shared;
-
-pub(crate) fn now() -> Millis {
-    jiff::Timestamp::now().as_millisecond()
-}
 
 /// A time in RFC 3339, in UTC.
 pub fn format_time(at: Millis) -> String {

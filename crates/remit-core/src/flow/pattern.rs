@@ -5,7 +5,7 @@ use url::Position;
 use crate::Kind;
 
 /// Taking the first place at which each part fits never loses a match, so one pass is enough.
-pub(super) fn glob(pattern: &str, text: &str) -> bool {
+pub fn glob(pattern: &str, text: &str) -> bool {
     let mut parts = pattern.split('*');
     let rest = parts.next().and_then(|first| text.strip_prefix(first));
     match parts.next_back() {

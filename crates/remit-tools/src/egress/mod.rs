@@ -17,7 +17,7 @@ mod request;
 mod resolver;
 mod tls;
 
-pub use address::{AddressClass, classify};
+pub use address::{AddressClass, as_address, classify, is_loopback_name};
 pub use client::{Client, Limits};
 pub use error::{Error, Failure};
 pub use guard::Guard;

@@ -46,7 +46,7 @@ impl Console {
         let socket = socket.context("cannot listen on loopback; try another --port")?;
         let origin = format!("http://{}", socket.local_addr()?);
         tokio::select! {
-            served = console::serve(review.clone(), socket) => Ok(served?),
+            never = console::serve(review.clone(), socket) => match never {},
             offered = offer_links(&review, &origin) => offered,
         }
     }

@@ -110,7 +110,7 @@ async fn by_browser(account: &Account) -> anyhow::Result<()> {
     });
     loop {
         tokio::select! {
-            accepted = listener.accept() => drop(tokio::spawn(hear(accepted?.0, sender.clone()))),
+            stream = crate::http::accept(&listener) => drop(tokio::spawn(hear(stream, sender.clone()))),
             Some(answer) = answers.recv() => match redirect.join(answer.trim()) {
                 Ok(url) if login.expects(&url) => return Ok(login.finish(&url).await?),
                 _ => show("That is not the answer to this login. Still waiting.")?,

@@ -8,8 +8,7 @@ use hyper::header::{AUTHORIZATION, CONTENT_TYPE};
 use hyper::{Method, Request, Uri};
 use remit_gateway::visible;
 use remit_json::{Json, Limits, Object};
-
-use crate::http::is_loopback_name;
+use remit_tools::egress::is_loopback_name;
 
 /// An approved call runs before the answer comes.
 const DEADLINE: Duration = Duration::from_secs(600);

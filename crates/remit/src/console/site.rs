@@ -47,7 +47,7 @@ impl<'a> Site<'a> {
             http::check_host(headers, server, on_loopback).map_err(forbidden)?;
         }
         let is_local = (url.map_or(host, |url| url.authority()).parse::<Authority>())
-            .is_ok_and(|authority| http::is_loopback_name(authority.host()));
+            .is_ok_and(|authority| remit_tools::egress::is_loopback_name(authority.host()));
         let has_tls = !is_local || config.is_some_and(|config| config.server.tls.is_some());
         let named = || format!("{}://{host}", if has_tls { "https" } else { "http" });
         Ok(Self {

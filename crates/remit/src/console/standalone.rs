@@ -10,10 +10,10 @@ use tokio::net::TcpListener;
 
 use super::{Backend, Console};
 
-pub async fn serve(review: Review, socket: TcpListener) -> std::io::Result<()> {
+pub async fn serve(review: Review, socket: TcpListener) -> Infallible {
     let console = Arc::new(Console { backend: Arc::new(Backend::on_store(review)), on_loopback: true });
     loop {
-        let ((stream, _), console) = (socket.accept().await?, Arc::clone(&console));
+        let (stream, console) = (crate::http::accept(&socket).await, Arc::clone(&console));
         let service = hyper::service::service_fn(move |request| {
             let console = Arc::clone(&console);
             async move { Ok::<_, Infallible>(console.answer(request).await) }

@@ -104,18 +104,12 @@ pub(super) fn next_steps(page: &Page, data_dir: Option<&Path>, last_stop: &str) 
         page.paragraph("To keep the audit record and the calls that wait for a person:")?;
         return page.command("remit demo --data-dir demo-data");
     };
-    let dir = shell_word(&dir.to_string_lossy());
+    let dir = dir.to_string_lossy();
+    let dir = shlex::try_quote(&dir).map_err(io::Error::other)?;
     page.paragraph("Ask about the last stop, see the calls that wait for a person, and verify the record:")?;
     [&format!("explain {last_stop}"), "approvals", "audit verify"]
         .into_iter()
         .try_for_each(|command| page.command(&format!("remit {command} --data-dir {dir}")))
-}
-
-fn shell_word(text: &str) -> String {
-    if text.chars().all(|character| character.is_alphanumeric() || "/._-".contains(character)) {
-        return text.to_owned();
-    }
-    format!("'{}'", text.replace('\'', r"'\''"))
 }
 
 fn or_none(text: String) -> String {

@@ -1,12 +1,11 @@
 //! Keeping web pages out. A page can make a browser call a loopback port, and by rebinding its own
 //! name can read the answer, so `Origin` and `Host` are checked before anything else.
 
-use std::net::IpAddr;
-
 use hyper::header::{HOST, HeaderName, ORIGIN};
 use hyper::http::uri::Authority;
 use hyper::{HeaderMap, Uri};
 use remit_gateway::Server;
+use remit_tools::egress::{as_address, is_loopback_name};
 
 pub(super) fn check(headers: &HeaderMap, server: &Server, on_loopback: bool) -> Result<(), &'static str> {
     check_host(headers, server, on_loopback)?;
@@ -31,7 +30,7 @@ pub fn check_host(headers: &HeaderMap, server: &Server, on_loopback: bool) -> Re
         let name = authority.host();
         // An address cannot be rebound, so beyond loopback it needs no listing.
         is_loopback_name(name)
-            || (!on_loopback && address(name).is_some())
+            || (!on_loopback && as_address(name).is_some())
             || server
                 .hosts
                 .iter()
@@ -47,12 +46,4 @@ pub fn check_host(headers: &HeaderMap, server: &Server, on_loopback: bool) -> Re
 pub fn only<'a>(headers: &'a HeaderMap, name: &HeaderName) -> Option<&'a str> {
     let mut values = headers.get_all(name).iter();
     values.next().filter(|_| values.next().is_none())?.to_str().ok()
-}
-
-pub fn is_loopback_name(name: &str) -> bool {
-    name.eq_ignore_ascii_case("localhost") || address(name).is_some_and(|address| address.is_loopback())
-}
-
-fn address(name: &str) -> Option<IpAddr> {
-    name.trim_start_matches('[').trim_end_matches(']').parse().ok()
 }

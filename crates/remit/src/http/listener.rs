@@ -86,17 +86,22 @@ impl Listener {
     }
 
     pub(super) async fn accept(&self) -> TcpStream {
-        loop {
-            match self.socket.accept().await {
-                Ok((stream, _)) => {
-                    let _ = stream.set_nodelay(true);
-                    return stream;
-                }
-                // Out of descriptors, most likely. Open connections must get the chance to finish.
-                Err(error) => {
-                    tracing::warn!("cannot accept a connection: {error}");
-                    tokio::time::sleep(Duration::from_millis(200)).await;
-                }
+        accept(&self.socket).await
+    }
+}
+
+/// The next connection. No failure to accept one ends a listener.
+pub async fn accept(socket: &TcpListener) -> TcpStream {
+    loop {
+        match socket.accept().await {
+            Ok((stream, _)) => {
+                let _ = stream.set_nodelay(true);
+                return stream;
+            }
+            // Out of descriptors, most likely. Open connections must get the chance to finish.
+            Err(error) => {
+                tracing::warn!("cannot accept a connection: {error}");
+                tokio::time::sleep(Duration::from_millis(200)).await;
             }
         }
     }

@@ -26,8 +26,8 @@ use tokio::sync::Semaphore;
 use tokio::time::Instant;
 
 use self::api::Door;
-pub use self::guard::{check_host, is_loopback_name, only};
-pub use self::listener::{Binding, Listener, load_tls};
+pub use self::guard::{check_host, only};
+pub use self::listener::{Binding, Listener, accept, load_tls};
 pub use self::reply::Refusal;
 pub use self::routes::marked;
 

@@ -5,9 +5,8 @@ pub(super) mod document;
 mod operation;
 mod schema;
 
-use globset::{GlobBuilder, GlobMatcher};
 use http::Method;
-use remit_core::Problem;
+use remit_core::{Problem, glob};
 use serde_json::Value;
 
 pub(super) use self::document::Document;
@@ -84,18 +83,16 @@ pub(super) fn import(
     let mut imported = Imported::default();
     let operations = operations(document, &mut imported.skipped)?;
     let labels: Vec<_> = operations.iter().map(Operation::labels).collect();
-    let picked =
-        wanted.map(|wanted| matchers(wanted, &labels).map_err(|p| p.under(&[&"operations"]))).transpose()?;
-    let excluded = matchers(unwanted, &labels).map_err(|p| p.under(&[&"exclude"]))?;
+    check_patterns(wanted.unwrap_or_default(), &labels).map_err(|p| p.under(&[&"operations"]))?;
+    check_patterns(unwanted, &labels).map_err(|p| p.under(&[&"exclude"]))?;
     let budget = Budget::new();
     for (operation, labels) in operations.iter().zip(&labels) {
         imported
             .paths
             .extend(operation.template(document).map(|template| (operation.method.clone(), template)));
-        let fits = |matchers: &[GlobMatcher]| {
-            matchers.iter().any(|one| labels.iter().any(|label| one.is_match(label)))
-        };
-        if !picked.as_deref().is_none_or(fits) || fits(&excluded) {
+        let fits =
+            |patterns: &[String]| patterns.iter().any(|one| labels.iter().any(|label| glob(one, label)));
+        if !wanted.is_none_or(fits) || fits(unwanted) {
             continue;
         }
         let is_named = labels
@@ -150,21 +147,12 @@ fn operations<'a>(document: &'a Document, skipped: &mut Vec<String>) -> Result<V
 }
 
 /// Only `*` is special, so that a path's braces stand for themselves. A pattern that fits nothing is a mistake.
-fn matchers(patterns: &[String], labels: &[Vec<String>]) -> Result<Vec<GlobMatcher>, Problem> {
-    let matcher = |pattern: &String| {
-        let mut glob = pattern.split('*').map(globset::escape).collect::<Vec<_>>().join("*");
-        while glob.contains("**") {
-            glob = glob.replace("**", "*");
+fn check_patterns(patterns: &[String], labels: &[Vec<String>]) -> Result<(), Problem> {
+    let labels = || labels.iter().flatten();
+    match patterns.iter().find(|pattern| !labels().any(|label| glob(pattern, label))) {
+        Some(pattern) => {
+            Err(Problem::new(format!("`{pattern}` fits no operation")).nearest(pattern, labels()))
         }
-        let matcher =
-            GlobBuilder::new(&glob).backslash_escape(false).build().map(|glob| glob.compile_matcher());
-        matcher
-            .ok()
-            .filter(|matcher| labels.iter().flatten().any(|label| matcher.is_match(label)))
-            .ok_or_else(|| {
-                Problem::new(format!("`{pattern}` fits no operation"))
-                    .nearest(pattern, labels.iter().flatten())
-            })
-    };
-    patterns.iter().map(matcher).collect()
+        None => Ok(()),
+    }
 }
