@@ -10,89 +10,124 @@ use tokio::{
 
 use crate::{
     client::{Client, Era},
-    payload::Size,
     target::Target,
     usage::Usage,
+    work::Work,
 };
 
 /// Work that trails the replies, such as writing an audit record, belongs to the calls that caused it.
 const SETTLE: Duration = Duration::from_millis(150);
 const STALL: Duration = Duration::from_secs(30);
 
-#[derive(Clone, Copy, PartialEq)]
-pub struct Case {
+#[derive(Clone, Copy)]
+pub struct Load {
     pub era: Era,
-    pub size: Size,
+    pub work: Work,
+    pub connections: usize,
+    /// At least one for each connection.
+    pub tasks: usize,
 }
 
-/// The figures of one round.
-pub struct Sample {
+#[derive(Clone, Copy)]
+pub struct Cost {
     pub calls_per_second: f64,
-    pub cpu_micros: Option<f64>,
-    pub resident_mib: Option<f64>,
-    pub p50_micros: f64,
-    pub p99_micros: f64,
+    pub cpu_micros: f64,
 }
 
-/// One run at `connections` for cost and throughput, and one at a single connection for latency.
-pub async fn sample(target: &Target, case: Case, connections: u16, length: Duration) -> Result<Sample> {
-    let runs = async {
-        let clients = warm_up(target, case, connections, length).await?;
-        let before = settled_usage(target).await?;
+/// Clients whose tasks are open, and have each made a call.
+pub struct Crowd {
+    clients: Vec<Client>,
+    /// The roots of the process trees whose CPU time counts.
+    pub pids: Vec<u32>,
+}
+
+impl Crowd {
+    /// The connections are dealt out among the replicas.
+    pub async fn gather(replicas: &[&Target], load: Load) -> Result<Self> {
+        let tasks = load.tasks.div_ceil(load.connections).max(1);
+        let endpoints = replicas.iter().map(|target| target.endpoint.clone()).cycle().take(load.connections);
+        let opening: JoinSet<_> =
+            endpoints.map(|endpoint| Client::open(endpoint, load.era, load.work, tasks)).collect();
+        let opened = timeout(STALL * 10, opening.join_all()).await.context("it stopped answering")?;
+        let mut crowd = Self {
+            clients: opened.into_iter().collect::<Result<_>>()?,
+            pids: replicas.iter().filter_map(|target| target.pid).collect(),
+        };
+        crowd.call_until(tasks).await?;
+        Ok(crowd)
+    }
+
+    /// All its calls, timed or not.
+    pub fn calls(&self) -> usize {
+        self.clients.iter().map(|client| client.calls).sum()
+    }
+
+    /// Goes on until each connection has made this many calls.
+    pub async fn call_until(&mut self, calls: usize) -> Result<()> {
+        self.drive(move |client| client.calls < calls).await.map(drop)
+    }
+
+    pub async fn cost(&mut self, length: Duration) -> Result<Cost> {
+        self.warm_up(length).await?;
+        let before = settled_usage(&self.pids).await?;
         let started = Instant::now();
-        // The connections stay open until the usage has been read.
-        let (_clients, latencies) = drive(clients, length).await?;
-        let (calls, elapsed) = (latencies.len() as f64, started.elapsed());
-        let after = settled_usage(target).await?;
-        let cpu = after.as_ref().zip(before).map(|(after, before)| after.cpu.saturating_sub(before.cpu));
-
-        let (_, latencies) = drive(warm_up(target, case, 1, length).await?, length).await?;
-        let mut micros: Vec<f64> = latencies.iter().map(|latency| latency.as_secs_f64() * 1e6).collect();
-        Ok(Sample {
+        let (calls, elapsed) = (self.call_for(length).await?.len() as f64, started.elapsed());
+        let cpu = settled_usage(&self.pids).await?.cpu.saturating_sub(before.cpu);
+        Ok(Cost {
             calls_per_second: calls / elapsed.as_secs_f64(),
-            cpu_micros: cpu.map(|cpu| cpu.as_secs_f64() * 1e6 / calls),
-            resident_mib: after.map(|usage| usage.resident_bytes as f64 / f64::from(1 << 20)),
-            p50_micros: percentile(&mut micros, 50).context("no call was made")?,
-            p99_micros: percentile(&mut micros, 99).context("no call was made")?,
+            cpu_micros: cpu.as_secs_f64() * 1e6 / calls,
         })
-    };
-    timeout(length * 2 + STALL, runs).await.context("it stopped answering")?
+    }
+
+    /// The median and the 99th percentile, in microseconds.
+    pub async fn latency(&mut self, length: Duration) -> Result<[f64; 2]> {
+        self.warm_up(length).await?;
+        let mut micros: Vec<f64> =
+            self.call_for(length).await?.iter().map(|latency| latency.as_secs_f64() * 1e6).collect();
+        let [median, tail] = [50, 99].map(|percent| percentile(&mut micros, percent));
+        median.zip(tail).map(Into::into).context("no call was made")
+    }
+
+    async fn warm_up(&mut self, length: Duration) -> Result<()> {
+        for client in &mut self.clients {
+            client.reconnect().await?;
+        }
+        self.call_for(length / 10).await.map(drop)
+    }
+
+    async fn call_for(&mut self, length: Duration) -> Result<Vec<Duration>> {
+        let end = Instant::now() + length;
+        self.drive(move |_| Instant::now() < end).await
+    }
+
+    /// Each connection makes a call, and more while `goes_on` holds. Gives their latencies.
+    async fn drive(
+        &mut self,
+        goes_on: impl Fn(&Client) -> bool + Copy + Send + 'static,
+    ) -> Result<Vec<Duration>> {
+        let mut loops = JoinSet::new();
+        for mut client in self.clients.drain(..) {
+            loops.spawn(async move {
+                let mut latencies = Vec::new();
+                while latencies.is_empty() || goes_on(&client) {
+                    latencies.push(timeout(STALL, client.call()).await.context("it stopped answering")??);
+                }
+                anyhow::Ok((client, latencies))
+            });
+        }
+        let mut all = Vec::new();
+        while let Some(finished) = loops.join_next().await {
+            let (client, latencies) = finished??;
+            self.clients.push(client);
+            all.extend(latencies);
+        }
+        Ok(all)
+    }
 }
 
-/// Handshakes, the opening of tasks and each connection's first calls are not timed.
-async fn warm_up(target: &Target, case: Case, connections: u16, length: Duration) -> Result<Vec<Client>> {
-    let mut clients = Vec::new();
-    for _ in 0..connections {
-        clients.push(Client::connect(&target.endpoint, case.era, case.size).await?);
-    }
-    Ok(drive(clients, length / 10).await?.0)
-}
-
-async fn drive(clients: Vec<Client>, length: Duration) -> Result<(Vec<Client>, Vec<Duration>)> {
-    let end = Instant::now() + length;
-    let mut loops = JoinSet::new();
-    for mut client in clients {
-        loops.spawn(async move {
-            let mut latencies = vec![client.call().await?];
-            while Instant::now() < end {
-                latencies.push(client.call().await?);
-            }
-            anyhow::Ok((client, latencies))
-        });
-    }
-    let (mut clients, mut all) = (Vec::new(), Vec::new());
-    while let Some(finished) = loops.join_next().await {
-        let (client, latencies) = finished??;
-        clients.push(client);
-        all.extend(latencies);
-    }
-    Ok((clients, all))
-}
-
-async fn settled_usage(target: &Target) -> Result<Option<Usage>> {
-    let Some(pid) = target.pid else { return Ok(None) };
+pub async fn settled_usage(pids: &[u32]) -> Result<Usage> {
     sleep(SETTLE).await;
-    Usage::of_tree(pid).map(Some)
+    Usage::of_trees(pids)
 }
 
 /// By nearest rank, so that the figure is one that was measured.

@@ -1,65 +1,84 @@
-//! Times one tool call directly, through nginx, through Remit and through any other local gateway.
+//! Measures what a tool call through Remit costs, against nginx, the plain case and any other local gateway.
 
 mod check;
 mod client;
 mod load;
-mod payload;
+mod parts;
+mod records;
 mod report;
+mod setup;
 mod target;
+mod text;
 mod upstream;
 mod usage;
 mod wire;
+mod work;
 
-use std::{
-    env,
-    net::SocketAddr,
-    path::{Path, PathBuf},
-    time::Duration,
-};
+use std::{net::SocketAddr, path::PathBuf};
 
 use anyhow::{Result, bail, ensure};
 use clap::{Parser, ValueEnum, value_parser};
 use tokio::signal::unix::{SignalKind, signal};
 
-use crate::{client::Era, load::Case, payload::Size, report::Row, target::Target};
+use crate::{
+    client::Era,
+    parts::{Bench, Part, Size},
+    report::Report,
+    work::Data,
+};
 
-/// Times one tool call directly, through nginx and through Remit, and prints a Markdown table.
+/// Measures Remit against its targets, checking every reply, and prints a Markdown table.
 #[derive(Parser)]
 #[command(name = "bench/run", bin_name = "bench/run")]
 struct Options {
+    /// What to measure [default: all]
+    #[arg(long, value_delimiter = ',')]
+    parts: Vec<Part>,
     /// Runs of each kind; the table has their medians
     #[arg(long, default_value_t = 5, value_parser = value_parser!(u16).range(1..=100))]
     rounds: u16,
     /// The length of one run
-    #[arg(long, default_value_t = 2000, value_parser = value_parser!(u64).range(1..=600_000))]
+    #[arg(long, default_value_t = 800, value_parser = value_parser!(u64).range(1..=600_000))]
     millis: u64,
-    /// Connections for CPU, throughput and memory; latency is always taken at one
+    /// Connections for CPU and throughput; latency is always taken at one
     #[arg(long, default_value_t = 32, value_parser = value_parser!(u16).range(1..=128))]
     connections: u16,
-    /// What to time, beside any --gateway
-    #[arg(long, value_delimiter = ',', default_value = "direct,nginx,remit")]
-    targets: Vec<Builtin>,
-    /// The protocol eras that the client speaks
+    /// The protocol eras of `reads`; other parts use the last
     #[arg(long, value_delimiter = ',', default_value = "legacy,modern")]
     eras: Vec<Era>,
-    /// The sizes of result
+    /// The sizes of result in `reads`
     #[arg(long, value_delimiter = ',', default_value = "small,large")]
     sizes: Vec<Size>,
+    /// The texts of `reads` and `size`: prose, source, json, file1, file2... [default: all]
+    #[arg(long, value_delimiter = ',')]
+    texts: Vec<String>,
+    /// A further text, in UTF-8; may be repeated
+    #[arg(long = "file", value_name = "FILE")]
+    files: Vec<PathBuf>,
+    /// Leave latency out of `reads`
+    #[arg(long)]
+    no_latency: bool,
+    /// An empty database for `postgres` [default: a throwaway server, which scripts/setup provides]
+    #[arg(long, value_name = "URL", env = "BENCH_POSTGRES", hide_env_values = true)]
+    postgres: Option<String>,
     /// The Remit binary [default: the one beside this program]
     #[arg(long, value_name = "FILE")]
     remit: Option<PathBuf>,
     /// The nginx binary
     #[arg(long, value_name = "FILE", default_value = "/usr/sbin/nginx")]
     nginx: PathBuf,
-    /// Time nothing; serve the two tools at http://ADDRESS/mcp, for another gateway to use
-    #[arg(long, value_name = "ADDRESS", value_parser = target::loopback, exclusive = true)]
+    /// Time nothing; serve the tools at http://ADDRESS/mcp, for another gateway to use
+    #[arg(long, value_name = "ADDRESS", value_parser = target::loopback, conflicts_with = "upstream")]
     serve_upstream: Option<SocketAddr>,
     /// Use the upstream that --serve-upstream runs there, instead of starting one
     #[arg(long, value_name = "ADDRESS", value_parser = target::loopback)]
     upstream: Option<SocketAddr>,
-    /// Also time a gateway that is running in front of that upstream; may be repeated
+    /// In `reads`, also time a gateway that is running in front of that upstream; may be repeated
     #[arg(long, num_args = 3, value_names = ["NAME", "URL", "PID"], requires = "upstream")]
     gateway: Vec<String>,
+    /// Leave nginx and Remit out of `reads`; the first gateway is then the yardstick
+    #[arg(long, requires = "gateway")]
+    gateways_only: bool,
     /// A bearer token for those gateways
     #[arg(long, value_name = "TOKEN", env = "BENCH_GATEWAY_TOKEN", hide_env_values = true)]
     gateway_token: Option<String>,
@@ -68,93 +87,47 @@ struct Options {
     gateway_prefix: String,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-enum Builtin {
-    Direct,
-    Nginx,
-    Remit,
-}
-
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<()> {
     let options = Options::parse();
+    let data = &*Box::leak(Box::new(Data::load(&options.files)?));
     if let Some(address) = options.serve_upstream {
-        return upstream::serve(address).await;
+        return upstream::serve(address, data).await;
     }
     let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
     // Dropping the run stops its servers and removes its folder.
     tokio::select! {
-        outcome = run(&options) => outcome,
+        outcome = run(&options, data) => outcome,
         _ = interrupt.recv() => bail!("interrupted"),
         _ = terminate.recv() => bail!("terminated"),
     }
 }
 
-async fn run(options: &Options) -> Result<()> {
+async fn run(options: &Options, data: &'static Data) -> Result<()> {
     let folder = tempfile::Builder::new().prefix("remit-bench-").tempdir()?;
     let (upstream, _server) = match options.upstream {
         Some(address) => (address, None),
-        None => target::start_upstream().await.map(|(address, server)| (address, Some(server)))?,
+        None => {
+            target::start_upstream(&options.files).await.map(|(address, server)| (address, Some(server)))?
+        }
     };
-    let targets = start_targets(options, folder.path(), upstream).await?;
-    let mut rows = Vec::new();
-    for &era in &options.eras {
-        for &size in &options.sizes {
-            rows.extend(targets.iter().map(|target| Row {
-                target,
-                case: Case { era, size },
-                samples: Ok(vec![]),
-            }));
+    let bench = Bench { options, data, folder: folder.path(), upstream };
+    let parts = if options.parts.is_empty() { Part::value_variants() } else { &options.parts };
+    let mut failed = Vec::new();
+    println!("{}", Report::HEADING);
+    for &part in parts {
+        // A single bad reply voids the part, since a refusal is cheaper than an answer.
+        match bench.measure(part).await {
+            Ok(report) => report.print(),
+            Err(error) => failed.push(format!("{part:?}: {error:#}")),
         }
     }
-    // Targets take turns, so that a slow spell of the machine falls on all of them alike.
-    for round in 1..=options.rounds {
-        eprintln!("round {round} of {}", options.rounds);
-        for row in &mut rows {
-            measure(row, options).await;
-        }
-    }
-    report::print(&rows);
     let Options { rounds, millis, connections, .. } = options;
     println!(
-        "\nMedians of {rounds} runs of {millis} ms on {} cores. CPU, calls and memory are at {connections} \
-         connections, p50 and p99 at one.",
+        "\nMedians of {rounds} runs of {millis} ms on {} cores, at {connections} connections; latency is at one. \
+         A ratio is the median of each round's own.",
         std::thread::available_parallelism()?
     );
-    ensure!(rows.iter().all(|row| row.samples.is_ok()), "some rows failed, for the causes given above");
+    ensure!(failed.is_empty(), "some parts have no figures:\n{}", failed.join("\n"));
     Ok(())
-}
-
-async fn start_targets(options: &Options, folder: &Path, upstream: SocketAddr) -> Result<Vec<Target>> {
-    let remit = options.remit.clone().unwrap_or(env::current_exe()?.with_file_name("remit"));
-    let mut targets = Vec::new();
-    for builtin in &options.targets {
-        targets.push(match builtin {
-            Builtin::Direct => Target::direct(upstream),
-            Builtin::Nginx => Target::nginx(&options.nginx, folder, upstream).await?,
-            Builtin::Remit => Target::remit(&remit, folder, upstream).await?,
-        });
-    }
-    for [name, url, pid] in options.gateway.as_chunks().0 {
-        targets.push(Target::running(
-            name,
-            url,
-            pid,
-            options.gateway_token.as_deref(),
-            &options.gateway_prefix,
-        )?);
-    }
-    Ok(targets)
-}
-
-async fn measure(row: &mut Row<'_>, options: &Options) {
-    let Ok(samples) = &mut row.samples else { return };
-    match load::sample(row.target, row.case, options.connections, Duration::from_millis(options.millis)).await
-    {
-        Ok(sample) => samples.push(sample),
-        Err(error) => {
-            eprintln!("{}: {error:#}", row.label());
-            row.samples = Err(error);
-        }
-    }
 }

@@ -1,62 +1,77 @@
 //! The Markdown table.
 
-use anyhow::Result;
+use crate::load::percentile;
 
-use crate::{
-    load::{Case, Sample, percentile},
-    target::{NGINX, Target},
-};
-
-/// One target in one case. A single bad reply voids the row, since a refusal is cheaper than an answer.
-pub struct Row<'t> {
-    pub target: &'t Target,
-    pub case: Case,
-    pub samples: Result<Vec<Sample>>,
+#[derive(Clone, Copy)]
+pub enum Goal {
+    AtMost(f64),
+    AtLeast(f64),
+    /// In the figure's own unit, with no yardstick.
+    Under(f64),
+    None,
 }
 
-impl Row<'_> {
-    pub fn label(&self) -> String {
-        format!("{} | {} | {}", self.case.era.version(), self.case.size.label(), self.target.name)
+struct Figure {
+    name: String,
+    goal: Goal,
+    /// What each round measured, and its yardstick in the same round.
+    rounds: Vec<(f64, f64)>,
+}
+
+#[derive(Default)]
+pub struct Report(Vec<Figure>);
+
+impl Report {
+    pub const HEADING: &str =
+        "| Figure | Measured | Yardstick | Ratio | Its range | Target | Met |\n|---|--:|--:|--:|--:|--:|---|";
+
+    pub fn add(&mut self, name: &str, goal: Goal, measured: f64, yardstick: f64) {
+        match self.0.iter_mut().find(|figure| figure.name == name) {
+            Some(figure) => figure.rounds.push((measured, yardstick)),
+            None => self.0.push(Figure { name: name.into(), goal, rounds: vec![(measured, yardstick)] }),
+        }
     }
 
-    fn over_rounds(&self, percent: usize, figure: fn(&Sample) -> Option<f64>) -> Option<f64> {
-        percentile(&mut self.samples.iter().flatten().filter_map(figure).collect::<Vec<_>>(), percent)
-    }
-
-    fn median(&self, figure: fn(&Sample) -> Option<f64>) -> Option<f64> {
-        self.over_rounds(50, figure)
+    pub fn print(&self) {
+        self.0.iter().for_each(|figure| println!("{}", figure.row()));
     }
 }
 
-pub fn print(rows: &[Row]) {
-    println!(
-        "| MCP | Result | Through | CPU µs a call | Its range | Over nginx | Calls/s | p50 µs | p99 µs | RSS MiB |"
-    );
-    println!("|---|---|---|--:|--:|--:|--:|--:|--:|--:|");
-    for row in rows {
-        let cells = match row.samples {
-            Ok(_) => {
-                figures(row, rows.iter().find(|other| other.case == row.case && other.target.name == NGINX))
+impl Figure {
+    fn over_rounds(&self, percent: usize, value: fn(&(f64, f64)) -> f64) -> f64 {
+        percentile(&mut self.rounds.iter().map(value).collect::<Vec<_>>(), percent).unwrap_or(f64::NAN)
+    }
+
+    fn row(&self) -> String {
+        let (measured, yardstick) =
+            (self.over_rounds(50, |round| round.0), self.over_rounds(50, |round| round.1));
+        // Noise can leave a yardstick at zero or below, which must not pass for a small ratio.
+        let [least, ratio, most] =
+            [1, 50, 100].map(|percent| self.over_rounds(percent, |round| round.0 / round.1.max(0.0)));
+        let met = |is_met| if is_met { "yes" } else { "**no**" };
+        let (target, met) = match self.goal {
+            Goal::AtMost(limit) => (format!("≤ {limit}"), met(ratio <= limit)),
+            Goal::AtLeast(limit) => (format!("≥ {limit}"), met(ratio >= limit)),
+            Goal::Under(limit) => {
+                return format!(
+                    "| {} | {measured:.1} | | | | < {limit} | {} |",
+                    self.name,
+                    met(measured < limit)
+                );
             }
-            Err(_) => std::array::from_fn(|_| "failed".into()),
+            Goal::None => (String::new(), ""),
         };
-        println!("| {} | {} |", row.label(), cells.join(" | "));
+        format!(
+            "| {} | {measured:.1} | {yardstick:.1} | {ratio:.2} | {least:.2} to {most:.2} | {target} | {met} |",
+            self.name
+        )
     }
 }
 
-fn figures(row: &Row, nginx: Option<&Row>) -> [String; 7] {
-    let show =
-        |figure: Option<f64>, decimals| figure.map_or(String::new(), |figure| format!("{figure:.decimals$}"));
-    let cpu = |sample: &Sample| sample.cpu_micros;
-    let range = row.over_rounds(1, cpu).zip(row.over_rounds(100, cpu));
-    let yardstick = nginx.and_then(|nginx| nginx.median(cpu)).filter(|&cpu| cpu > 0.0);
-    [
-        show(row.median(cpu), 1),
-        range.map_or(String::new(), |(least, most)| format!("{least:.1} to {most:.1}")),
-        show(row.median(cpu).zip(yardstick).map(|(own, nginx)| own / nginx), 2),
-        show(row.median(|sample| Some(sample.calls_per_second)), 0),
-        show(row.median(|sample| Some(sample.p50_micros)), 0),
-        show(row.median(|sample| Some(sample.p99_micros)), 0),
-        show(row.median(|sample| sample.resident_mib), 0),
-    ]
+#[test]
+fn the_ratio_is_the_median_of_each_rounds_own() {
+    let figure =
+        |goal| Figure { name: "x".into(), goal, rounds: vec![(40.0, 10.0), (60.0, 20.0), (35.0, -1.0)] };
+    assert_eq!(figure(Goal::AtMost(3.0)).row(), "| x | 40.0 | 10.0 | 4.00 | 3.00 to inf | ≤ 3 | **no** |");
+    assert_eq!(figure(Goal::Under(41.0)).row(), "| x | 40.0 | | | | < 41 | yes |");
 }

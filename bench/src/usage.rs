@@ -20,15 +20,15 @@ struct Process {
 }
 
 impl Usage {
-    pub fn of_tree(root: u32) -> Result<Self> {
+    pub fn of_trees(roots: &[u32]) -> Result<Self> {
         let all: Vec<Process> = fs::read_dir("/proc")?
             .flatten()
             .filter(|entry| entry.file_name().as_encoded_bytes().iter().all(u8::is_ascii_digit))
             .filter_map(|entry| Process::parse(&fs::read_to_string(entry.path().join("stat")).ok()?))
             .collect();
         let mut waiting: Vec<&Process> =
-            all.iter().filter(|process| process.pid == u64::from(root)).collect();
-        ensure!(!waiting.is_empty(), "there is no process {root}");
+            all.iter().filter(|process| roots.iter().any(|&root| process.pid == u64::from(root))).collect();
+        ensure!(waiting.len() == roots.len(), "one of the processes {roots:?} is not there");
         let (mut ticks, mut pages) = (0, 0);
         while let Some(process) = waiting.pop() {
             ticks += process.ticks;

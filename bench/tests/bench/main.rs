@@ -22,12 +22,12 @@ impl Upstream {
         Self { process, address }
     }
 
-    /// Times the upstream directly, and again as if it were someone else's gateway.
+    /// Times the upstream as if it were two gateways of someone else's.
     fn time_as_gateway(&self, more: &[&str]) -> Output {
         let (url, pid) = (format!("http://{}/mcp", self.address), self.process.id().to_string());
+        let only = ["--parts=reads", "--gateways-only", "--upstream", &self.address];
         bench(
-            &[&["--targets=direct", "--upstream", &self.address, "--gateway", "other", &url, &pid], more]
-                .concat(),
+            &[&only[..], &["--gateway", "one", &url, &pid, "--gateway", "other", &url, &pid], more].concat(),
         )
     }
 }
@@ -47,42 +47,35 @@ fn bench(arguments: &[&str]) -> Output {
         .unwrap()
 }
 
-/// One column of the rows for one target.
-fn column(output: &Output, target: &str, heading: &str) -> Vec<String> {
+/// The cells of each row whose name has `words` in it.
+fn rows(output: &Output, words: &str) -> Vec<Vec<String>> {
     let table = String::from_utf8_lossy(&output.stdout);
-    let rows: Vec<Vec<&str>> = table.lines().map(|line| line.split('|').map(str::trim).collect()).collect();
-    let index = rows[0].iter().position(|&cell| cell == heading).unwrap();
-    rows.iter().filter(|row| row.contains(&target)).map(|row| row[index].to_owned()).collect()
+    let rows = table.lines().filter(|line| line.starts_with('|') && line.contains(words));
+    rows.map(|line| line.split('|').skip(1).map(|cell| cell.trim().to_owned()).collect()).collect()
 }
 
 #[test]
-fn every_era_and_size_gets_a_row_for_each_target() {
+fn every_era_size_and_text_gets_a_figure() {
     let output = Upstream::start().time_as_gateway(&[]);
     assert!(output.status.success(), "{output:?}");
-    assert_eq!(column(&output, "other", "MCP"), ["2025-11-25", "2025-11-25", "2026-07-28", "2026-07-28"]);
-    assert_eq!(column(&output, "direct", "Result"), ["200 B", "100 KB", "200 B", "100 KB"]);
-    assert_eq!(column(&output, "direct", "CPU µs a call"), [""; 4]);
-    for heading in ["CPU µs a call", "Calls/s", "p50 µs", "p99 µs", "RSS MiB"] {
-        assert!(
-            column(&output, "other", heading).iter().all(|cell| cell.parse::<f64>().is_ok()),
-            "{output:?}"
-        );
+    for (words, count) in [("CPU", 12), ("100 KB of source", 2), ("2026-07-28", 12), ("p99", 6)] {
+        let rows = rows(&output, words);
+        assert_eq!(rows.len(), count, "{words}: {output:?}");
+        assert!(rows.iter().all(|row| row[0].starts_with("other") && row[1].parse::<f64>().is_ok()));
     }
 }
 
 #[test]
 fn a_gateway_that_refuses_gets_no_figures() {
-    let output =
-        Upstream::start().time_as_gateway(&["--gateway-prefix=wrong_", "--eras=modern", "--sizes=small"]);
+    let output = Upstream::start().time_as_gateway(&["--gateway-prefix=wrong_"]);
     assert!(!output.status.success());
-    assert_eq!(column(&output, "other", "Calls/s"), ["failed"]);
-    assert_ne!(column(&output, "direct", "Calls/s"), ["failed"]);
+    assert!(rows(&output, "other").is_empty());
     assert!(String::from_utf8_lossy(&output.stderr).contains("no such tool"), "{output:?}");
 }
 
 #[test]
 fn a_server_that_does_not_start_is_reported() {
-    let output = bench(&["--targets=remit", "--remit=/bin/false"]);
+    let output = bench(&["--parts=size", "--remit=/bin/false"]);
     assert!(!output.status.success());
     assert!(String::from_utf8_lossy(&output.stderr).contains("ended before it served"), "{output:?}");
 }

@@ -107,6 +107,10 @@ impl Cluster {
         connection.close().await.unwrap();
     }
 
+    pub fn pid(&self) -> u32 {
+        self.server.id()
+    }
+
     /// Ends every session and shuts down cleanly.
     pub fn stop(&mut self) {
         self.end(Signal::INT);
