@@ -2,12 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use cedar_policy::{Policy, PolicySet, ResourceConstraint, ValidationMode, ValidationWarning, Validator};
+use cedar_policy::{
+    EntityUid, Policy, PolicySet, ResourceConstraint, ValidationMode, ValidationWarning, Validator,
+};
 use miette::Diagnostic;
 use serde_json::Value;
 
 use super::advice::{self, SUSPICION};
-use super::schema::Generated;
+use super::schema::{Generated, UPSTREAM, USER};
 use crate::Problem;
 
 pub(super) struct Rule {
@@ -136,12 +138,15 @@ impl Rule {
         let standing = |path: &Vec<&str>| {
             matches!(path.as_slice(), ["principal" | "action", ..] | ["context", "tier" | "upstream"])
         };
+        // A resource that a rule spells out has attributes only while it is the one asked about.
+        let is_resource = |uid: &EntityUid| ![USER, UPSTREAM, "Action"].contains(&uid.type_name().basename());
         Ok(Self {
             name: policy
                 .annotation("id")
                 .map_or_else(|| format!("line {}", before.matches('\n').count() + 1), str::to_owned),
             reads_call: policy.resource_constraint() != ResourceConstraint::Any
-                || !reads.iter().all(standing),
+                || !reads.iter().all(standing)
+                || policy.entity_literals().iter().any(is_resource),
             arguments,
             policy: policy.clone(),
         })

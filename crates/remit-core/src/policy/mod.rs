@@ -3,6 +3,7 @@
 mod advice;
 mod approvers;
 mod lint;
+mod remembered;
 mod schema;
 mod subject;
 mod weighed;
@@ -32,15 +33,17 @@ pub(crate) struct Policy {
 
 struct Slice {
     action: EntityUid,
-    rules: PolicySet,
     /// The rules that look only at who is calling what, never at the resource or the arguments.
     standing: PolicySet,
-    /// Some other rule might permit a particular call.
+    /// The others, which must be asked about each call.
+    particular: PolicySet,
+    /// One of those might permit a call.
     may_permit: bool,
     /// The arguments that its rules mention.
     arguments: lint::Mentioned,
 }
 
+#[derive(Clone, Debug, PartialEq)]
 enum Verdict {
     Permitted(Vec<String>),
     /// By these rules or, with none, by default.
@@ -49,6 +52,30 @@ enum Verdict {
         rule: String,
         cause: String,
     },
+}
+
+impl Verdict {
+    /// What two sets of rules say when they are taken as one.
+    fn and(self, other: Self) -> Self {
+        let both = |mut rules: Vec<String>, more: Vec<String>| {
+            rules.extend(more);
+            rules.sort_unstable();
+            rules
+        };
+        match (self, other) {
+            (failed @ Self::Failed { .. }, _) | (_, failed @ Self::Failed { .. }) => failed,
+            (Self::Permitted(rules), Self::Permitted(more)) => Self::Permitted(both(rules, more)),
+            (Self::Forbidden(rules), Self::Forbidden(more)) => Self::Forbidden(both(rules, more)),
+            (Self::Forbidden(against), Self::Permitted(rules))
+            | (Self::Permitted(rules), Self::Forbidden(against)) => {
+                if against.is_empty() {
+                    Self::Permitted(rules)
+                } else {
+                    Self::Forbidden(against)
+                }
+            }
+        }
+    }
 }
 
 impl Policy {
@@ -73,8 +100,8 @@ impl Policy {
                     .map_err(|e| Problem::in_policy(0, e.to_string()))
             };
             let slice = Slice {
-                rules: set(own().collect())?,
                 standing: set(own().filter(|rule| !rule.reads_call).collect())?,
+                particular: set(own().filter(|rule| rule.reads_call).collect())?,
                 may_permit: own().any(|rule| rule.reads_call && rule.policy.effect() == Effect::Permit),
                 arguments: own().map(|rule| &rule.arguments).collect(),
                 action: uid.clone(),
@@ -114,5 +141,34 @@ fn evaluate(
     match response.decision() {
         Decision::Allow => Verdict::Permitted(deciding),
         Decision::Deny => Verdict::Forbidden(deciding),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use cedar_policy::Context;
+
+    use super::*;
+
+    /// Every way to share out every choice of these rules.
+    #[test]
+    fn two_sets_of_rules_say_what_they_would_as_one() {
+        let rules = ["permit", "permit", "forbid", "forbid"].map(|effect| (effect, "true")).into_iter();
+        let rules = rules.chain([("permit", "false"), ("forbid", "false"), ("forbid", "principal.missing")]);
+        let rules = Vec::from_iter(rules.enumerate().map(|(id, (effect, condition))| {
+            let text = format!("{effect} (principal, action, resource) when {{ {condition} }};");
+            cedar_policy::Policy::parse(Some(PolicyId::new(id.to_string())), text).unwrap()
+        }));
+        let uid = |kind| subject::uid(kind, "one").unwrap();
+        let request = Request::new(uid("User"), uid("Action"), uid("Thing"), Context::empty(), None).unwrap();
+        for share in 0..3_usize.pow(7) {
+            let ask = |sets: &[usize]| {
+                let is_in = |at: u32| sets.contains(&(share / 3_usize.pow(at) % 3));
+                let chosen = rules.iter().zip(0..).filter(|(_, at)| is_in(*at)).map(|(rule, _)| rule.clone());
+                let set = PolicySet::from_policies(chosen).unwrap();
+                evaluate(&Authorizer::new(), &HashMap::new(), &request, &set, &Entities::empty())
+            };
+            assert_eq!(ask(&[1]).and(ask(&[2])), ask(&[1, 2]), "{share}");
+        }
     }
 }

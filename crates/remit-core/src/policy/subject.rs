@@ -9,6 +9,7 @@ use cedar_policy::{
 use remit_json::Node;
 
 use super::advice::SUSPICION;
+use super::remembered::{Question, Remembered};
 use super::schema::{UPSTREAM, USER, is_set};
 use super::{Action, Slice, Verdict};
 use crate::contract::Role;
@@ -20,6 +21,7 @@ pub struct Subject {
     rules: Arc<Rules>,
     principal: Principal,
     entity: Entity,
+    standing: Remembered,
 }
 
 /// A resource that the subject may read, as policy sees it.
@@ -36,7 +38,7 @@ impl Subject {
             Some(principal.attributes()),
         )
         .map_err(|cause| Cause::MissingAttribute.because(cause))?;
-        Ok(Self { rules, principal, entity })
+        Ok(Self { rules, principal, entity, standing: Remembered::default() })
     }
 
     pub fn rules(&self) -> &Arc<Rules> {
@@ -93,9 +95,9 @@ impl Subject {
         let resource =
             entity(type_name, id, tenant.as_deref(), &described.attributes, record).map_err(undecided)?;
         let verdict = self.slice(&Action::Read).and_then(|slice| {
-            let context =
-                context(tool, Tier::Read, Vec::new(), Vec::new(), self.advice(Suspicion::default()))?;
-            self.ask(slice, &slice.rules, tool, Some(&resource), context)
+            self.weigh(slice, tool, Tier::Read, Some(&resource), || {
+                context(tool, Tier::Read, Vec::new(), Vec::new(), self.advice(Suspicion::default()))
+            })
         });
         match verdict.map_err(undecided)? {
             Verdict::Permitted(_) => Ok(Described(resource)),
@@ -115,11 +117,13 @@ impl Subject {
         suspicion: Suspicion,
     ) -> Result<Vec<String>, Denial> {
         let verdict = self.slice(&call.tool.action).and_then(|slice| {
-            let destinations =
-                call.values_of(Role::Destination).map(|value| Expression::new_string(value.normal.clone()));
-            let (arguments, advice) = (arguments(call, slice)?, self.advice(suspicion));
-            let context = context(&call.tool, call.tier(), destinations.collect(), arguments, advice)?;
-            self.ask(slice, &slice.rules, &call.tool, resource.map(|described| &described.0), context)
+            self.weigh(slice, &call.tool, call.tier(), resource.map(|described| &described.0), || {
+                let destinations = call
+                    .values_of(Role::Destination)
+                    .map(|value| Expression::new_string(value.normal.clone()));
+                let (arguments, advice) = (arguments(call, slice)?, self.advice(suspicion));
+                context(&call.tool, call.tier(), destinations.collect(), arguments, advice)
+            })
         });
         match verdict.map_err(|cause| Cause::RuleFailed.because(cause))? {
             Verdict::Permitted(rules) => Ok(rules),
@@ -137,8 +141,7 @@ impl Subject {
     pub fn sees(&self, tool: &Tool) -> bool {
         let possible = |tier: Tier| {
             let slice = self.slice(&tool.action)?;
-            let context = context(tool, tier, Vec::new(), Vec::new(), None)?;
-            Ok::<_, String>(match self.ask(slice, &slice.standing, tool, None, context)? {
+            Ok::<_, String>(match self.ask_standing(slice, tool, tier)? {
                 Verdict::Permitted(_) => true,
                 Verdict::Forbidden(rules) => rules.is_empty() && slice.may_permit,
                 Verdict::Failed { .. } => false,
@@ -154,6 +157,27 @@ impl Subject {
 
     fn slice(&self, action: &Action) -> Result<&Slice, String> {
         self.rules.policy.slices.get(action).ok_or_else(|| "the policy does not know this action".to_owned())
+    }
+
+    /// The verdict of all of an action's rules.
+    fn weigh(
+        &self,
+        slice: &Slice,
+        tool: &Tool,
+        tier: Tier,
+        resource: Option<&Entity>,
+        context: impl FnOnce() -> Result<Context, String>,
+    ) -> Result<Verdict, String> {
+        let question = Question { tier, action: slice.action.clone(), upstream: tool.upstream_uid.clone() };
+        let standing = self.standing.or_ask(question, || self.ask_standing(slice, tool, tier))?;
+        if slice.particular.is_empty() {
+            return Ok(standing);
+        }
+        Ok(standing.and(self.ask(slice, &slice.particular, tool, resource, context()?)?))
+    }
+
+    fn ask_standing(&self, slice: &Slice, tool: &Tool, tier: Tier) -> Result<Verdict, String> {
+        self.ask(slice, &slice.standing, tool, None, context(tool, tier, Vec::new(), Vec::new(), None)?)
     }
 
     fn ask(
