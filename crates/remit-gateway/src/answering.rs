@@ -73,7 +73,7 @@ impl Gateway {
         work: impl Future<Output = Result<T, Error>> + Send + 'static,
     ) -> Result<T, Error> {
         let stopped = |_| Error::Conflict("the gateway stopped while the call was running".into());
-        self.0.work.spawn(work).await.map_err(stopped)?
+        self.0.work.spawn(remit_budget::carry(work)).await.map_err(stopped)?
     }
 }
 

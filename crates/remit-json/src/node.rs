@@ -56,6 +56,11 @@ impl Json {
         self.node().get(key)
     }
 
+    /// How many values and keys the whole message has.
+    pub fn nodes(&self) -> usize {
+        self.document.slots.len()
+    }
+
     /// The value's original text.
     pub fn raw(&self) -> &str {
         self.node().raw()

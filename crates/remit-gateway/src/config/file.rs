@@ -1,7 +1,7 @@
 //! `remit.toml` as it is written. The doc comments become the JSON Schema's descriptions.
 
 use std::collections::BTreeMap;
-use std::num::{NonZeroU16, NonZeroU32};
+use std::num::{NonZeroU16, NonZeroU32, NonZeroUsize};
 use std::path::PathBuf;
 
 use remit_auth::{AuthConfig, CredentialsConfig, Identity, SecretConfig};
@@ -152,6 +152,12 @@ pub struct Limits {
     pub depth: NonZeroU16,
     /// The most JSON values and keys in a message.
     pub nodes: NonZeroU32,
+    /// The memory for all requests, replies and connections together. By default 256 MiB, or more if
+    /// `message_bytes` or `nodes` is raised.
+    pub bytes_in_flight: Option<NonZeroUsize>,
+    /// The calls a second to which a busy tenant is held while a less busy one is active. A large call counts
+    /// as several. By default, 1,000 for each core.
+    pub tenant_rate: Option<NonZeroU32>,
     /// The most calls that one task has in flight.
     pub calls_in_flight: NonZeroU16,
     /// The most approvals that one task has pending.
@@ -187,6 +193,8 @@ impl Default for Limits {
             message_bytes: long(json.bytes),
             depth: short(json.depth),
             nodes: long(json.nodes),
+            bytes_in_flight: None,
+            tenant_rate: None,
             calls_in_flight: short(64),
             pending_approvals: short(16),
             page_size: short(1000),
@@ -204,6 +212,15 @@ impl Default for Limits {
 }
 
 impl Limits {
+    /// `bytes_in_flight` and `tenant_rate`, with their defaults. The largest message always fits the first.
+    pub fn shared(&self) -> (usize, NonZeroU32) {
+        let json = self.json();
+        let bytes = (256 << 20).max(json.bytes.saturating_mul(16)).max(json.nodes.saturating_mul(256));
+        let cores = std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
+        let rate = u32::try_from(cores * 1000).ok().and_then(NonZeroU32::new).unwrap_or(NonZeroU32::MAX);
+        (self.bytes_in_flight.map_or(bytes, NonZeroUsize::get), self.tenant_rate.unwrap_or(rate))
+    }
+
     pub fn json(&self) -> remit_json::Limits {
         remit_json::Limits {
             bytes: self.message_bytes.get() as usize,

@@ -32,12 +32,12 @@ impl Run<'_> {
         let courier = Courier { abilities, wants_progress, log_level, messages };
         let (session, state, _leaving) =
             (self.session.clone(), self.state.clone(), left.clone().drop_guard());
-        let running = self.session.shared.work.spawn(async move {
+        let running = self.session.shared.work.spawn(remit_budget::carry(async move {
             let mut run = Run { session: &session, peer: &courier, state };
             let reply = run.pursue(&proposal, &call, Some(&left)).await;
             drop(in_flight);
             run.conclude(reply).await
-        });
+        }));
         // The inbox ends with the courier, so nothing that was sent before the result is lost.
         while let Some(message) = inbox.recv().await {
             match message {

@@ -150,6 +150,8 @@ impl Stop {
             format!(
                 "Remit has no credential for `{upstream}`, and nothing was changed. If that lasts, tell the user: the audit record says why."
             )
+        } else if detail.ends_with(crate::upstream::SLOTS_IN_USE) {
+            format!("The server `{upstream}` is busy, and nothing was changed: {detail}. Try again shortly.")
         } else {
             format!("The server `{upstream}` is not answering, and nothing was changed. Try again shortly.")
         };

@@ -3,8 +3,9 @@
 use std::panic::AssertUnwindSafe;
 
 use futures_util::FutureExt;
+use remit_budget::Meter;
 use remit_core::{Cause, Definition, Order, Surface};
-use remit_json::{Draft, Json};
+use remit_json::{Draft, Json, Object};
 use remit_mcp::upstream::Error;
 use remit_tools::{Fault, Invocation, Lender, Output, Toolbox};
 
@@ -41,13 +42,18 @@ pub(super) async fn call(
     };
     let ran = AssertUnwindSafe(toolbox.run(call)).catch_unwind().await;
     match ran.map_err(|_| Error::Lost("the tool panicked".into()))? {
-        Ok(Output { result, change }) => Ok(Answer::Result {
-            json: result.to_json().map_err(|error| Error::Lost(error.to_string()))?,
-            change,
-        }),
+        Ok(Output { result, change }) => {
+            Ok(Answer::Result { json: paid_for(&result).map_err(Error::Lost)?, change })
+        }
         Err(Fault::Refused(why)) => Ok(Answer::Refused(Cause::Confined.because(why))),
         Err(Fault::Misconfigured(why)) => Ok(Answer::Misconfigured(why)),
         Err(Fault::NotRun(why)) => Err(Error::NotSent(why)),
         Err(Fault::Unknown(why)) => Err(Error::Lost(why)),
     }
+}
+
+fn paid_for(result: &Object) -> Result<Json, String> {
+    let (json, mut meter) = (result.to_json().map_err(|error| error.to_string())?, Meter::new());
+    let paid = meter.reach(json.raw().len()).and_then(|()| meter.nodes(json.nodes()));
+    paid.map(|()| json).map_err(|spent| spent.to_string())
 }

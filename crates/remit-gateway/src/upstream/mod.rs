@@ -6,6 +6,7 @@ mod host_run;
 mod lending;
 mod offered;
 mod sessions;
+mod slots;
 mod stand_in;
 
 use std::sync::Arc;
@@ -19,13 +20,15 @@ use remit_json::{Json, Object};
 use remit_mcp::upstream::{Call, Error, Upstream};
 use remit_mcp::{Method, Peer};
 use remit_tools::{OwnFiles, Toolbox};
-use tokio::sync::{Semaphore, watch};
+use tokio::sync::watch;
 
 pub use self::functions::{Functions, Invocation};
 pub(crate) use self::host_run::HostRunConfig;
 use self::lending::Loans;
 pub(crate) use self::offered::Offered;
 use self::sessions::Sessions;
+pub(crate) use self::slots::SLOTS_IN_USE;
+use self::slots::Slots;
 use crate::config::Reach;
 use crate::telemetry::{TRACE_PARENT, TraceContext};
 
@@ -35,7 +38,7 @@ pub(crate) struct Link {
     backend: Backend,
     loans: Loans,
     sessions: Option<Arc<Sessions>>,
-    slots: Semaphore,
+    slots: Slots,
     /// `None` until the upstream has answered once.
     pub offered: ArcSwapOption<Offered>,
     /// Counts of the refreshes asked for and done, so that many callers can share one.
@@ -126,7 +129,7 @@ impl Link {
             backend,
             sessions: reach.mcp(name, own).and_then(|mcp| Sessions::start(&loans, mcp)),
             loans,
-            slots: Semaphore::new(reach.slots),
+            slots: Slots::new(reach.slots),
             offered: ArcSwapOption::empty(),
             wanted: watch::Sender::new(1),
             done: watch::Sender::new(0),
@@ -140,10 +143,7 @@ impl Link {
         version: Option<&str>,
         sender: &Sender<'_>,
     ) -> Result<Answer, Error> {
-        let _slot = self
-            .slots
-            .try_acquire()
-            .map_err(|_| Error::NotSent(format!("all {} of its slots are in use", self.reach.slots)))?;
+        let _slot = self.slots.take(sender.principal.tenant())?;
         let sent = AtomicBool::new(false);
         let attempts = async {
             for _ in 0..3 {
@@ -221,7 +221,7 @@ impl Link {
 
     /// Waits for the calls in flight, then ends the session or the child.
     pub async fn retire(&self) {
-        let _ = self.slots.acquire_many(u32::try_from(self.reach.slots).unwrap_or(u32::MAX)).await;
+        self.slots.until_all_are_free().await;
         self.stop().await;
     }
 

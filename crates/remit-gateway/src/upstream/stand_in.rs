@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use arc_swap::ArcSwapOption;
 use remit_auth::Broker;
-use tokio::sync::{Semaphore, watch};
+use tokio::sync::watch;
 
 use super::lending::Loans;
 use super::{Backend, Link, Offered};
@@ -29,7 +29,7 @@ impl Link {
             backend: Backend::StandIn(Arc::clone(script)),
             loans: Loans { broker: Arc::clone(broker), lending: Arc::clone(&reach.lending) },
             sessions: None,
-            slots: Semaphore::new(reach.slots),
+            slots: super::Slots::new(reach.slots),
             offered: ArcSwapOption::from_pointee(offered),
             wanted: watch::Sender::new(0),
             // Nothing follows it, so nobody may wait for a refresh.

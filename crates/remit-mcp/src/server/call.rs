@@ -45,7 +45,7 @@ impl Call {
     {
         let caller = Arc::new(caller);
         let (abort, registration) = AbortHandle::new_pair();
-        let work = Abortable::new(work(Arc::clone(&caller)), registration);
+        let work = Abortable::new(remit_budget::carry(work(Arc::clone(&caller))), registration);
         Self {
             caller,
             abort,

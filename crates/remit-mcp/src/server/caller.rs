@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
+use remit_budget::Meter;
 use remit_json::{Json, Node, Object};
 use tokio::sync::{Notify, oneshot};
 use tokio_util::sync::CancellationToken;
@@ -59,6 +60,7 @@ struct State {
     /// `None` once nobody reads it.
     queue: Option<VecDeque<Post>>,
     queued_bytes: usize,
+    queue_meter: Meter,
     reader: Option<Waker>,
     on_written: Option<OnWritten>,
 }
@@ -133,6 +135,7 @@ impl Caller {
             early_answers,
             queue: Some(VecDeque::new()),
             queued_bytes: 0,
+            queue_meter: Meter::with_copies(1),
             reader: None,
             on_written: None,
         };
@@ -165,7 +168,11 @@ impl Caller {
     }
 
     pub(super) fn send_notification(&self, method: &'static str, params: &Object) {
-        if self.state.lock().queued_bytes < MAX_QUEUED_BYTES {
+        let has_room = {
+            let State { queued_bytes, queue_meter, .. } = &mut *self.state.lock();
+            *queued_bytes < MAX_QUEUED_BYTES && queue_meter.reach(*queued_bytes).is_ok()
+        };
+        if has_room {
             self.post(Post::Message(write::notification(method, params)));
         }
     }

@@ -109,7 +109,10 @@ impl HttpServer {
         };
         read.map_err(|error| match error {
             BodyError::TooLarge(_) => Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, error.to_string()),
-            BodyError::Broken => Refusal::new(StatusCode::BAD_REQUEST, error.to_string()),
+            BodyError::Spent(_) => Refusal::new(StatusCode::TOO_MANY_REQUESTS, error.to_string()),
+            BodyError::Broken | BodyError::Compressed => {
+                Refusal::new(StatusCode::BAD_REQUEST, error.to_string())
+            }
         })
     }
 

@@ -1,6 +1,7 @@
 //! A message on its way to a client, and telling the service once it has been written.
 
 use bytes::{Buf, Bytes};
+use remit_budget::Tab;
 
 /// Called once the message is written. If it never is, this is only dropped.
 pub type OnWritten = Box<dyn FnOnce() + Send>;
@@ -8,6 +9,22 @@ pub type OnWritten = Box<dyn FnOnce() + Send>;
 pub struct Outgoing {
     pub message: Vec<u8>,
     pub on_written: Option<OnWritten>,
+}
+
+impl Outgoing {
+    /// A large message stays paid for until it is written.
+    pub(super) fn keeping(self, tab: &Option<Tab>) -> Self {
+        const LARGE: usize = 64 << 10;
+        if self.message.len() < LARGE {
+            return self;
+        }
+        let (Self { message, on_written }, tab) = (self, tab.clone());
+        let on_written = move || {
+            on_written.into_iter().for_each(|earlier| earlier());
+            drop(tab);
+        };
+        Self { message, on_written: Some(Box::new(on_written)) }
+    }
 }
 
 impl From<Vec<u8>> for Outgoing {

@@ -8,6 +8,7 @@ use std::time::Duration;
 use futures_util::future::BoxFuture;
 use futures_util::{FutureExt, StreamExt, stream};
 use http::StatusCode;
+use remit_budget::Tab;
 use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
 use tokio::sync::mpsc;
 
@@ -27,6 +28,8 @@ const OUTBOX_MESSAGES: usize = 16;
 type Job = BoxFuture<'static, ()>;
 
 /// Serves until the input ends, and then answers what is still in flight.
+///
+/// Each request gets a tab of its own, on the account of the tab that this runs under.
 pub async fn serve_stdio<S: Service>(
     service: S,
     input: impl AsyncRead + Unpin + Send,
@@ -87,7 +90,7 @@ impl<S: Service> Connection<S> {
         while let Some(line) = lines.next().await? {
             // A client that does not read its replies is not read from either.
             let Ok(room) = self.outbox.reserve().await else { break };
-            if let Some(reply) = self.receive(line).await {
+            if let Some(reply) = Tab::scope(Tab::another(), self.receive(line)).await {
                 room.send(reply.outgoing);
             }
             if !feeding && self.session.terms().is_some() {
@@ -99,7 +102,7 @@ impl<S: Service> Connection<S> {
     }
 
     async fn receive(&self, line: Frame) -> Option<Reply> {
-        match line.parse(self.dispatcher.options.limits) {
+        match line.pay_and_parse(self.dispatcher.options.limits) {
             Ok(Message::Request { id, method, params }) => {
                 let terms = match Terms::read(&method, &params, None, self.session.terms()) {
                     Ok(terms) => terms,
@@ -116,7 +119,7 @@ impl<S: Service> Connection<S> {
                 match self.dispatcher.start(self.service.clone(), incoming) {
                     Started::Replied(reply) => return Some(reply),
                     Started::Running(exchange) => {
-                        _ = self.jobs.send(relay(exchange, self.outbox.clone()).boxed())
+                        _ = self.jobs.send(relay(exchange, self.outbox.clone(), Tab::current()).boxed())
                     }
                 }
             }
@@ -151,8 +154,8 @@ impl<S: Service> Connection<S> {
     }
 }
 
-async fn relay(mut exchange: Exchange, outbox: mpsc::Sender<Outgoing>) {
+async fn relay(mut exchange: Exchange, outbox: mpsc::Sender<Outgoing>, tab: Option<Tab>) {
     while let Some(output) = exchange.next().await {
-        _ = outbox.send(output.into()).await;
+        _ = outbox.send(Outgoing::from(output).keeping(&tab)).await;
     }
 }

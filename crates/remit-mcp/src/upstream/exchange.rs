@@ -6,6 +6,7 @@ use remit_json::{Json, Object};
 
 use super::http::{Credentials, Replies};
 use super::link::{self, Link, Transport};
+use super::queued::{Queued, Withdrawal};
 use super::switchboard::{Line, Party};
 use super::{Epoch, Error};
 use crate::Abilities;
@@ -31,6 +32,7 @@ pub struct Exchange<'a> {
     /// What arrives in the HTTP response.
     replies: Option<Replies>,
     needs_cancelling: bool,
+    _withdrawal: Option<Withdrawal>,
 }
 
 pub enum Received {
@@ -48,8 +50,14 @@ impl<'a> Exchange<'a> {
         let party = if unaddressed { request.party } else { Party::Nobody };
         let connect = |turn| channel.board.connect(request.serial, party, turn).ok_or_else(link::closed);
         let message = write::request(request.serial, request.method, request.params);
-        let mut exchange =
-            Self { link, serial: request.serial, line: None, replies: None, needs_cancelling: false };
+        let mut exchange = Self {
+            link,
+            serial: request.serial,
+            line: None,
+            replies: None,
+            needs_cancelling: false,
+            _withdrawal: None,
+        };
         // The handshake cannot be cancelled, and a legacy server would not understand it of a probe.
         let cancellable = !matches!(request.method, names::INITIALIZE | names::DISCOVER);
         match &channel.transport {
@@ -62,7 +70,9 @@ impl<'a> Exchange<'a> {
                 channel.hub.check_epoch(request.epoch)?;
                 exchange.line = Some(connect(turn)?);
                 exchange.needs_cancelling = cancellable;
-                room.send(message);
+                let queued = Queued::from(message);
+                exchange._withdrawal = Some(queued.withdrawal());
+                room.send(queued);
             }
             Transport::Http(session) => {
                 let post = session.post(link, &request, message).await?;

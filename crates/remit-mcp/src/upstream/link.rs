@@ -11,6 +11,7 @@ use tokio_util::sync::CancellationToken;
 use super::Error;
 use super::http::HttpSession;
 use super::hub::Hub;
+use super::queued::Queued;
 use super::switchboard::Switchboard;
 use crate::wire::names::{self, meta};
 use crate::wire::{Id, Message, Revision, write};
@@ -30,7 +31,7 @@ pub struct Channel {
 pub enum Transport {
     Http(HttpSession),
     /// The queue to the child's stdin.
-    Stdio(mpsc::Sender<Vec<u8>>),
+    Stdio(mpsc::Sender<Queued>),
 }
 
 /// A channel and the revision spoken on it.
@@ -124,16 +125,17 @@ impl Link {
     pub async fn send(&self, message: Vec<u8>) -> Result<(), Error> {
         match &self.channel.transport {
             Transport::Http(session) => session.deliver(self, message).await,
-            Transport::Stdio(stdin) => stdin.send(message).await.map_err(|_| closed()),
+            Transport::Stdio(stdin) => stdin.send(message.into()).await.map_err(|_| closed()),
         }
     }
 
     /// [`Self::send`] for a destructor.
-    pub fn send_later(&self, mut message: Vec<u8>) {
+    pub fn send_later(&self, message: Vec<u8>) {
         if let Transport::Stdio(stdin) = &self.channel.transport {
-            match stdin.try_send(message) {
-                Err(mpsc::error::TrySendError::Full(unsent)) => message = unsent,
-                Ok(()) | Err(mpsc::error::TrySendError::Closed(_)) => return,
+            match stdin.try_reserve() {
+                Ok(room) => return room.send(message.into()),
+                Err(mpsc::error::TrySendError::Closed(())) => return,
+                Err(mpsc::error::TrySendError::Full(())) => {}
             }
         }
         if let Ok(runtime) = tokio::runtime::Handle::try_current() {

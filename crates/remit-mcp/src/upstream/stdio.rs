@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use futures_util::FutureExt;
 use futures_util::future::FusedFuture;
-use tokio::io::AsyncWriteExt;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::process::{ChildStdin, ChildStdout};
 use tokio::sync::mpsc;
 use tokio::task::JoinHandle;
@@ -15,7 +15,9 @@ use tokio::time::timeout;
 
 use super::hub::Hub;
 use super::link::{Channel, Transport, unreadable};
+use super::noise::Noise;
 use super::process::{Pipes, Process, Program};
+use super::queued::Queued;
 use super::{Error, stderr};
 use crate::wire::{Id, Likeness, LineReader, Malformed, write};
 
@@ -39,7 +41,7 @@ async fn run(
     program: Arc<Program>,
     process: Process,
     pipes: Pipes,
-    queue: mpsc::Receiver<Vec<u8>>,
+    queue: mpsc::Receiver<Queued>,
 ) -> String {
     let Pipes { stdin, stdout, stderr } = pipes;
     let mut last_lines = VecDeque::new();
@@ -80,10 +82,11 @@ async fn live(
     process.stop().await
 }
 
-async fn write_all(mut queue: mpsc::Receiver<Vec<u8>>, mut stdin: ChildStdin) {
-    while let Some(mut message) = queue.recv().await {
-        message.push(b'\n');
-        if stdin.write_all(&message).await.is_err() {
+async fn write_all(mut queue: mpsc::Receiver<Queued>, mut stdin: ChildStdin) {
+    while let Some(queued) = queue.recv().await {
+        if let Some(line) = queued.take()
+            && stdin.write_all(&line).await.is_err()
+        {
             return;
         }
     }
@@ -92,17 +95,24 @@ async fn write_all(mut queue: mpsc::Receiver<Vec<u8>>, mut stdin: ChildStdin) {
 /// Never waits for a caller or for the child's stdin, so that neither can hold up the other callers.
 async fn read_all(channel: &Channel, stdout: ChildStdout) {
     let limits = channel.hub.options.limits;
-    let mut lines = LineReader::new(stdout, limits.bytes);
+    let mut noise = Noise::new(limits.bytes);
+    let mut lines = LineReader::new(stdout.take(noise.allowance()), limits.bytes);
     while let Ok(Some(line)) = lines.next().await {
         let size = line.size();
-        let reply = match line.parse(limits) {
+        let (parsed, stdout) = (line.parse(limits), lines.input());
+        let is_junk = parsed.as_ref().is_err_and(|malformed| malformed.likeness == Likeness::Junk);
+        stdout.set_limit(if is_junk { noise.after_junk(stdout.limit(), size) } else { noise.allowance() });
+        let reply = match parsed {
             Ok(message) => channel.receive_shared(message, size),
             Err(malformed) => refuse(channel, malformed),
         };
         if let (Some(reply), Transport::Stdio(stdin)) = (reply, &channel.transport) {
-            _ = stdin.try_send(reply);
+            _ = stdin.try_send(reply.into());
         }
         tokio::task::coop::consume_budget().await;
+    }
+    if lines.input().limit() == 0 {
+        channel.board.close(&unreadable(noise.refusal()));
     }
 }
 

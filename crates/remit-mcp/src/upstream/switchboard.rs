@@ -10,10 +10,12 @@ use std::task::{Poll, Waker};
 use std::time::Duration;
 
 use parking_lot::Mutex;
+use remit_budget::{Meter, Spent};
 use remit_json::{Json, Node};
 use tokio::sync::OwnedMutexGuard;
 
 use super::Error;
+use super::link::unreadable;
 use crate::wire::names::{self, meta};
 use crate::wire::{Id, Message};
 
@@ -52,6 +54,8 @@ struct Slot {
     holder: Holder,
     inbox: VecDeque<(Message, usize)>,
     inbox_bytes: usize,
+    /// On the call's tab. The stream is read on nobody's.
+    meter: Meter,
     /// Kept apart from the inbox, so that it is never lost.
     last: Option<Result<Message, Error>>,
     reader: Option<Waker>,
@@ -97,8 +101,16 @@ impl Switchboard {
             return None;
         }
         let inbox = VecDeque::new();
-        let slot =
-            Slot { holder, inbox, inbox_bytes: 0, last: None, reader: None, abandoned: false, _turn: turn };
+        let slot = Slot {
+            holder,
+            inbox,
+            inbox_bytes: 0,
+            meter: Meter::new(),
+            last: None,
+            reader: None,
+            abandoned: false,
+            _turn: turn,
+        };
         lines.by_serial.insert(serial, slot);
         Some(Line { board: Arc::clone(self), serial, answered: false })
     }
@@ -107,8 +119,11 @@ impl Switchboard {
     pub fn route(&self, message: Message, size: usize) -> Option<Message> {
         let mut lines = self.lines.lock();
         let slot = match &message {
-            Message::Response { id, .. } => {
-                lines.end(id.as_ref().and_then(Id::serial)?, Ok(message));
+            Message::Response { id, outcome } => {
+                let serial = id.as_ref().and_then(Id::serial)?;
+                let paid =
+                    lines.by_serial.get_mut(&serial)?.pay(size, outcome.as_ref().map_or(0, Json::nodes));
+                lines.end(serial, paid.map(|()| message).map_err(unreadable));
                 return None;
             }
             Message::Request { .. } => lines.of_sole_owner(),
@@ -188,8 +203,12 @@ impl Lines {
 }
 
 impl Slot {
+    fn pay(&mut self, size: usize, nodes: usize) -> Result<(), Spent> {
+        self.meter.reach(self.inbox_bytes + size).and_then(|()| self.meter.nodes(nodes))
+    }
+
     fn push(&mut self, message: Message, size: usize) -> Option<Message> {
-        if self.abandoned || self.inbox_bytes >= MAX_INBOX_BYTES {
+        if self.abandoned || self.inbox_bytes >= MAX_INBOX_BYTES || self.pay(size, 0).is_err() {
             return Some(message);
         }
         self.inbox_bytes += size;
@@ -240,6 +259,7 @@ impl Drop for Line {
         {
             slot.abandoned = true;
             slot.inbox.clear();
+            (slot.last, slot.meter) = (None, Meter::OFF);
             drop(lines);
             let board = Arc::clone(&self.board);
             runtime.spawn(async move {

@@ -1,5 +1,6 @@
 //! Collecting one message out of a stream, in bounded memory.
 
+use remit_budget::Meter;
 use remit_json::{Error, Limits};
 
 use super::{Edges, Malformed, Message};
@@ -17,6 +18,14 @@ impl Frame {
             Self::Whole(bytes) => bytes.len(),
             Self::TooLong(_) => 0,
         }
+    }
+
+    /// For a frame that was collected before it was known whose tab it goes on.
+    pub fn pay_and_parse(self, limits: Limits) -> Result<Message, Malformed> {
+        if let Self::Whole(bytes) = &self {
+            Meter::new().reach(bytes.len()).map_err(|spent| Malformed::of_spent(spent, &Edges::of(bytes)))?;
+        }
+        self.parse(limits)
     }
 
     pub fn parse(self, limits: Limits) -> Result<Message, Malformed> {

@@ -46,6 +46,10 @@ impl<R: AsyncRead + Unpin> LineReader<R> {
         Self { input: BufReader::with_capacity(64 << 10, input), decoder: LineDecoder::new(limit) }
     }
 
+    pub fn input(&mut self) -> &mut R {
+        self.input.get_mut()
+    }
+
     /// Cancel safe. `None` at the end of the input.
     pub async fn next(&mut self) -> io::Result<Option<Frame>> {
         loop {

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use remit_budget::{Spent, charge_nodes};
 use remit_json::{Draft, Error, Json, Limits, Node, Type};
 
 use super::{Edges, Likeness};
@@ -75,6 +76,10 @@ pub struct Malformed {
 }
 
 impl Malformed {
+    pub(super) fn of_spent(spent: Spent, edges: &Edges) -> Self {
+        Self { error: RpcError::internal(spent.to_string()), id: edges.id(), likeness: edges.likeness() }
+    }
+
     pub(super) fn of_json(cause: &Error, edges: &Edges) -> Self {
         let code = match cause {
             Error::Syntax { .. } | Error::NotUtf8(_) => RpcError::PARSE,
@@ -88,6 +93,7 @@ impl Message {
     pub fn parse(bytes: Vec<u8>, limits: Limits) -> Result<Self, Malformed> {
         let edges = Edges::of(&bytes);
         let json = Json::parse(bytes, limits).map_err(|cause| Malformed::of_json(&cause, &edges))?;
+        charge_nodes(json.nodes()).map_err(|spent| Malformed::of_spent(spent, &edges))?;
         Self::read(json.node()).map_err(|cause| {
             let id = json.get("id").and_then(Id::read);
             // Some servers answer notifications. Such an answer has no id, and no call waits for it.

@@ -7,19 +7,26 @@ use flate2::read::{MultiGzDecoder, ZlibDecoder};
 use http::header::{CONTENT_ENCODING, CONTENT_LENGTH, HeaderMap};
 use http_body_util::BodyExt;
 use hyper::body::{Body, Incoming};
+use remit_budget::Meter;
 
 use super::Failure;
+
+/// A body as it was read, decoded and turned into text. What is made a result is paid for apart.
+const COPIES: usize = 3;
+const INFLATED_AT_ONCE: usize = 64 << 10;
 
 pub(super) async fn read(mut body: Incoming, most: usize) -> Result<Bytes, Failure> {
     if body.size_hint().lower() > most as u64 {
         return Err(Failure::TooLarge(most));
     }
-    let mut whole = Vec::new();
+    let (mut whole, mut meter) = (Vec::new(), Meter::with_copies(COPIES));
+    meter.reach(body.size_hint().lower() as usize).map_err(Failure::Spent)?;
     while let Some(frame) = body.frame().await {
         let data = frame.map_err(|_| Failure::Broken)?.into_data().unwrap_or_default();
         if whole.len() + data.len() > most {
             return Err(Failure::TooLarge(most));
         }
+        meter.reach(whole.len() + data.len()).map_err(Failure::Spent)?;
         whole.extend_from_slice(&data);
     }
     Ok(whole.into())
@@ -29,7 +36,7 @@ pub(super) async fn read(mut body: Incoming, most: usize) -> Result<Bytes, Failu
 pub(super) async fn decompress(headers: &mut HeaderMap, body: Bytes, most: usize) -> Result<Bytes, Failure> {
     let codings = headers.get_all(CONTENT_ENCODING).iter();
     let codings: Vec<_> = codings.map(|coding| coding.as_bytes().to_ascii_lowercase()).collect();
-    let decoder: Box<dyn Read + Send> = match codings.join(&b',').as_slice() {
+    let mut decoder: Box<dyn Read + Send> = match codings.join(&b',').as_slice() {
         _ if body.is_empty() => return Ok(body),
         b"" | b"identity" => return Ok(body),
         b"gzip" | b"x-gzip" => Box::new(MultiGzDecoder::new(std::io::Cursor::new(body))),
@@ -38,12 +45,13 @@ pub(super) async fn decompress(headers: &mut HeaderMap, body: Bytes, most: usize
     };
     headers.remove(CONTENT_ENCODING);
     headers.remove(CONTENT_LENGTH);
-    let inflate = move || {
-        let mut plain = Vec::new();
-        match decoder.take((most as u64).saturating_add(1)).read_to_end(&mut plain) {
-            Ok(length) if length > most => Err(Failure::TooLarge(most)),
-            Ok(_) => Ok(plain.into()),
-            Err(_) => Err(Failure::Undecodable),
+    let (mut plain, mut meter) = (Vec::new(), Meter::with_copies(COPIES));
+    let inflate = move || loop {
+        match decoder.by_ref().take(INFLATED_AT_ONCE as u64).read_to_end(&mut plain) {
+            Ok(_) if plain.len() > most => return Err(Failure::TooLarge(most)),
+            Ok(0) => return Ok(plain.into()),
+            Ok(_) => meter.reach(plain.len()).map_err(Failure::Spent)?,
+            Err(_) => return Err(Failure::Undecodable),
         }
     };
     tokio::task::spawn_blocking(inflate).await.map_err(|_| Failure::Undecodable)?

@@ -19,6 +19,8 @@ pub enum Failure {
     RedirectRefused,
     TooManyRedirects(usize),
     TooLarge(usize),
+    /// There is no memory for the response just now.
+    Spent(remit_budget::Spent),
     TimedOut(Duration),
     NoSuchHost,
     Unreachable(io::ErrorKind),
@@ -41,6 +43,7 @@ impl Failure {
             | Self::TooManyRedirects(_)
             | Self::TooLarge(_) => true,
             Self::BadCredential
+            | Self::Spent(_)
             | Self::TimedOut(_)
             | Self::NoSuchHost
             | Self::Unreachable(_)
@@ -63,6 +66,7 @@ impl fmt::Display for Failure {
             Self::RedirectRefused => write!(out, "the server redirected to where this request may not go"),
             Self::TooManyRedirects(most) => write!(out, "the server redirected more than {most} times"),
             Self::TooLarge(most) => write!(out, "the response is larger than {most} bytes"),
+            Self::Spent(spent) => spent.fmt(out),
             Self::TimedOut(limit) => write!(out, "the server took longer than {limit:?}"),
             Self::NoSuchHost => write!(out, "the host's name could not be resolved"),
             Self::Unreachable(cause) => write!(out, "the host could not be reached: {cause}"),

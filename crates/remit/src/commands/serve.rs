@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Context;
 use clap::Args;
+use remit_budget::{Party, Tab};
 use remit_gateway::Gateway;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
@@ -65,8 +66,12 @@ impl Stdio {
                 signals.until_stopped(&gateway, &self.file, None).await;
                 gateway.drain().await;
             };
+            let account =
+                http::accounts(&gateway.config(), 1).of(Party::Tenant(session.principal().tenant()));
+            let serving =
+                remit_mcp::server::serve_stdio(session, tokio::io::stdin(), tokio::io::stdout(), options);
             tokio::select! {
-                served = remit_mcp::server::serve_stdio(session, tokio::io::stdin(), tokio::io::stdout(), options) => served?,
+                served = Tab::scope(Tab::empty(account), serving) => served?,
                 () = stopped => {}
             }
             anyhow::Ok(())
@@ -117,9 +122,11 @@ async fn reload(gateway: &Gateway, file: &ConfigFile, binding: Option<&Binding>)
     let config = file.load()?;
     let renew_certificate = binding.map(|binding| binding.prepare(&config)).transpose()?;
     // The door was built with these. Reporting success would claim a change that did not happen.
+    let (new, old) = (config.limits, gateway.config().limits);
     anyhow::ensure!(
-        config.limits.json() == gateway.config().limits.json(),
-        "a change to `message_bytes`, `depth` or `nodes` needs a restart"
+        (new.json(), new.bytes_in_flight, new.tenant_rate)
+            == (old.json(), old.bytes_in_flight, old.tenant_rate),
+        "a change to `bytes_in_flight`, `tenant_rate`, `message_bytes`, `depth` or `nodes` needs a restart"
     );
     gateway.reload(config).await?;
     if let Some(renew) = renew_certificate {

@@ -6,18 +6,21 @@ use std::sync::Arc;
 use http_body_util::{Either, Full};
 use hyper::Request;
 use hyper::StatusCode;
-use hyper::body::Incoming;
+use hyper::body::{Body as _, Incoming};
+use remit_budget::Tab;
 use remit_gateway::Gateway;
 use remit_mcp::server::{Body, Chunk, HttpServer};
 use tokio::sync::watch;
 
+use super::admission::{Paid, Seat};
 use super::asked::Asked;
+use super::callers::Caller;
 use super::reply::{Refusal, Reply, Response};
 use super::route::Route;
 use super::{guard, routes};
 use crate::console::{self, Backend, Console};
 
-type AnyBody = Either<Either<Full<Chunk>, Body<Chunk>>, console::Body>;
+type AnyBody = Paid<Either<Either<Full<Chunk>, Body<Chunk>>, console::Body>>;
 
 #[derive(Clone)]
 pub(super) struct Door(Arc<Inner>);
@@ -38,12 +41,24 @@ impl Door {
         Self(Arc::new(Inner { gateway, mcp, console, on_loopback, routes, is_stopping }))
     }
 
-    pub async fn answer(self, request: Request<Incoming>) -> Result<hyper::Response<AnyBody>, Infallible> {
+    pub async fn answer(
+        self,
+        request: Request<Incoming>,
+        seat: Arc<Seat>,
+    ) -> Result<hyper::Response<AnyBody>, Infallible> {
         if console::owns(request.uri().path()) && self.0.gateway.config().console.enabled {
-            return Ok(Box::pin(self.0.console.answer(request)).await.map(Either::Right));
+            return Ok(Box::pin(self.0.console.answer(request))
+                .await
+                .map(|body| Paid(Either::Right(body), None)));
         }
-        let response = self.0.route(request).await;
-        Ok(response.unwrap_or_else(|refusal| Reply::from(refusal).into_response()).map(Either::Left))
+        let routed = self.0.route(request, &seat).await;
+        let covered = routed.and_then(|response| {
+            seat.cover(response.body().size_hint().lower() as usize)?;
+            Ok(response)
+        });
+        let mut response = covered.unwrap_or_else(|refusal| Reply::from(refusal).into_response());
+        let tab = seat.dismiss(&mut response).await;
+        Ok(response.map(|body| Paid(Either::Left(body), tab)))
     }
 
     /// Makes every long poll answer with what it has.
@@ -53,26 +68,29 @@ impl Door {
 }
 
 impl Inner {
-    async fn route(&self, request: Request<Incoming>) -> Result<Response, Refusal> {
+    async fn route(&self, request: Request<Incoming>, seat: &Arc<Seat>) -> Result<Response, Refusal> {
         guard::check(request.headers(), &self.gateway.config().server, self.on_loopback)
             .map_err(|why| Refusal(StatusCode::FORBIDDEN, why.into()))?;
         if request.uri().path() != routes::MCP {
             // Boxed, so that a tool call's future does not carry room for these.
-            return Box::pin(self.api(request)).await;
+            return Box::pin(self.api(request, Arc::clone(seat))).await;
         }
         let session = match routes::mcp_session(&self.gateway, request.headers()).await {
             Ok(session) => session,
             Err(refusal) => return Ok(refusal.into_response()),
         };
-        Ok(self.mcp.handle(session, request).await.map(|body| Either::Right(body.watching_writes())))
+        let tab = seat.admit(session.party()).await?;
+        Ok(Tab::scope(tab, self.mcp.handle(session, request))
+            .await
+            .map(|body| Either::Right(body.watching_writes())))
     }
 
-    async fn api(&self, request: Request<Incoming>) -> Result<Response, Refusal> {
+    async fn api(&self, request: Request<Incoming>, seat: Arc<Seat>) -> Result<Response, Refusal> {
         let (head, body) = request.into_parts();
         let found = self.routes.iter().find_map(|route| route.accept(&head.method, head.uri.path()));
         let (handler, parameters) =
             found.ok_or_else(|| Refusal(StatusCode::NOT_FOUND, "there is no such route".into()))?;
         let (gateway, is_stopping) = (self.gateway.clone(), self.is_stopping.subscribe());
-        Ok(handler(Asked { gateway, head, parameters, is_stopping }, body).await?.into_response())
+        Ok(handler(Asked { gateway, head, parameters, is_stopping, seat }, body).await?.into_response())
     }
 }

@@ -1,10 +1,13 @@
 //! A request that has found its route.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use hyper::http::request::Parts;
 use remit_gateway::{Gateway, Period};
 use tokio::sync::watch;
+
+use super::admission::Seat;
 
 /// Proxies commonly give up on a silent request after a minute.
 const LONGEST_WAIT: Duration = Duration::from_secs(55);
@@ -14,6 +17,7 @@ pub struct Asked {
     pub head: Parts,
     pub(super) parameters: Vec<(&'static str, String)>,
     pub(super) is_stopping: watch::Receiver<bool>,
+    pub(super) seat: Arc<Seat>,
 }
 
 impl Asked {

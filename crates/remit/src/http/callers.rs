@@ -2,6 +2,7 @@
 
 use hyper::header::{AUTHORIZATION, HeaderName};
 use hyper::{HeaderMap, StatusCode};
+use remit_budget::Party;
 use remit_gateway::telemetry::Scraper;
 use remit_gateway::{Approver, Error, Gateway, Host, Session};
 
@@ -23,6 +24,11 @@ pub trait Caller: Sized + Send + 'static {
     const SCHEMES: &[Scheme];
 
     fn authenticate(asked: &Asked) -> impl Future<Output = Result<Self, Refusal>> + Send;
+
+    /// Whose share its requests use.
+    fn party(&self) -> Party<'_> {
+        Party::Staff
+    }
 }
 
 pub struct Anyone;
@@ -39,6 +45,10 @@ impl Caller for Anyone {
     async fn authenticate(_: &Asked) -> Result<Self, Refusal> {
         Ok(Self)
     }
+
+    fn party(&self) -> Party<'_> {
+        Party::Strangers
+    }
 }
 
 impl Caller for Session {
@@ -46,6 +56,10 @@ impl Caller for Session {
 
     async fn authenticate(asked: &Asked) -> Result<Self, Refusal> {
         session(&asked.gateway, &asked.head.headers).await?.ok_or_else(no_session)
+    }
+
+    fn party(&self) -> Party<'_> {
+        Party::Tenant(self.principal().tenant())
     }
 }
 

@@ -97,11 +97,16 @@ async fn read_object(asked: &Asked, body: Incoming) -> Result<Json, Refusal> {
         Ok(Err(error @ BodyError::TooLarge(_))) => {
             return Err(Refusal(StatusCode::PAYLOAD_TOO_LARGE, error.to_string()));
         }
+        Ok(Err(BodyError::Spent(spent))) => return Err(spent.into()),
         Ok(Err(error)) => return Err(Refusal::invalid(error)),
-        Err(_) => return Err(Refusal(StatusCode::REQUEST_TIMEOUT, "the body did not arrive in time".into())),
+        Err(_) => {
+            let message = format!("the body did not arrive within the limit of {BODY_DEADLINE:?}");
+            return Err(Refusal(StatusCode::REQUEST_TIMEOUT, message));
+        }
     };
     let json = if bytes.is_empty() { Ok(Json::empty_object()) } else { Json::parse(bytes, limits) };
     let json = json.map_err(Refusal::invalid)?;
+    remit_budget::charge_nodes(json.nodes())?;
     json.node()
         .is(Type::Object)
         .then_some(json)

@@ -1,5 +1,6 @@
 //! The HTTP door.
 
+mod admission;
 mod api;
 mod asked;
 mod callers;
@@ -22,16 +23,16 @@ use hyper_util::server::graceful::{GracefulShutdown, Watcher};
 use remit_gateway::{Config, Gateway};
 use remit_mcp::server::{HttpServer, Options};
 use tokio::io::{AsyncRead, AsyncWrite};
-use tokio::sync::Semaphore;
 use tokio::time::Instant;
 
+pub use self::admission::accounts;
+use self::admission::{Admission, Seat, Watched};
 use self::api::Door;
 pub use self::guard::{check_host, only};
 pub use self::listener::{Binding, Listener, accept, load_tls};
 pub use self::reply::Refusal;
 pub use self::routes::marked;
 
-const MOST_CONNECTIONS: usize = 16_384;
 const HANDSHAKE_DEADLINE: Duration = Duration::from_secs(10);
 /// For a request's head to arrive, and so also how long an idle connection is kept.
 const HEAD_DEADLINE: Duration = Duration::from_secs(120);
@@ -46,25 +47,24 @@ pub fn mcp_options(config: &Config) -> Options {
 pub async fn serve(gateway: Gateway, listener: Listener, stop: impl Future<Output = ()>) {
     let mcp = HttpServer::new(mcp_options(&gateway.config()));
     let door = Door::new(gateway.clone(), mcp.clone(), listener.is_loopback());
-    let (graceful, room) = (GracefulShutdown::new(), Arc::new(Semaphore::new(MOST_CONNECTIONS)));
+    let (graceful, admission) = (GracefulShutdown::new(), Admission::new(&gateway.config()));
     let accepting = async {
         loop {
             let stream = listener.accept().await;
-            let Ok(place) = Arc::clone(&room).try_acquire_owned() else { continue };
             let (door, watcher, tls) = (door.clone(), graceful.watcher(), listener.tls());
-            tokio::spawn(async move {
+            let (seat, eviction) = admission.seat(tls.is_some());
+            tokio::spawn(eviction.ends(async move {
                 match tls {
-                    None => converse(stream, door, watcher).await,
+                    None => converse(stream, seat, door, watcher).await,
                     Some(tls) => {
                         if let Ok(Ok(stream)) =
                             tokio::time::timeout(HANDSHAKE_DEADLINE, tls.accept(stream)).await
                         {
-                            converse(stream, door, watcher).await;
+                            converse(stream, seat, door, watcher).await;
                         }
                     }
                 }
-                drop(place);
-            });
+            }));
         }
     };
     // The door stays open while calls finish, so that a load balancer sees /healthz fail.
@@ -86,10 +86,12 @@ pub async fn serve(gateway: Gateway, listener: Listener, stop: impl Future<Outpu
 
 async fn converse(
     stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
+    seat: Arc<Seat>,
     door: Door,
     watcher: Watcher,
 ) {
-    let service = hyper::service::service_fn(move |request| door.clone().answer(request));
+    let stream = Watched::new(stream, Arc::clone(&seat));
+    let service = hyper::service::service_fn(move |request| door.clone().answer(request, Arc::clone(&seat)));
     let mut builder = http1::Builder::new();
     builder.timer(TokioTimer::new()).header_read_timeout(HEAD_DEADLINE).max_buf_size(MOST_HEAD_BYTES);
     let _ = watcher.watch(builder.serve_connection(TokioIo::new(stream), service)).await;

@@ -5,6 +5,7 @@ use std::pin::Pin;
 use hyper::body::Incoming;
 use hyper::{Method, StatusCode};
 use percent_encoding::percent_decode_str;
+use remit_budget::Tab;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 
 use super::asked::Asked;
@@ -84,8 +85,12 @@ impl Route {
         let handler = move |asked: Asked, body: Incoming| -> Answering {
             Box::pin(async move {
                 let caller = C::authenticate(&asked).await?;
-                let input = I::read(&asked, body).await?;
-                handle(asked, caller, input).await.map(Into::into)
+                let tab = asked.seat.admit(caller.party()).await?;
+                let answering = async move {
+                    let input = I::read(&asked, body).await?;
+                    handle(asked, caller, input).await.map(Into::into)
+                };
+                Tab::scope(tab, answering).await
             })
         };
         Self { handler: Some(Box::new(handler)), ..self.takes::<C, I>() }

@@ -9,6 +9,7 @@ use http::{Response, StatusCode};
 use http_body::Body as _;
 use http_body_util::BodyExt;
 use hyper::body::Incoming;
+use remit_budget::Meter;
 
 use super::{DRAIN_LIMIT, Responding, SMALL_BODY, failed, refused};
 use crate::RpcError;
@@ -16,6 +17,9 @@ use crate::upstream::Error;
 use crate::upstream::link::{Link, unreadable};
 use crate::wire::body::{self, BodyError};
 use crate::wire::{Decoder, Frame, Likeness, Message, SseDecoder, headers};
+
+/// The field names, comments and line ends around the largest message.
+const MOST_FRAMING: usize = 8 << 20;
 
 /// The response to one POST, at each stage of its arrival.
 pub enum Replies {
@@ -75,6 +79,8 @@ impl Replies {
     /// Reads a stream to its end in the background. Dropping it would close its connection.
     pub fn drain(self, link: &Link) {
         let Self::Stream(mut events) = self else { return };
+        // The call is over, so its tab is let go, and only what is small is read.
+        (events.meter, events.most_unframed) = (Meter::OFF, SMALL_BODY);
         let hub = Arc::clone(&link.channel.hub);
         tokio::spawn(tokio::time::timeout(DRAIN_LIMIT, async move {
             while let Ok(Some(frame)) = events.next().await {
@@ -120,11 +126,18 @@ pub struct Events {
     body: Incoming,
     unread: Bytes,
     decoder: SseDecoder,
+    limit: usize,
+    /// The bytes since the last frame. Comments, or a line that never ends, would never make one.
+    unframed: usize,
+    most_unframed: usize,
+    meter: Meter,
 }
 
 impl Events {
     pub(super) fn new(link: &Link, body: Incoming) -> Self {
-        Self { body, unread: Bytes::new(), decoder: SseDecoder::new(link.hub().options.limits.bytes) }
+        let limit = link.hub().options.limits.bytes;
+        let (decoder, most_unframed) = (SseDecoder::new(limit), limit.saturating_add(MOST_FRAMING));
+        Self { body, unread: Bytes::new(), decoder, limit, unframed: 0, most_unframed, meter: Meter::new() }
     }
 
     /// Cancel safe. `None` at the end of the stream.
@@ -132,9 +145,16 @@ impl Events {
         loop {
             let mut rest = &*self.unread;
             let frame = self.decoder.decode(&mut rest);
-            self.unread.advance(self.unread.len() - rest.len());
+            let used = self.unread.len() - rest.len();
+            self.unread.advance(used);
+            self.unframed += used;
+            self.meter.reach(self.unframed.min(self.limit)).map_err(unreadable)?;
             if frame.is_some() {
+                self.unframed = 0;
                 return Ok(frame);
+            }
+            if self.unframed > self.most_unframed {
+                return Err(unreadable(BodyError::TooLarge(self.limit)));
             }
             let chunk = if self.body.is_end_stream() { None } else { self.body.frame().await };
             let Some(chunk) = chunk else { return Ok(self.decoder.finish()) };

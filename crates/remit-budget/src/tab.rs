@@ -1,0 +1,135 @@
+//! The memory that one request answers for.
+//!
+//! The tab goes with the request's future, as a span does, so that each reader of bytes need not be handed it.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+
+use crate::{Account, Spent};
+
+/// What every request pays, for its own state and its small messages.
+const OPENING: usize = 16 << 10;
+/// A charge up to this is within what was paid on opening.
+const PREPAID: usize = 4 << 10;
+/// A message may exist at once as it was read, parsed, written for scrubbing, masked, parsed again and sent.
+const COPIES: usize = 6;
+/// A JSON value or key, in the index of each copy and in the tree that a schema is checked against.
+const NODE: usize = 96;
+
+tokio::task_local! {
+    static CURRENT: Option<Tab>;
+}
+
+/// It only grows, and is paid back when the last clone is dropped.
+#[derive(Clone)]
+pub struct Tab(Arc<Owed>);
+
+struct Owed {
+    account: Arc<Account>,
+    weight: AtomicUsize,
+    /// Trees are built one at a time, so only the largest is paid for.
+    for_nodes: AtomicUsize,
+}
+
+impl Tab {
+    pub fn open(account: Arc<Account>) -> Result<Self, Spent> {
+        account.bytes.take_to_begin(OPENING)?;
+        Ok(Self::owing(account, OPENING))
+    }
+
+    /// For a door that bounds its requests in flight by other means.
+    pub fn empty(account: Arc<Account>) -> Self {
+        Self::owing(account, 0)
+    }
+
+    /// An empty tab on the account of the current one.
+    pub fn another() -> Option<Self> {
+        Self::current().map(|tab| Self::empty(Arc::clone(&tab.0.account)))
+    }
+
+    pub fn current() -> Option<Self> {
+        CURRENT.try_with(Clone::clone).ok().flatten()
+    }
+
+    /// Puts what `work` reads on this tab.
+    pub fn scope<F: Future>(tab: impl Into<Option<Self>>, work: F) -> impl Future<Output = F::Output> {
+        CURRENT.scope(tab.into(), work)
+    }
+
+    /// Makes sure that a reply of this size is paid for, whatever it was made from.
+    pub fn cover(&self, bytes: usize) -> Result<(), Spent> {
+        match bytes.saturating_sub(self.0.weight.load(Relaxed)) {
+            0 => Ok(()),
+            short => self.charge(short),
+        }
+    }
+
+    fn owing(account: Arc<Account>, weight: usize) -> Self {
+        Self(Arc::new(Owed { account, weight: weight.into(), for_nodes: 0.into() }))
+    }
+
+    fn charge(&self, weight: usize) -> Result<(), Spent> {
+        self.0.account.bytes.take(weight)?;
+        let before = self.0.weight.fetch_add(weight, Relaxed);
+        self.0.account.spend(before, weight);
+        Ok(())
+    }
+}
+
+impl Drop for Owed {
+    fn drop(&mut self) {
+        self.account.bytes.give_back(*self.weight.get_mut());
+    }
+}
+
+/// Keeps the current tab with work that is spawned, and may outlast its request.
+pub fn carry<F: Future>(work: F) -> impl Future<Output = F::Output> {
+    Tab::scope(Tab::current(), work)
+}
+
+/// Pays for a message that has just been parsed into this many nodes.
+pub fn charge_nodes(nodes: usize) -> Result<(), Spent> {
+    if nodes.saturating_mul(NODE) <= PREPAID { Ok(()) } else { Meter::new().nodes(nodes) }
+}
+
+/// Pays for one message as it grows, or for the largest of several that follow each other.
+pub struct Meter {
+    tab: Option<Tab>,
+    copies: usize,
+    paid: usize,
+}
+
+impl Meter {
+    /// Counts nothing.
+    pub const OFF: Self = Self { tab: None, copies: 0, paid: 0 };
+
+    /// On the current tab, for a message that goes through the pipeline.
+    #[expect(clippy::new_without_default, reason = "it takes up the current tab, which a default would hide")]
+    pub fn new() -> Self {
+        Self::with_copies(COPIES)
+    }
+
+    pub fn with_copies(copies: usize) -> Self {
+        Self { tab: Tab::current(), copies, paid: PREPAID }
+    }
+
+    pub fn reach(&mut self, bytes: usize) -> Result<(), Spent> {
+        let weight = bytes.saturating_mul(self.copies);
+        if let Some(tab) = self.tab.as_ref().filter(|_| weight > self.paid) {
+            tab.charge(weight - self.paid)?;
+            self.paid = weight;
+        }
+        Ok(())
+    }
+
+    pub fn nodes(&self, nodes: usize) -> Result<(), Spent> {
+        let Some(tab) = &self.tab else { return Ok(()) };
+        let (weight, paid) = (nodes.saturating_mul(NODE), tab.0.for_nodes.load(Relaxed));
+        if weight > paid.max(PREPAID) {
+            tab.charge(weight - paid)?;
+            tab.0.for_nodes.fetch_max(weight, Relaxed);
+        }
+        Ok(())
+    }
+}
