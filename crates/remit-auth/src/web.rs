@@ -37,9 +37,7 @@ impl Web {
     ) -> Result<Self, Problem> {
         let origins = trusted.into_iter().filter_map(|url| Origin::of(url).ok());
         let hosts: Vec<HostPattern> = origins.map(Into::into).collect();
-        // A range never opens a metadata address.
-        let anywhere: Vec<AddressRange> = ["0.0.0.0/0", "::/0"].into_iter().flat_map(str::parse).collect();
-        let client = Client::new(Guard::new(&hosts, &anywhere), LIMITS);
+        let client = Client::new(Guard::new(&hosts, &AddressRange::anywhere()), LIMITS);
         Ok(Self(match ca_pem {
             Some(pem) => client.with_extra_ca(pem)?,
             None => client,

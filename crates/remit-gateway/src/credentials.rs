@@ -4,8 +4,9 @@ use std::path::Path;
 
 use remit_auth::{Broker, Identity, Login, RootKey};
 use remit_json::Json;
-use remit_store::{Change, Entry, Store};
+use remit_store::{Entry, Store};
 
+use crate::rulings::put_entry;
 use crate::{Config, Error, Gateway};
 
 /// The kind of the entry that holds the id of the root key.
@@ -28,16 +29,8 @@ impl Config {
                 }
                 noted => noted.map(|noted| noted.version),
             };
-            let (tenant, version) = (String::new(), from_version.map_or(1, |version| version + 1));
-            let entry = Entry {
-                kind: ROOT_KEY.into(),
-                tenant,
-                name: "id".into(),
-                version,
-                due_at: i64::MAX,
-                value: key.id(),
-            };
-            match store.commit(vec![Change::PutEntry { from_version, entry }]).await {
+            match store.commit(vec![put_entry([ROOT_KEY, "", "id"], from_version, key.id(), i64::MAX)]).await
+            {
                 Err(remit_store::Error::Conflict) => {}
                 committed => return Ok(committed.map(|()| key)?),
             }

@@ -250,17 +250,20 @@ pub(crate) async fn replace(
     value: Option<(String, Millis)>,
 ) -> Result<Option<Change>, Error> {
     let from_version = store.entry(kind, tenant, name).await?.map(|entry| entry.version);
-    let [kind, tenant, name] = [kind, tenant, name].map(str::to_owned);
     Ok(match value {
-        Some((value, due_at)) => {
-            let version = from_version.map_or(0, |version| version + 1);
-            Some(Change::PutEntry {
-                from_version,
-                entry: Entry { kind, tenant, name, version, due_at, value },
-            })
+        Some((value, due_at)) => Some(put_entry([kind, tenant, name], from_version, value, due_at)),
+        None => {
+            let [kind, tenant, name] = [kind, tenant, name].map(str::to_owned);
+            from_version.map(|version| Change::DeleteEntry { kind, tenant, name, version })
         }
-        None => from_version.map(|version| Change::DeleteEntry { kind, tenant, name, version }),
     })
+}
+
+/// The change that writes the version after `from_version`, or with `None` the first.
+pub(crate) fn put_entry(key: [&str; 3], from_version: Option<i64>, value: String, due_at: Millis) -> Change {
+    let [kind, tenant, name] = key.map(str::to_owned);
+    let version = from_version.map_or(0, |version| version + 1);
+    Change::PutEntry { from_version, entry: Entry { kind, tenant, name, version, due_at, value } }
 }
 
 async fn read_if_changed(store: &Store, earlier: &Arc<Ruled>) -> Result<Arc<Ruled>, Error> {

@@ -6,11 +6,10 @@ use remit_auth::Identity;
 use remit_auth::sign_in::{ProviderConfig, Refusal, Resource, Reviewer, User};
 use remit_core::{Millis, Principal};
 use remit_json::{Json, Limits};
-use remit_store::{Change, Entry};
 use serde::{Deserialize, Serialize};
 
 use crate::identity::Approver;
-use crate::rulings::{APPROVER, Ruled};
+use crate::rulings::{APPROVER, Ruled, put_entry};
 use crate::tasks::{self, ATTEMPTS, Task, is_name, to_text};
 use crate::{Config, Error, Gateway, Revocable, Session, Shared};
 
@@ -133,11 +132,8 @@ impl Shared {
                 return Ok(());
             }
             let from_version = earlier.map(|earlier| earlier.version);
-            let version = from_version.map_or(0, |version| version + 1);
-            let [kind, tenant, name] = key.map(str::to_owned);
             let is_ruling = is_news && kind == APPROVER;
-            let entry = Entry { kind, tenant, name, version, due_at: issued_at, value: said.to_owned() };
-            let changes = vec![Change::PutEntry { from_version, entry }];
+            let changes = vec![put_entry(key, from_version, said.to_owned(), issued_at)];
             let committed = match is_ruling {
                 true => self.rulings.commit(&self.store, changes).await,
                 false => self.store.commit(changes).await,

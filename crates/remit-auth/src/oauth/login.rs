@@ -3,10 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use base64::Engine;
-use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use remit_core::Millis;
-use ring::digest::{SHA256, digest};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use url::Url;
@@ -14,6 +11,7 @@ use url::Url;
 use super::discovery::{Found, discover};
 use super::stored::{Renewal, Shared, Stored};
 use super::token::{Client, ClientAuth, Failure, Line, Tokens, answer, seconds};
+use super::{code_challenge, problem};
 use crate::root_key::random;
 use crate::upstream::LoginFlow;
 use crate::{Broker, Identity, Unavailable, web};
@@ -62,10 +60,6 @@ pub struct DeviceLogin<'a> {
     interval: Duration,
 }
 
-fn problem(text: &str) -> Unavailable {
-    Unavailable(text.to_owned())
-}
-
 impl Login {
     /// The port that the redirect must come to, or 0 for any.
     pub fn port(&self) -> u16 {
@@ -81,7 +75,7 @@ impl Login {
         let wish = json!({ "grant_types": ["authorization_code", "refresh_token"], "response_types": ["code"], "redirect_uris": [redirect] });
         let grant = self.grant(&found, wish).await?;
         let (state, verifier, scope) = (random(), random(), self.scope(&found));
-        let challenge = URL_SAFE_NO_PAD.encode(digest(&SHA256, verifier.as_bytes()));
+        let challenge = code_challenge(&verifier);
         // OpenID providers grant offline access only with this prompt.
         let prompt = if scope.split(' ').any(|scope| scope == "offline_access") { "consent" } else { "" };
         let query = [

@@ -2,11 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use base64::Engine;
-use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use remit_core::{Problem, digest};
 use remit_json::Node;
-use ring::digest::SHA256;
 use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
 use tokio::sync::OnceCell;
@@ -17,6 +14,7 @@ use super::{Provider, SignIn};
 use crate::Unavailable;
 use crate::oauth::discovery::{self, Server};
 use crate::oauth::token::{Client, Failure, Line};
+use crate::oauth::{code_challenge, problem};
 
 /// Remit's own registration with one provider.
 pub struct BrowserClient {
@@ -55,10 +53,6 @@ const OWN_PARAMETERS: [&str; 8] = [
     "code_challenge",
     "code_challenge_method",
 ];
-
-fn problem(text: &str) -> Unavailable {
-    Unavailable(text.to_owned())
-}
 
 impl Attempt<'_> {
     fn derive(&self, purpose: &str) -> String {
@@ -112,9 +106,8 @@ impl SignIn {
     ) -> Result<Url, Unavailable> {
         let (provider, server) = self.discover(client).await?;
         let mut url = endpoint(provider, server.authorization_endpoint.as_deref())?;
-        let challenge = ring::digest::digest(&SHA256, attempt.derive("verifier").as_bytes());
-        let (state, nonce, challenge) =
-            (attempt.derive("state"), attempt.derive("nonce"), URL_SAFE_NO_PAD.encode(challenge));
+        let challenge = code_challenge(&attempt.derive("verifier"));
+        let (state, nonce) = (attempt.derive("state"), attempt.derive("nonce"));
         let values =
             ["code", &client.id, attempt.redirect, &client.scope, &state, &nonce, &challenge, "S256"];
         url.query_pairs_mut()

@@ -11,6 +11,7 @@ use remit_store::{Change, Entry, Store};
 use serde::{Deserialize, Serialize};
 
 use super::{Happening, Own, Start, Visit};
+use crate::rulings::put_entry;
 use crate::tasks::{ATTEMPTS, Held, Task, from_text, host_record, to_text};
 use crate::{Error, Host, now};
 
@@ -84,15 +85,8 @@ impl Visit<'_> {
             let mut changes = self.enter(&key.1, &mut register, &mut held);
             register.beginning = beginning(&held).to_owned();
             let from_version = stored.map(|entry| entry.version);
-            let entry = Entry {
-                kind: KIND.into(),
-                tenant: task.principal.tenant().to_owned(),
-                name: task.id.clone(),
-                version: from_version.map_or(0, |version| version + 1),
-                due_at: now(),
-                value: to_text(&register)?,
-            };
-            changes.push(Change::PutEntry { from_version, entry });
+            let place = [KIND, task.principal.tenant(), &task.id];
+            changes.push(put_entry(place, from_version, to_text(&register)?, now()));
             if held.commit(changes).await? {
                 let mut noted = self.door.conversations.0.lock();
                 noted.retain(|other, (_, at)| *other != key && now() < *at + NOTE_EVERY);

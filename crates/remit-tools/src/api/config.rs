@@ -167,15 +167,13 @@ impl ApiConfig {
 
     fn client(&self, origin: Origin, setting: &Setting<'_>) -> Result<Client, Problem> {
         // The operator chose the host and no argument can change it, so it may be in a private network.
-        // A range never opens a metadata address.
-        let anywhere: Vec<AddressRange> = ["0.0.0.0/0", "::/0"].into_iter().flat_map(str::parse).collect();
         let limits = Limits {
             redirects: 0,
             bytes: self.max_bytes.map_or(Limits::default().bytes, NonZeroUsize::get),
             // The upstream's `timeout` ends a call.
             time: Duration::MAX,
         };
-        let client = Client::new(Guard::new(&[origin.into()], &anywhere), limits);
+        let client = Client::new(Guard::new(&[origin.into()], &AddressRange::anywhere()), limits);
         let Some(file) = &self.ca else { return Ok(client) };
         (setting.text)(file).and_then(|pem| client.with_extra_ca(&pem)).map_err(|p| p.under(&[&"ca"]))
     }

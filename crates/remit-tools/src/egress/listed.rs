@@ -136,6 +136,11 @@ impl fmt::Display for HostPattern {
 pub struct AddressRange(IpNet);
 
 impl AddressRange {
+    /// Every address but the metadata ones, which no range opens.
+    pub fn anywhere() -> Vec<Self> {
+        ["0.0.0.0/0", "::/0"].into_iter().flat_map(str::parse).collect()
+    }
+
     /// A range never opens a metadata address, since its author hardly meant that.
     pub(super) fn opens(&self, address: IpAddr) -> bool {
         let is_single = self.0.prefix_len() == self.0.max_prefix_len();
