@@ -27,6 +27,10 @@ pub struct Object(Vec<(Cow<'static, str>, Draft)>);
 impl Draft {
     pub fn write(&self, out: &mut Vec<u8>) {
         match self {
+            // A string has no line break to look for.
+            Self::Kept(json) if json.node().is(crate::Type::String) => {
+                out.extend_from_slice(json.raw().as_bytes())
+            }
             Self::Kept(json) => write_on_one_line(json.raw().as_bytes(), out),
             Self::Null => out.extend_from_slice(b"null"),
             Self::Bool(value) => write_scalar(value, out),

@@ -14,9 +14,11 @@
 //! # Ok::<(), remit_json::Error>(())
 //! ```
 
+pub mod blocks;
 mod draft;
 mod node;
 mod parse;
+mod strings;
 
 pub use draft::{Draft, Object};
 pub use node::{Json, Node, Type};

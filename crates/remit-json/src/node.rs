@@ -34,8 +34,8 @@ pub enum Type {
 }
 
 impl Json {
-    pub fn parse(bytes: impl Into<Vec<u8>>, limits: Limits) -> Result<Self, Error> {
-        Ok(Self { document: Arc::new(Document::parse(bytes.into(), limits)?), index: 0 })
+    pub fn parse(bytes: impl AsRef<[u8]>, limits: Limits) -> Result<Self, Error> {
+        Ok(Self { document: Arc::new(Document::parse(bytes.as_ref(), limits)?), index: 0 })
     }
 
     pub fn empty_object() -> Self {

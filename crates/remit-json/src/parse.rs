@@ -5,6 +5,8 @@ use std::collections::HashSet;
 
 use jiter::{Jiter, JiterError, Peek};
 
+use crate::strings;
+
 /// How much JSON one message may hold.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Limits {
@@ -68,21 +70,26 @@ pub(crate) struct Document {
 }
 
 impl Document {
-    pub fn parse(bytes: Vec<u8>, limits: Limits) -> Result<Self, Error> {
+    pub fn parse(bytes: &[u8], limits: Limits) -> Result<Self, Error> {
         let most = limits.bytes.min(Limits::OWN.bytes);
         if bytes.len() > most {
             return Err(Error::TooLarge(most));
         }
         // On text with accents, this check and a copy are several times faster than the standard check.
         let text =
-            simdutf8::compat::from_utf8(&bytes).map_err(|e| Error::NotUtf8(e.valid_up_to()))?.to_owned();
-        drop(bytes);
+            simdutf8::compat::from_utf8(bytes).map_err(|e| Error::NotUtf8(e.valid_up_to()))?.to_owned();
         let limits = Limits { depth: limits.depth.min(Limits::OWN.depth), ..limits };
-        let mut parser =
-            Parser { text: &text, jiter: Jiter::new(text.as_bytes()), slots: Vec::with_capacity(32), limits };
-        let first = parser.jiter.peek()?;
-        parser.value(first, 0)?;
-        parser.jiter.finish()?;
+        let mut parser = Parser {
+            text: &text,
+            jiter: Jiter::new(text.as_bytes()),
+            skipped: 0,
+            slots: Vec::with_capacity(32),
+            limits,
+        };
+        parser.whole().map_err(|error| match error {
+            Error::Syntax { at, cause } => Error::Syntax { at: parser.skipped + at, cause },
+            other => other,
+        })?;
         let slots = parser.slots;
         Ok(Self { text, slots })
     }
@@ -107,13 +114,38 @@ impl Slot {
 struct Parser<'a> {
     text: &'a str,
     jiter: Jiter<'a>,
+    /// Where in `text` the input of `jiter` begins.
+    skipped: usize,
     slots: Vec<Slot>,
     limits: Limits,
 }
 
 impl Parser<'_> {
+    fn whole(&mut self) -> Result<(), Error> {
+        let first = self.jiter.peek()?;
+        self.value(first, 0)?;
+        Ok(self.jiter.finish()?)
+    }
+
+    fn position(&self) -> usize {
+        self.skipped + self.jiter.current_index()
+    }
+
+    /// jiter stops at each escape, and a result's text has thousands.
+    fn string(&mut self, quote: usize) -> Result<(), Error> {
+        let from = |at| self.text.as_bytes().get(at..).unwrap_or_default();
+        match strings::length(from(quote + 1)) {
+            Some(length) => {
+                self.skipped = quote + length + 2;
+                self.jiter = Jiter::new(from(self.skipped));
+            }
+            None => _ = self.jiter.known_bytes()?,
+        }
+        Ok(())
+    }
+
     fn value(&mut self, first: Peek, depth: usize) -> Result<(), Error> {
-        let start = self.jiter.current_index();
+        let start = self.position();
         let index = self.slots.len();
         self.push(Slot::default())?;
         match first {
@@ -122,12 +154,12 @@ impl Parser<'_> {
             }
             Peek::Array => self.array(depth + 1)?,
             Peek::Object => self.object(depth + 1)?,
-            Peek::String => _ = self.jiter.known_bytes()?,
+            Peek::String => self.string(start)?,
             Peek::Null => self.jiter.known_null()?,
             Peek::True | Peek::False => _ = self.jiter.known_bool(first)?,
             _ => _ = self.jiter.known_number_bytes(first)?,
         }
-        let (end, next) = (self.jiter.current_index(), self.slots.len());
+        let (end, next) = (self.position(), self.slots.len());
         if let Some(slot) = self.slots.get_mut(index) {
             *slot = Slot { start: start as u32, end: end as u32, next: next as u32, plain_key: false };
         }

@@ -122,3 +122,22 @@ proptest! {
         }
     }
 }
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, cases: 2000, ..ProptestConfig::default() })]
+
+    /// Strings are read 64 bytes at a time, so escapes must fall on every side of an edge.
+    #[test]
+    fn a_long_string_ends_and_fails_where_serde_says(
+        lead in r#"(\\\\|\\"|\\n|é|x){25,70}"#,
+        rest in r#"(\\|\\\\|\\"|\\/|\\u00e9|\\u0g|\\ud83d|\\uDE00|\\ud83d\\ude00|","|\n|u){0,4}"#,
+    ) {
+        let text = format!(r#"["{lead}{rest}", 1]"#);
+        prop_assert_eq!(parse(&text).ok().map(|json| json.node().to_value()), serde_json::from_str::<Value>(&text).ok());
+    }
+}
+
+#[test]
+fn a_mistake_after_a_string_is_placed_in_the_whole_message() {
+    assert!(matches!(parse(r#"["a\n", "b" x]"#), Err(Error::Syntax { at: 12, .. })));
+}

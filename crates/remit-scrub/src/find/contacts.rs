@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 use iban::Iban;
 use regex::bytes::{Regex, RegexBuilder};
 
-use super::{Finding, Look};
+use super::{Finding, Look, Places};
 use crate::{Masking, Personal};
 
 fn pattern(source: &str) -> Option<Regex> {
@@ -36,7 +36,7 @@ static STREET: LazyLock<Option<Regex>> = LazyLock::new(|| {
     )
 });
 
-pub(super) fn find(text: &[u8], masking: Masking, found: &mut Vec<Finding>) {
+pub(super) fn find(text: &[u8], at_signs: &Places, masking: Masking, found: &mut Vec<Finding>) {
     let matches = |pattern: &'static Option<Regex>| {
         let all = pattern.iter().flat_map(|pattern| pattern.find_iter(text)).map(|found| found.range());
         all.filter(|range| text.starts_word(range.start))
@@ -61,7 +61,7 @@ pub(super) fn find(text: &[u8], masking: Masking, found: &mut Vec<Finding>) {
         add(Personal::Address, &mut matches(&STREET).filter(ends_word));
     }
     if masking.has(Personal::Email) {
-        add(Personal::Email, &mut memchr::memchr_iter(b'@', text).filter_map(|at| email(text, at)));
+        add(Personal::Email, &mut at_signs.iter().filter_map(|at| email(text, at)));
     }
 }
 

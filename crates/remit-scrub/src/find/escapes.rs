@@ -2,19 +2,21 @@
 
 use std::ops::Range;
 
-use super::{Finding, Look};
+use super::{Finding, Look, Places};
 
-const ESCAPE: u8 = 0x1b;
+pub(super) const ESCAPE: u8 = 0x1b;
 
 /// The stretches of text that must be searched again when decoded. `\n`, `\"` and `\\` call for none,
 /// since the searches know them, and most JSON has no others.
-pub(super) fn stretches(text: &[u8]) -> Vec<Range<usize>> {
+pub(super) fn stretches(text: &[u8], escapes: &Places) -> Vec<Range<usize>> {
     const CONTEXT: usize = 96;
     let is_inside_value = |byte: u8| byte > b' ' && byte != b',';
     let (mut all, mut from) = (Vec::<Range<usize>>::new(), 0);
-    while let Some(at) = memchr::memchr3(b'%', b'\\', ESCAPE, text.onward(from)).map(|at| from + at) {
-        from = at + 1;
-        if text.at(at) == b'\\' && !matches!(text.at(from), b'u' | b'/') || escape(text, at).is_none() {
+    for at in escapes.iter() {
+        if at < from
+            || text.at(at) == b'\\' && !matches!(text.at(at + 1), b'u' | b'/')
+            || escape(text, at).is_none()
+        {
             continue;
         }
         let done = all.last().map_or(0, |last| last.end);
@@ -26,7 +28,7 @@ pub(super) fn stretches(text: &[u8]) -> Vec<Range<usize>> {
             _ => all.push(start..end),
         }
         // Escapes before this have their context already.
-        from = if end == text.len() { end } else { from.max(end - CONTEXT) };
+        from = if end == text.len() { end } else { end - CONTEXT };
     }
     all
 }
@@ -70,8 +72,8 @@ fn escape(text: &[u8], at: usize) -> Option<(usize, Meaning)> {
 /// Each escape's place, and the bytes that it stands for.
 fn each(text: &[u8], mut visit: impl FnMut(Range<usize>, &[u8])) {
     let mut at = 0;
-    while at < text.len() {
-        at = text.run_end(at, usize::MAX, |byte| !matches!(byte, b'%' | b'\\' | ESCAPE));
+    while let Some(gap) = memchr::memchr3(b'%', b'\\', ESCAPE, text.onward(at)) {
+        at += gap;
         let Some((length, meaning)) = escape(text, at) else {
             at += 1;
             continue;

@@ -1,27 +1,20 @@
 //! Secrets that only their label gives away: headers, cookies and settings such as `DB_PASSWORD=…`.
 
 use std::ops::Range;
-use std::sync::LazyLock;
 
-use aho_corasick::{Span, packed};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD_NO_PAD;
 
 use super::placeholders::{is_made_up, is_placeholder, looks_random};
-use super::{Finding, Look};
+use super::{Finding, Look, Places};
 use crate::mask::OPENING;
 
-/// How the labels end. They are few and four bytes long, which keeps the vector search fast.
-const ENDINGS: [&str; 27] = [
+/// How the labels end. They are few and four bytes long, which lets the survey rule out most text.
+pub(super) const ENDINGS: [&str; 27] = [
     "word", "WORD", "sswd", "SSWD", "PASS", "_PWD", "Pwd=", "PWD=", "cret", "CRET", "oken", "OKEN", "_key",
     "_KEY", "-key", "-Key", "iKey", "ikey", "IKEY", "tKey", "sKey", "okie", "OKIE", "arer", "izat", "IZAT",
     "_auth",
 ];
-
-static SEARCHER: LazyLock<Option<packed::Searcher>> = LazyLock::new(|| {
-    let without_vectors = || packed::Config::new().only_rabin_karp(true).builder().extend(ENDINGS).build();
-    packed::Searcher::new(ENDINGS).or_else(without_vectors)
-});
 
 #[derive(Clone, Copy, PartialEq)]
 enum Label {
@@ -50,15 +43,17 @@ const LABELS: [(&[&str], Option<Label>); 6] = [
 
 const LONGEST_VALUE: usize = 8 << 10;
 
-pub(super) fn find(text: &[u8], found: &mut Vec<Finding>) {
+pub(super) fn find(text: &[u8], words: &Places, found: &mut Vec<Finding>) {
     let mut from = 0;
-    while let Some(hit) = SEARCHER.as_ref().and_then(|all| all.find_in(text, Span::from(from..text.len()))) {
-        let end = text.run_end(hit.end() - 1, 8, |byte| byte.is_ascii_alphabetic());
+    for at in words.iter() {
+        let ending = ENDINGS.iter().find(|ending| text.onward(at).starts_with(ending.as_bytes()));
+        let Some(hit) = ending.filter(|_| at >= from).map(|ending| at + ending.len()) else { continue };
+        let end = text.run_end(hit - 1, 8, |byte| byte.is_ascii_alphabetic());
         from = match Setting::after(text, end) {
             Some(setting) => setting.secrets(found),
             None => bearer(text, end, found),
         }
-        .clamp(hit.end(), text.len());
+        .max(hit);
     }
 }
 

@@ -8,7 +8,8 @@ mod look;
 mod numbers;
 mod placeholders;
 mod private_keys;
-mod runs;
+mod sieve;
+mod survey;
 mod tokens;
 mod urls;
 
@@ -18,6 +19,7 @@ use crate::held::Held;
 use crate::{Masking, Personal};
 pub use formats::{FORMATS, Format};
 pub(crate) use look::{Look, is_base64};
+use survey::{Places, Survey};
 pub use tokens::checksum;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -61,18 +63,18 @@ pub(crate) fn all(text: &[u8], held: &Held, masking: Masking) -> Vec<Finding> {
 }
 
 fn search(text: &[u8], held: &Held, masking: Masking, decodings: usize) -> Vec<Finding> {
-    let mut found = Vec::new();
+    let (survey, mut found) = (Survey::of(text), Vec::new());
     held.find(text, &mut found);
     if !masking.is_only_held() {
-        tokens::find(text, &mut found);
-        labelled::find(text, &mut found);
-        urls::find(text, &mut found);
-        private_keys::find(text, &mut found);
-        numbers::find(text, masking, &mut found);
-        contacts::find(text, masking, &mut found);
+        tokens::find(text, &survey.tokens, &mut found);
+        labelled::find(text, &survey.words, &mut found);
+        urls::find(text, &survey.at_signs, &mut found);
+        private_keys::find(text, &survey.words, &mut found);
+        numbers::find(text, &survey.numbers, masking, &mut found);
+        contacts::find(text, &survey.at_signs, masking, &mut found);
     }
     found.iter_mut().for_each(|finding| keep_whole(text, &mut finding.range));
-    for stretch in if decodings == 0 { Vec::new() } else { escapes::stretches(text) } {
+    for stretch in if decodings == 0 { Vec::new() } else { escapes::stretches(text, &survey.escapes) } {
         let encoded = text.part(stretch.clone());
         let mut hidden = search(&escapes::decoded(encoded), held, masking, decodings - 1);
         if !hidden.is_empty() {

@@ -3,30 +3,27 @@
 use std::ops::Range;
 
 use super::look::has_word;
-use super::runs::{self, within};
-use super::{Finding, Look};
+use super::{Finding, Look, Places};
 use crate::{Masking, Personal};
 
 const MOST_DIGITS: usize = 19;
 
-pub(super) fn find(text: &[u8], masking: Masking, found: &mut Vec<Finding>) {
+pub(super) fn find(text: &[u8], starts: &Places, masking: Masking, found: &mut Vec<Finding>) {
     if !masking.has(Personal::Card) && !masking.has(Personal::NationalId) {
         return;
     }
-    let is_digit = |byte| within(byte, b'0', b'9');
     let mut done = 0;
-    runs::starts::<9>(
-        text,
-        is_digit,
-        |byte| is_digit(byte) | within(byte, b'-', b'.') | (byte == b' '),
-        |start| {
-            if start >= done && stands_apart(text, start) {
-                let finding = read(text, start, masking);
-                done = finding.as_ref().map_or(done, |finding| finding.range.end);
-                found.extend(finding);
-            }
-        },
-    );
+    for start in starts.iter() {
+        if start >= done && stands_apart(text, start) {
+            let finding = read(text, start, masking);
+            done = finding.as_ref().map_or(done, |finding| finding.range.end);
+            found.extend(finding);
+        }
+    }
+}
+
+pub(super) fn is_separator(byte: u8) -> bool {
+    matches!(byte, b' ' | b'-' | b'.')
 }
 
 /// Not the end of a word, a fraction, a negative number or an id with hyphens.
@@ -59,7 +56,7 @@ fn read(text: &[u8], start: usize, masking: Masking) -> Option<Finding> {
         {
             return Some(Finding::personal(start..end + 1, Personal::NationalId));
         }
-        if !goes_on || !b" -.".contains(&next) || groups >> 48 != 0 {
+        if !goes_on || !is_separator(next) || groups >> 48 != 0 {
             return best;
         }
         at = end + 1;
@@ -140,6 +137,7 @@ impl Number<'_> {
             || !is_word && ENDS.iter().any(|end| label.ends_with(end.as_bytes()))
     }
 
+    /// The survey gives no number of fewer than eleven bytes, unless it is one group.
     fn is_national_id(&self) -> bool {
         match self.groups {
             0x03_0204 if self.is_parted_by(b"-") => self.is_social_security_number(),

@@ -3,11 +3,8 @@
 //! Each line is a finding of its own. So line numbers hold, and a key may be quoted, indented or in a diff.
 
 use std::ops::Range;
-use std::sync::LazyLock;
 
-use memchr::memmem::Finder;
-
-use super::{Certainty, Finding, Look, is_base64};
+use super::{Certainty, Finding, Look, Places, is_base64};
 
 const SHORTEST_LINE: usize = 40;
 /// Between two lines there may be quotes, a line number or a file's name.
@@ -16,11 +13,11 @@ const WIDEST_GAP: usize = 80;
 const WIDEST_HEADERS: usize = 200;
 const LONGEST_KEY: usize = 16 << 10;
 
-static ARMOUR: LazyLock<Finder<'static>> = LazyLock::new(|| Finder::new("PRIVATE KEY"));
+pub(super) const ARMOUR: &str = "PRIVATE KEY";
 
-pub(super) fn find(text: &[u8], found: &mut Vec<Finding>) {
+pub(super) fn find(text: &[u8], words: &Places, found: &mut Vec<Finding>) {
     let mut done = 0;
-    for at in ARMOUR.find_iter(text) {
+    for at in words.iter().filter(|at| text.onward(*at).starts_with(ARMOUR.as_bytes())) {
         let is_in_title = |byte: u8| byte.is_ascii_uppercase() || byte.is_ascii_digit() || byte == b' ';
         let title = text.run_start(at, 32, is_in_title)..text.run_end(at, 32, is_in_title);
         if at < done || text.before(title.start) != b'-' || text.at(title.end) != b'-' {

@@ -6,8 +6,7 @@ use regex::bytes::{Regex, RegexBuilder};
 
 use super::formats::{FORMATS, Format};
 use super::placeholders::{is_example, is_made_up};
-use super::runs::{self, within};
-use super::{Certainty, Finding, Look, is_base64};
+use super::{Certainty, Finding, Look, Places, is_base64};
 
 /// A pattern that fails may have read to the end of the run, so one run gets only so many tries.
 const MOST_FAILURES: usize = 8;
@@ -43,23 +42,14 @@ fn pair(text: &[u8]) -> usize {
     usize::from(text.at(0) & 0x7f) << 7 | usize::from(text.at(1) & 0x7f)
 }
 
-fn is_alphanumeric(byte: u8) -> bool {
-    within(byte | 0x20, b'a', b'z') | within(byte, b'0', b'9')
+pub(super) fn is_in_token(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || matches!(byte, b'-'..=b':' | b'_' | b'+' | b'~' | b'=')
 }
 
-fn is_in_token(byte: u8) -> bool {
-    within(byte | 0x20, b'a', b'z')
-        | within(byte, b'-', b':')
-        | (byte == b'_')
-        | (byte == b'+')
-        | (byte == b'~')
-        | (byte == b'=')
-}
-
-pub(super) fn find(text: &[u8], found: &mut Vec<Finding>) {
+pub(super) fn find(text: &[u8], starts: &Places, found: &mut Vec<Finding>) {
     let table = &*TABLE;
     let (mut done, mut run_end, mut failures) = (0, 0, 0);
-    let mut attempt = |start: usize| {
+    for start in starts.iter().filter(|start| text.starts_word(*start)) {
         let rest = text.onward(start);
         let group = table.groups.get(usize::from(table.group_of.at(pair(rest))));
         for entry in group.into_iter().flatten() {
@@ -82,13 +72,7 @@ pub(super) fn find(text: &[u8], found: &mut Vec<Finding>) {
                 None => failures += 1,
             }
         }
-    };
-    runs::starts::<16>(text, is_alphanumeric, is_in_token, |start| {
-        attempt(start);
-        if text.before(start) == b'\\' && text.starts_word(start + 1) {
-            attempt(start + 1);
-        }
-    });
+    }
 }
 
 /// An image is long enough to hold any short prefix by chance.

@@ -1,20 +1,22 @@
 //! The password in a connection string: `scheme://user:password@host`.
 
 use super::placeholders::is_placeholder;
-use super::{Finding, Look};
+use super::{Finding, Look, Places};
 
-pub(super) fn find(text: &[u8], found: &mut Vec<Finding>) {
-    let is_in_authority = |byte: u8| byte > b' ' && !b"/\\\"'`<>".contains(&byte);
+pub(super) fn find(text: &[u8], at_signs: &Places, found: &mut Vec<Finding>) {
+    let is_in_authority =
+        |byte: u8| !matches!(byte, 0..=b' ' | b'/' | b'\\' | b'"' | b'\'' | b'`' | b'<' | b'>');
     let mut done = 0;
-    for at in memchr::memchr_iter(b'@', text) {
+    for at in at_signs.iter() {
         if at < done {
             continue;
         }
         let start = text.run_start(at, at - done, is_in_authority);
-        done = text.run_end(at, usize::MAX, is_in_authority);
         if !text.part(0..start).ends_with(b"://") {
+            done = at + 1;
             continue;
         }
+        done = text.run_end(at, usize::MAX, is_in_authority);
         // People leave an `@` in a password unescaped, and drivers take the last.
         let end = start + memchr::memrchr(b'@', text.part(start..done)).unwrap_or(0);
         let Some(colon) = memchr::memchr(b':', text.part(start..end)).map(|colon| start + colon) else {

@@ -3,6 +3,9 @@
 //! A window of `2 * WORD - 1` bytes of each string is indexed by all its words, so wherever the string lies,
 //! one of those words is looked at. Unlike an automaton, this takes a new string without being built again.
 
+use fearless_simd::{Level, dispatch};
+use remit_json::blocks::bits;
+
 pub(super) struct Index<const WORD: usize> {
     /// For each bucket, two bits for each word in it. Most of the text is ruled out by this alone.
     filters: Vec<u64>,
@@ -25,6 +28,7 @@ pub(super) struct Place {
 }
 
 const NONE: u32 = u32::MAX;
+const BATCH: usize = 64;
 
 impl<const WORD: usize> Default for Index<WORD> {
     fn default() -> Self {
@@ -81,15 +85,34 @@ impl<const WORD: usize> Index<WORD> {
         if self.entries.is_empty() {
             return;
         }
-        for (nth, word) in text.as_chunks().0.iter().enumerate() {
-            let hash = Self::hash(word);
-            let (bucket, bits) = self.bucket(hash);
-            if self.filters.get(bucket).is_some_and(|filter| filter & bits == bits) {
-                let first = self.heads.get(bucket).and_then(|head| self.entries.get(*head as usize));
-                std::iter::successors(first, |entry| self.entries.get(entry.earlier as usize))
+        let words = text.as_chunks().0;
+        for (first, batch) in (0..).step_by(BATCH).zip(words.chunks(BATCH)) {
+            for nth in bits(dispatch!(Level::new(), _ => self.passing(batch))) {
+                let Some(hash) = batch.get(nth).map(Self::hash) else { continue };
+                let head = self.heads.get(self.bucket(hash).0);
+                let latest = head.and_then(|head| self.entries.get(*head as usize));
+                std::iter::successors(latest, |entry| self.entries.get(entry.earlier as usize))
                     .filter(|entry| entry.hash == hash)
-                    .for_each(|entry| check(nth * WORD, entry.place));
+                    .for_each(|entry| check((first + nth) * WORD, entry.place));
             }
         }
+    }
+
+    /// A bit for each word that the filters let through. The first and last loops become vector instructions.
+    #[inline(always)]
+    fn passing(&self, words: &[[u8; WORD]]) -> u64 {
+        let (mut buckets, mut wanted, mut filters) = ([0; BATCH], [0; BATCH], [0; BATCH]);
+        for ((word, bucket), wanted) in words.iter().zip(&mut buckets).zip(&mut wanted) {
+            (*bucket, *wanted) = self.bucket(Self::hash(word));
+        }
+        let Some(last) = self.filters.len().checked_sub(1) else { return 0 };
+        for (filter, bucket) in filters.iter_mut().zip(&buckets) {
+            *filter = self.filters.get(bucket & last).copied().unwrap_or(0);
+        }
+        let mut passing = 0;
+        for (nth, (filter, wanted)) in filters.iter().zip(&wanted).enumerate() {
+            passing |= u64::from(filter & wanted == *wanted) << nth;
+        }
+        passing
     }
 }

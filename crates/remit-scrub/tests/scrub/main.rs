@@ -5,6 +5,7 @@ mod held;
 mod json;
 mod ordinary;
 mod personal;
+mod places;
 mod render;
 mod restore;
 mod support;
