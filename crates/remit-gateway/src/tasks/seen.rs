@@ -2,23 +2,30 @@
 
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Weak};
 
 use memchr::memmem::Finder;
+use parking_lot::Mutex;
 use remit_core::Trail;
 use remit_json::{Json, Limits, Node};
 
 const MOST_RESULTS: usize = 64;
 const MOST_BYTES_EACH: usize = 128 << 10;
 const MOST_BYTES_A_TASK: usize = 512 << 10;
-const MOST_BYTES_IN_ALL: usize = 128 << 20;
 
-static BYTES_IN_ALL: AtomicUsize = AtomicUsize::new(0);
+static ROOM: Room = Room::new(32 << 20);
 
-pub(crate) struct Seen {
+pub(crate) struct Seen(Arc<Mutex<Results>>);
+
+struct Results {
+    room: &'static Room,
     /// The oldest first.
-    results: VecDeque<Kept>,
+    kept: VecDeque<Kept>,
+    bytes: usize,
     /// The task has read something that is not in here.
     has_gaps: bool,
+    /// It has had a result since it was last asked to make room.
+    is_busy: bool,
 }
 
 struct Kept {
@@ -27,40 +34,130 @@ struct Kept {
     bytes: Box<[u8]>,
 }
 
-impl Drop for Kept {
+/// The memory that all tasks share. When it is full, those that have been idle the longest lose their results.
+struct Room {
+    most: usize,
+    taken: AtomicUsize,
+    /// The tasks that have results, in the order in which they are asked to make room.
+    turns: Mutex<VecDeque<Weak<Mutex<Results>>>>,
+}
+
+impl Kept {
+    fn size(&self) -> usize {
+        size_of::<Self>() + self.decision.len() + self.action.len() + self.bytes.len()
+    }
+}
+
+impl Results {
+    fn push(&mut self, kept: Kept) {
+        while self.kept.len() >= MOST_RESULTS || self.bytes + kept.bytes.len() > MOST_BYTES_A_TASK {
+            self.forget_oldest();
+        }
+        self.room.taken.fetch_add(kept.size(), Ordering::Relaxed);
+        self.bytes += kept.bytes.len();
+        self.kept.push_back(kept);
+    }
+
+    fn forget_oldest(&mut self) {
+        if let Some(oldest) = self.kept.pop_front() {
+            self.room.taken.fetch_sub(oldest.size(), Ordering::Relaxed);
+            self.bytes -= oldest.bytes.len();
+            self.has_gaps = true;
+        }
+    }
+
+    fn forget_all(&mut self) {
+        (0..self.kept.len()).for_each(|_| self.forget_oldest());
+        self.kept.shrink_to_fit();
+    }
+
+    fn first_with<'t>(&self, texts: &'t [String]) -> Option<(Finder<'t>, &Kept)> {
+        texts.iter().map(Finder::new).find_map(|text| {
+            let kept = self.kept.iter().find(|kept| stands_in(&text, &kept.bytes))?;
+            Some((text, kept))
+        })
+    }
+}
+
+impl Drop for Results {
     fn drop(&mut self) {
-        BYTES_IN_ALL.fetch_sub(self.bytes.len(), Ordering::Relaxed);
+        self.forget_all();
+    }
+}
+
+impl Room {
+    const fn new(most: usize) -> Self {
+        Self { most, taken: AtomicUsize::new(0), turns: Mutex::new(VecDeque::new()) }
+    }
+
+    fn admit(&self, results: &Arc<Mutex<Results>>) {
+        let mut turns = self.turns.lock();
+        if turns.len() == turns.capacity() {
+            turns.retain(|task| task.strong_count() > 0);
+            let alive = turns.len();
+            turns.reserve(alive);
+        }
+        turns.push_back(Arc::downgrade(results));
+    }
+
+    /// No task's results may be locked meanwhile.
+    fn make(&self) {
+        while self.taken.load(Ordering::Relaxed) > self.most {
+            let Some(turn) = self.turns.lock().pop_front() else { return };
+            let Some(task) = turn.upgrade() else { continue };
+            let mut results = task.lock();
+            if std::mem::take(&mut results.is_busy) {
+                self.turns.lock().push_back(turn);
+            } else {
+                results.forget_all();
+            }
+        }
     }
 }
 
 impl Seen {
     pub fn new(has_gaps: bool) -> Self {
-        Self { results: VecDeque::new(), has_gaps }
+        Self::within(&ROOM, has_gaps)
     }
 
-    pub fn add(&mut self, decision: &str, action: String, mut bytes: Vec<u8>) {
-        self.has_gaps |= bytes.len() > MOST_BYTES_EACH;
-        bytes.truncate(MOST_BYTES_EACH);
-        if self.results.iter().any(|kept| *kept.bytes == *bytes) {
+    fn within(room: &'static Room, has_gaps: bool) -> Self {
+        Self(Arc::new(Mutex::new(Results {
+            room,
+            kept: VecDeque::new(),
+            bytes: 0,
+            has_gaps,
+            is_busy: false,
+        })))
+    }
+
+    pub fn add(&mut self, decision: &str, action: String, bytes: Vec<u8>) {
+        let mut results = self.0.lock();
+        results.is_busy = true;
+        results.has_gaps |= bytes.len() > MOST_BYTES_EACH;
+        let bytes: Box<[u8]> = match bytes.get(..MOST_BYTES_EACH) {
+            // Shrinking in place might free nothing.
+            Some(start) => start.into(),
+            None => bytes.into(),
+        };
+        if results.kept.iter().any(|kept| kept.bytes == bytes) {
             return;
         }
-        let in_all = BYTES_IN_ALL.fetch_add(bytes.len(), Ordering::Relaxed);
-        self.results.push_back(Kept { decision: decision.to_owned(), action, bytes: bytes.into() });
-        let most = if in_all > MOST_BYTES_IN_ALL { 0 } else { MOST_BYTES_A_TASK };
-        while self.results.len() > MOST_RESULTS
-            || self.results.iter().map(|kept| kept.bytes.len()).sum::<usize>() > most
-        {
-            self.results.pop_front();
-            self.has_gaps = true;
+        let room = results.room;
+        if results.kept.is_empty() {
+            room.admit(&self.0);
         }
+        results.push(Kept { decision: decision.to_owned(), action, bytes });
+        drop(results);
+        room.make();
     }
 
     /// With the action that gave the result, if that is what it is.
     pub fn origin(&self, trail: &Trail) -> (String, Option<String>) {
         let Trail::Follow(texts) = trail else { return ("request".into(), None) };
-        match self.first_with(texts) {
+        let results = self.0.lock();
+        match results.first_with(texts) {
             Some((_, kept)) => (format!("result:{}", kept.decision), Some(kept.action.clone())),
-            None if self.has_gaps && !texts.is_empty() => ("untraced".into(), None),
+            None if results.has_gaps && !texts.is_empty() => ("untraced".into(), None),
             None => ("inference".into(), None),
         }
     }
@@ -68,16 +165,10 @@ impl Seen {
     /// The field of that result in which the value stood, if the result was structured.
     pub fn field(&self, trail: &Trail) -> Option<String> {
         let Trail::Follow(texts) = trail else { return None };
-        let (text, kept) = self.first_with(texts)?;
-        let result = Json::parse(&*kept.bytes, Limits::OWN).ok()?;
+        let results = self.0.lock();
+        let (text, kept) = results.first_with(texts)?;
+        let result = Json::parse(&kept.bytes, Limits::OWN).ok()?;
         innermost_key(&text, result.get("structuredContent")?)
-    }
-
-    fn first_with<'t>(&self, texts: &'t [String]) -> Option<(Finder<'t>, &Kept)> {
-        texts.iter().map(Finder::new).find_map(|text| {
-            let kept = self.results.iter().find(|kept| stands_in(&text, &kept.bytes))?;
-            Some((text, kept))
-        })
     }
 }
 
@@ -96,4 +187,31 @@ fn stands_in(text: &Finder<'_>, json: &[u8]) -> bool {
         (follows_escape || !before.last().is_some_and(u8::is_ascii_alphanumeric))
             && !after.is_some_and(u8::is_ascii_alphanumeric)
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn origin(seen: &Seen, text: &str) -> String {
+        seen.origin(&Trail::Follow(vec![text.into()])).0
+    }
+
+    #[test]
+    fn idle_tasks_make_room_for_one_that_is_reading() {
+        static ROOM: Room = Room::new(50_000);
+        let result = |value: &str| format!("{value:1000}").into_bytes();
+        let (mut busy, mut idle) = (Seen::within(&ROOM, false), Vec::new());
+        busy.add("first", "read".into(), result("4711"));
+        for number in 0..200 {
+            idle.push(Seen::within(&ROOM, false));
+            idle[number].add("other", "read".into(), result("13"));
+            busy.add("again", "read".into(), result("4712"));
+            assert!(ROOM.taken.load(Ordering::Relaxed) <= 50_000);
+        }
+        assert_eq!([origin(&idle[0], "13"), origin(&idle[199], "13")], ["untraced", "result:other"]);
+        assert_eq!(origin(&busy, "4712"), "result:again");
+        drop((busy, idle));
+        assert_eq!(ROOM.taken.load(Ordering::Relaxed), 0);
+    }
 }
