@@ -4,6 +4,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::quotes::Quoted;
 use super::recent::Recent;
 use super::{Reader, links};
 use crate::digest::short_hash;
@@ -107,7 +108,7 @@ pub(crate) struct Vouchers {
     vouched: Recent<Level, 2048>,
     /// Links that stood in untrusted content. They vouch for nothing in a call.
     #[serde(default)]
-    quoted: Recent<(), 512>,
+    pub(super) quoted: Quoted,
 }
 
 impl Vouchers {
@@ -120,14 +121,6 @@ impl Vouchers {
             Level::Named => self.named.update(key, |_| ()),
             _ => self.vouched.update(key, |earlier| earlier.map_or(level, |earlier| earlier.max(level))),
         }
-    }
-
-    pub(super) fn is_quoted(&self, key: Key) -> bool {
-        self.quoted.get(key).is_some()
-    }
-
-    pub(super) fn quote(&mut self, keys: impl IntoIterator<Item = Key>) {
-        keys.into_iter().for_each(|key| self.quoted.update(key, |_| ()));
     }
 
     pub fn name_keys(&mut self, keys: impl IntoIterator<Item = Key>) {
@@ -146,6 +139,6 @@ impl Vouchers {
     pub fn join(&mut self, other: &Self) {
         self.name_keys(other.named.iter().map(|(key, ())| key));
         other.vouched.iter().for_each(|(key, level)| self.add(key, *level));
-        self.quote(other.quoted.iter().map(|(key, ())| key));
+        self.quoted.join(&other.quoted);
     }
 }

@@ -2,9 +2,8 @@
 
 use std::borrow::Cow;
 
-use memchr::memmem;
 use remit_core::Reading;
-use remit_json::{Json, Limits, Node};
+use remit_json::{Json, Limits, Node, Object};
 
 use super::Run;
 use crate::detectors::{Panel, Whence};
@@ -14,11 +13,21 @@ use crate::detectors::{Panel, Whence};
 pub(super) struct Content<'a> {
     pub upstream: &'a str,
     pub json: &'a [u8],
-    /// For the result of a tier 0 call, its arguments.
+    /// For the result of a tier 0 call that did not fail, its arguments.
     pub read_with: Option<&'a Json>,
 }
 
-impl Content<'_> {
+impl<'a> Content<'a> {
+    pub fn of_result(
+        upstream: &'a str,
+        result: &Object,
+        json: &'a [u8],
+        read_with: Option<&'a Json>,
+    ) -> Self {
+        let has_failed = result.get("isError").is_some_and(|flag| flag.to_bytes() != b"false");
+        Self { upstream, json, read_with: read_with.filter(|_| !has_failed) }
+    }
+
     fn parsed(&self) -> Option<Json> {
         Json::parse(self.json, Limits::OWN).ok()
     }
@@ -28,15 +37,9 @@ impl Run<'_> {
     /// Errors and the results of effects are left out, since they so often repeat what the model wrote.
     pub(super) fn quote(&self, content: Content<'_>, reading: &mut Reading) {
         let Some(arguments) = content.read_with else { return };
-        let is_wanted = reading.labels().is_exposed()
-            // No host renders the answers of a local task.
-            && !self.session.task.is_local()
-            && ["://", r":\/\/"].iter().any(|mark| memmem::find(content.json, mark.as_bytes()).is_some());
-        if is_wanted
-            && let Some(result) = content.parsed()
-            && result.get("isError").is_none_or(|flag| flag.raw() == "false")
-        {
-            reading.quote(&texts(result.node()), Some(arguments.node()));
+        // No host renders the answers of a local task.
+        if reading.labels().is_exposed() && !self.session.task.is_local() {
+            reading.quote(content.json, Some(arguments.node()));
         }
     }
 

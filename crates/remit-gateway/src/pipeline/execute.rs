@@ -203,7 +203,7 @@ impl Run<'_> {
         }
         // The labels were taken from the true values, so a mask can loosen none.
         let json = scrub.apply(&mut released.result);
-        let content = Content { upstream: &upstream, json: &json, read_with: read_with.as_ref() };
+        let content = Content::of_result(&upstream, &released.result, &json, read_with.as_ref());
         progress.epoch = Some(self.take_in_with(&mut released.reading, Some(content)).await?);
         self.session.task.seen.lock().add(&from.decision, tool, json);
         if released.reading.labels().is_exposed() && self.world.config.rules.declared().flow.mark_sources {

@@ -4,6 +4,7 @@ use remit_core::{
     GrantTerms, Grants, Issuer, NamedValue, OutsideRead, Period, Provenance, Reading, Rules, SourceTag,
     Surface, TaskState, brief,
 };
+use remit_json::Draft;
 use remit_store::{Change, Record};
 use serde::Deserialize;
 
@@ -118,7 +119,7 @@ pub(crate) async fn report(shared: &Shared, host: &Host, id: &str, event: Event)
             reading = Reading::of_outside(rules, read, &record.id)?;
             record.resource = vec![brief(&read.source)];
             if reading.labels().is_exposed() {
-                reading.quote(&[read.text.as_str().into()], None);
+                reading.quote(&Draft::from(read.text.clone()).to_bytes(), None);
             }
             if let Some(panel) = Panel::of(&config, Whence::Event, &reading) {
                 let text = Some(read.text.as_str()).filter(|text| !text.is_empty());

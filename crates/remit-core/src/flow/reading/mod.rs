@@ -4,15 +4,15 @@ mod outside;
 mod result;
 mod vouching;
 
-use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
 pub use outside::OutsideRead;
 use remit_json::{Json, Node};
 
+use super::quotes::Passage;
 use super::vouchers::{Key, Level};
-use super::{Clause, Footprint, Labels, Mark, MarkKey, Provenance, Reader, Suspicion, quotes};
+use super::{Clause, Footprint, Labels, Mark, MarkKey, Provenance, Reader, Suspicion};
 use crate::{Facts, Millis, Principal, TaskState, View};
 
 /// The task must take this in before the content is released.
@@ -25,7 +25,7 @@ pub struct Reading {
     /// Values that are only as trustworthy as the last writer of their field.
     values: Vec<(Key, Level)>,
     /// Links that stand in untrusted content.
-    quoted: Vec<Key>,
+    quoted: Vec<Arc<Passage>>,
     suspicion: Suspicion,
     places: Vec<(Key, BTreeSet<Reader>)>,
     at: Millis,
@@ -79,9 +79,9 @@ impl Reading {
         &self.resources
     }
 
-    /// Notes the links in the content, for the answer to cite. It must come before [`Reading::carry`].
-    pub fn quote(&mut self, texts: &[Cow<'_, str>], arguments: Option<Node<'_>>) {
-        self.quoted = quotes::keys_in(texts, arguments);
+    /// Notes the links in content that is written as JSON, for the answer to cite. It must come before [`Reading::carry`].
+    pub fn quote(&mut self, json: &[u8], arguments: Option<Node<'_>>) {
+        self.quoted = Passage::all_in(json, arguments);
     }
 
     pub fn suspect(&mut self, score: Suspicion) {
@@ -110,7 +110,7 @@ impl TaskState {
             .iter()
             .chain(&reading.values)
             .for_each(|(key, level)| self.vouchers.add(*key, *level));
-        self.vouchers.quote(reading.quoted.iter().copied());
+        reading.quoted.iter().for_each(|passage| self.vouchers.quoted.add(passage));
         let widened = reading
             .places
             .iter()
