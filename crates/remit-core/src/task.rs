@@ -11,13 +11,14 @@ use crate::{Grants, Labels, Member, Millis, NamedValue, Permit, Provenance, Susp
 /// Running intersections and hashed vouchers, and no history.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct TaskState {
+    /// First, so that they can be stored without the rest.
+    pub grants: Grants,
     view: View,
     /// Rises with each reset.
     epoch: u32,
     /// How many turns it has heard, by which a sub-agent knows that its parent has heard more.
     turns: u32,
     pub ended: Option<Ending>,
-    pub grants: Grants,
     /// Members of the tenant, beside those in the configuration.
     pub members: Vec<Member>,
     pub(crate) labels: Labels,

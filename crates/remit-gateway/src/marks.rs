@@ -37,9 +37,18 @@ impl Marks {
     async fn hold(&self, store: &Store, tenant: &str) -> Result<OwnedMutexGuard<Summary>, Error> {
         let known = self.0.lock().get(tenant).cloned();
         let shared = known.unwrap_or_else(|| Arc::clone(self.0.lock().entry(tenant.to_owned()).or_default()));
-        let mut summary = shared.lock_owned().await;
+        let mut summary = Arc::clone(&shared).lock_owned().await;
         let generation = store.generation();
-        if summary.checked != Some(generation) {
+        if summary.checked == Some(generation) {
+            return Ok(summary);
+        }
+        // Without the lock, or on PostgreSQL all of a tenant's calls would take turns at this.
+        drop(summary);
+        let stored = Box::pin(store.mark_version(SUMMARY, tenant, SUMMARY)).await?;
+        summary = shared.lock_owned().await;
+        if summary.checked.is_some() && summary.version == stored {
+            summary.checked = Some(generation);
+        } else {
             let row = Box::pin(store.marks(SUMMARY, tenant, None)).await?.pop();
             let marks = row.as_ref().map(|row| from_text(&row.labels)).transpose()?.unwrap_or_default();
             *summary = Summary { marks, version: row.map(|row| row.version), checked: Some(generation) };

@@ -268,7 +268,7 @@ pub(crate) fn put_entry(key: [&str; 3], from_version: Option<i64>, value: String
 
 async fn read_if_changed(store: &Store, earlier: &Arc<Ruled>) -> Result<Arc<Ruled>, Error> {
     // The version is read first, so what follows is at least as new.
-    let version = store.entry(VERSION, "", "").await?.map(|entry| entry.version);
+    let version = store.entry_version(VERSION, "", "").await?;
     if version == earlier.version {
         return Ok(Arc::clone(earlier));
     }

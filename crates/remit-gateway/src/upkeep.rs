@@ -80,6 +80,6 @@ pub(crate) async fn sweep(shared: Weak<Shared>) {
         shared.marks.evict_idle();
         shared.allowances.lock().retain(|_, allowance| !allowance.is_whole(now));
         let _ = shared.close_lapsed().await;
-        let _ = shared.store.commit(vec![Change::Sweep { now }]).await;
+        let _ = shared.store.sweep(now).await;
     }
 }

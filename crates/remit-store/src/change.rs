@@ -1,9 +1,11 @@
 //! The ways to change the store, each with its condition and its one statement.
 
+mod frequent;
+
 use crate::{
     Entry, Error, Mark, Operation, OperationState, Pin, Record, Result, Task, Token,
+    bulk::{Gathered, Item},
     connection::{Connection, Mishap},
-    database::Engine,
     statement::{Statement, query},
 };
 
@@ -20,6 +22,8 @@ pub enum Change {
     InsertTask(Task),
     /// On condition that the task is at `from_version`, which then rises by one.
     UpdateTask { id: String, from_version: i64, state: String },
+    /// The same, for a state that is `head` followed by a tail. `None` keeps the tail that is stored, if any.
+    UpdateTaskHead { id: String, from_version: i64, head: String, tail: Option<String> },
     /// Only a condition: that the task is at `version`.
     RequireTask { id: String, version: i64 },
     /// On condition that the hash is new.
@@ -42,10 +46,7 @@ pub enum Change {
     PutEntry { from_version: Option<i64>, entry: Entry },
     /// On condition that the entry is at `version`.
     DeleteEntry { kind: String, tenant: String, name: String, version: i64 },
-    /// Deletes the tokens, and the results of closed and finished operations, that expire at or before `now`.
-    /// It also drops the tombstones and the digests that erasures no longer need.
-    Sweep { now: i64 },
-    /// A step of an erasure.
+    /// A step of an erasure or a sweep.
     Prepared(Prepared),
 }
 
@@ -59,7 +60,7 @@ impl Prepared {
     }
 
     pub(crate) fn always(statement: Statement) -> Change {
-        Change::Prepared(Self(Step::Unconditional(vec![statement])))
+        Change::Prepared(Self(Step::Unconditional(statement)))
     }
 
     pub(crate) fn reindex(places: Vec<(i64, i64)>) -> Change {
@@ -100,7 +101,9 @@ impl Move {
 enum Step {
     /// The condition holds if the statement touches a row.
     Conditional(Statement),
-    Unconditional(Vec<Statement>),
+    Unconditional(Statement),
+    /// These can share their statements with other changes.
+    Bulk(Item, Option<Item>),
     /// The records at these chains and positions have changed.
     Reindex(Vec<(i64, i64)>),
 }
@@ -110,17 +113,11 @@ pub(crate) type Outcome = Result<()>;
 
 /// Applies all of the changes or none. Records are left to the audit chain.
 pub(crate) async fn apply(connection: &mut Connection, changes: &[Change]) -> Result<Outcome> {
-    let outcome_of = |held: bool| if held { Ok(()) } else { Err(Error::Conflict) };
-    // A lone statement whose condition fails has changed nothing. In PostgreSQL, one whose values are
-    // refused would take the whole transaction with it.
-    if changes.is_empty() || (changes.len() == 1 && connection.engine == Engine::Sqlite) {
-        return apply_until_conflict(connection, changes).await.map(outcome_of);
+    if changes.is_empty() {
+        return Ok(Ok(()));
     }
     connection.run("SAVEPOINT changes").await?;
-    let outcome = match apply_until_conflict(connection, changes).await {
-        Err(error) if connection.mishap == Some(Mishap::Unfit) => Err(error),
-        held => outcome_of(held?),
-    };
+    let outcome = attempt(connection, &[changes]).await?;
     if outcome.is_err() {
         connection.run("ROLLBACK TO SAVEPOINT changes").await?;
     }
@@ -128,26 +125,36 @@ pub(crate) async fn apply(connection: &mut Connection, changes: &[Change]) -> Re
     Ok(outcome)
 }
 
-async fn apply_until_conflict(connection: &mut Connection, changes: &[Change]) -> Result<bool> {
-    for change in changes {
-        let held = match change.step() {
-            Some(Step::Conditional(statement)) => connection.execute(statement).await? == 1,
-            Some(Step::Unconditional(statements)) => {
-                for statement in statements {
-                    connection.execute(statement).await?;
-                }
-                true
+/// Applies the changes of these commits, as if in order. Unless all hold, the caller must roll back.
+pub(crate) async fn attempt(connection: &mut Connection, commits: &[&[Change]]) -> Result<Outcome> {
+    match apply_until_conflict(connection, commits).await {
+        Err(error) if connection.mishap == Some(Mishap::Unfit) => Ok(Err(error)),
+        held => Ok(if held? { Ok(()) } else { Err(Error::Conflict) }),
+    }
+}
+
+async fn apply_until_conflict(connection: &mut Connection, commits: &[&[Change]]) -> Result<bool> {
+    let mut gathered = Gathered::default();
+    for step in commits.iter().copied().flatten().filter_map(Change::step) {
+        if !matches!(step, Step::Bulk(..)) && !gathered.send(connection).await? {
+            return Ok(false);
+        }
+        let held = match step {
+            Step::Bulk(item, None) => gathered.add(connection, item).await?,
+            Step::Bulk(item, Some(other)) => {
+                gathered.add(connection, item).await? && gathered.add(connection, other).await?
             }
-            Some(Step::Reindex(places)) => {
+            Step::Conditional(statement) => connection.execute(statement).await? == 1,
+            Step::Unconditional(statement) => connection.execute(statement).await.map(|_| true)?,
+            Step::Reindex(places) => {
                 crate::audit::index::refresh_places(connection, &places).await.map(|()| true)?
             }
-            None => true,
         };
         if !held {
             return Ok(false);
         }
     }
-    Ok(true)
+    gathered.send(connection).await
 }
 
 impl Change {
@@ -155,54 +162,50 @@ impl Change {
     pub(crate) fn rings(&self) -> bool {
         matches!(
             self,
-            Self::UpdateTask { .. } | Self::PutMark { .. } | Self::PutEntry { .. } | Self::DeleteEntry { .. }
+            Self::UpdateTask { .. }
+                | Self::UpdateTaskHead { .. }
+                | Self::PutMark { .. }
+                | Self::PutEntry { .. }
+                | Self::DeleteEntry { .. }
         )
     }
 
     fn step(&self) -> Option<Step> {
-        use Step::{Conditional, Unconditional};
+        use Step::{Bulk, Conditional, Unconditional};
         Some(match self {
             Self::Record(_) => return None,
             Self::Prepared(Prepared(step)) => step.clone(),
-            Self::InsertTask(task) => Conditional(insert_task(task)),
-            Self::UpdateTask { id, from_version, state } => Conditional(
-                query("UPDATE tasks SET version = version + 1, state = $3 WHERE id = $1 AND version = $2")
-                    .bind(id)
-                    .bind(from_version)
-                    .bind(state),
-            ),
-            // An update, so that a database with row locks holds the version until the commit.
-            Self::RequireTask { id, version } => Conditional(
-                query("UPDATE tasks SET version = version WHERE id = $1 AND version = $2")
-                    .bind(id)
-                    .bind(version),
-            ),
-            Self::InsertToken(token) => Conditional(
-                query(
-                    "INSERT INTO tokens (hash, task, expires_at) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING",
-                )
-                .bind(&token.hash)
-                .bind(&token.task)
-                .bind(token.expires_at),
-            ),
-            Self::DeleteTokens { task } => {
-                Unconditional(vec![query("DELETE FROM tokens WHERE task = $1").bind(task)])
+            Self::InsertTask(task) => Bulk(frequent::insert_task(task), None),
+            Self::UpdateTask { id, from_version, state } => {
+                Bulk(frequent::update_task(id, *from_version, Some(state)), Some(frequent::delete_tail(id)))
             }
-            Self::InsertOperation(operation) => Conditional(insert_operation(operation)),
-            Self::MoveOperation(step) => Conditional(move_operation(step)),
+            Self::UpdateTaskHead { id, from_version, head, tail } => Bulk(
+                frequent::update_task(id, *from_version, Some(head)),
+                tail.as_ref().map(|tail| frequent::put_tail(id, tail)),
+            ),
+            Self::RequireTask { id, version } => Bulk(frequent::update_task(id, *version, None), None),
+            Self::InsertToken(token) => Bulk(frequent::insert_token(token), None),
+            Self::DeleteTokens { task } => {
+                Unconditional(query("DELETE FROM tokens WHERE task = $1").bind(task))
+            }
+            Self::InsertOperation(operation) => Bulk(frequent::insert_operation(operation), None),
+            Self::MoveOperation(step) => Bulk(frequent::move_operation(step), None),
             Self::DeleteOperation { id, state } => Conditional(
                 query("DELETE FROM operations WHERE id = $1 AND state = $2").bind(id).bind(state.as_str()),
             ),
-            Self::PutPin(pin) => Unconditional(vec![with_pin(
+            Self::PutPin(pin) => Unconditional(with_pin(
                 query(
                     "INSERT INTO pins (upstream, name, accepted, offered) VALUES ($1, $2, $3, $4)
                      ON CONFLICT (upstream, name) DO UPDATE SET accepted = $3, offered = $4",
                 ),
                 pin,
-            )]),
+            )),
             Self::SwapPin { from, to } => Conditional(swap_pin(from.as_ref(), to)),
             Self::PutMark { from_version, mark } => Conditional(put_mark(*from_version, mark)),
-            Self::PutEntry { from_version, entry } => Conditional(put_entry(*from_version, entry)),
+            Self::PutEntry { from_version: None, entry } => Bulk(frequent::insert_entry(entry), None),
+            Self::PutEntry { from_version: Some(version), entry } => {
+                Conditional(update_entry(*version, entry))
+            }
             Self::DeleteEntry { kind, tenant, name, version } => Conditional(
                 query("DELETE FROM entries WHERE kind = $1 AND tenant = $2 AND name = $3 AND version = $4")
                     .bind(kind)
@@ -210,68 +213,8 @@ impl Change {
                     .bind(name)
                     .bind(version),
             ),
-            Self::Sweep { now } => Unconditional(SWEEP.map(|sql| query(sql).bind(now)).into()),
         })
     }
-}
-
-/// The `CAST` keeps SQLite from choosing the index by state, which holds all of history.
-const SWEEP: [&str; 4] = [
-    "DELETE FROM tombstones WHERE expires_at <= $1",
-    "UPDATE operations SET digest = '', erased = 1 WHERE erased = 2
-     AND (CAST(state AS TEXT) = 'closed' OR CAST(state AS TEXT) IN ('finished', 'declined') AND expires_at <= $1)",
-    "DELETE FROM tokens WHERE expires_at <= $1",
-    "UPDATE operations SET result = NULL
-     WHERE result IS NOT NULL AND expires_at <= $1 AND CAST(state AS TEXT) IN ('closed', 'finished')",
-];
-
-fn insert_task(task: &Task) -> Statement {
-    query(
-        "INSERT INTO tasks (id, tenant, user_name, version, created_at, identity, state)
-         VALUES ($1, $2, $3, $4, $5, $6, $7) ON CONFLICT DO NOTHING",
-    )
-    .bind(&task.id)
-    .bind(&task.tenant)
-    .bind(&task.user)
-    .bind(task.version)
-    .bind(task.created_at)
-    .bind(&task.identity)
-    .bind(&task.state)
-}
-
-fn insert_operation(operation: &Operation) -> Statement {
-    query(
-        "INSERT INTO operations (id, task, tenant, digest, state, created_at, expires_at, note, call, result, answer)
-         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11) ON CONFLICT DO NOTHING",
-    )
-    .bind(&operation.id)
-    .bind(&operation.task)
-    .bind(&operation.tenant)
-    .bind(&operation.digest)
-    .bind(operation.state.as_str())
-    .bind(operation.created_at)
-    .bind(operation.expires_at)
-    .bind(&operation.note)
-    .bind(&operation.call)
-    .bind(&operation.result)
-    .bind(&operation.answer)
-}
-
-fn move_operation(step: &Move) -> Statement {
-    query(
-        "UPDATE operations
-         SET state = $4, note = COALESCE($5, note), answer = COALESCE($6, answer),
-             result = CASE WHEN erased = 0 THEN COALESCE($7, result) END, expires_at = COALESCE($8, expires_at)
-         WHERE id = $1 AND state = $2 AND expires_at = COALESCE($3, expires_at)",
-    )
-    .bind(&step.id)
-    .bind(step.from.as_str())
-    .bind(step.from_expires_at)
-    .bind(step.to.as_str())
-    .bind(&step.note)
-    .bind(&step.answer)
-    .bind(&step.result)
-    .bind(step.expires_at)
 }
 
 fn swap_pin(from: Option<&Pin>, to: &Pin) -> Statement {
@@ -307,19 +250,10 @@ fn put_mark(from_version: Option<i64>, mark: &Mark) -> Statement {
     }
 }
 
-fn put_entry(from_version: Option<i64>, entry: &Entry) -> Statement {
-    const INSERT: &str = "
-        INSERT INTO entries (kind, tenant, name, version, due_at, value) VALUES ($1, $2, $3, $4, $5, $6)
-        ON CONFLICT DO NOTHING";
+fn update_entry(from_version: i64, entry: &Entry) -> Statement {
     const UPDATE: &str = "
         UPDATE entries SET version = $4, due_at = $5, value = $6
         WHERE kind = $1 AND tenant = $2 AND name = $3 AND version = $7";
-    let with_entry = |sql: &'static str| {
-        let key = query(sql).bind(&entry.kind).bind(&entry.tenant).bind(&entry.name);
-        key.bind(entry.version).bind(entry.due_at).bind(&entry.value)
-    };
-    match from_version {
-        None => with_entry(INSERT),
-        Some(version) => with_entry(UPDATE).bind(version),
-    }
+    let key = query(UPDATE).bind(&entry.kind).bind(&entry.tenant).bind(&entry.name);
+    key.bind(entry.version).bind(entry.due_at).bind(&entry.value).bind(from_version)
 }

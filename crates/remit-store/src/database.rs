@@ -36,6 +36,10 @@ impl Database {
         matches!(self, Self::Postgres(_))
     }
 
+    pub(crate) fn engine(&self) -> Engine {
+        if self.is_server() { Engine::Postgres } else { Engine::Sqlite }
+    }
+
     pub(crate) fn callers_patience(&self) -> Duration {
         if self.is_server() { CALLERS_PATIENCE } else { Duration::MAX }
     }

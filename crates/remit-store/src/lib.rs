@@ -8,6 +8,7 @@
 
 mod audit;
 mod bell;
+mod bulk;
 mod change;
 mod connection;
 mod database;
@@ -21,6 +22,8 @@ mod readers;
 mod schema;
 mod sqlite;
 mod statement;
+mod sweep;
+mod versions;
 mod writer;
 
 use std::{path::Path, sync::Arc};
@@ -43,12 +46,14 @@ pub use model::{Entry, Mark, Operation, OperationState, Pin, Task, Token};
 pub use purge::{Aged, Scoured};
 use queue::Queue;
 use readers::Readers;
+use versions::Versions;
 
 /// A handle on a store. Clones share one writer and one audit chain.
 #[derive(Clone, Debug)]
 pub struct Store {
     database: Arc<Database>,
     readers: Arc<Readers>,
+    versions: Arc<Versions>,
     queue: Arc<Queue>,
     bell: Arc<Bell>,
     indexer: Arc<Indexer>,
@@ -105,6 +110,7 @@ impl Store {
             let store = Self {
                 database: Arc::clone(&database),
                 readers,
+                versions: Arc::default(),
                 queue: Arc::new(queue),
                 bell: Arc::new(bell()),
                 indexer: Arc::new(Indexer::idle()),
@@ -157,6 +163,19 @@ impl Store {
     /// a commit whose answer from a server was lost. So after an error, read before assuming either way.
     pub async fn commit(&self, changes: Vec<Change>) -> Result<()> {
         let count = changes.len();
-        self.queue.commit(changes).await.inspect(|()| self.indexer.count(count))
+        let mut unheard = Unheard(changes.iter().any(Change::rings).then_some(&*self.bell));
+        let outcome = self.queue.commit(changes).await;
+        unheard.0 = None;
+        outcome.inspect(|()| self.indexer.count(count))
+    }
+}
+
+/// A caller who leaves has not taken its change into what this process caches. This covers a commit
+/// that was answered by then, and the writer covers one that was not.
+struct Unheard<'a>(Option<&'a Bell>);
+
+impl Drop for Unheard<'_> {
+    fn drop(&mut self) {
+        self.0.into_iter().for_each(Bell::doubt);
     }
 }

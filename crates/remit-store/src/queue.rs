@@ -29,6 +29,22 @@ pub(crate) enum Work {
     Commit { changes: Vec<Change>, lines: Vec<Line>, reply: oneshot::Sender<Result<()>> },
 }
 
+impl Work {
+    pub(crate) fn changes(&self) -> &[Change] {
+        match self {
+            Self::Note(_) => &[],
+            Self::Commit { changes, .. } => changes,
+        }
+    }
+
+    pub(crate) fn lines(&self) -> &[Line] {
+        match self {
+            Self::Note(line) => std::slice::from_ref(line),
+            Self::Commit { lines, .. } => lines,
+        }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub(crate) enum Status {
     Healthy,

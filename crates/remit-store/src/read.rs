@@ -10,7 +10,8 @@ use crate::{
 /// Well below any database's limit on the parameters of one statement.
 const KEYS_PER_QUERY: usize = 256;
 
-const TASKS: &str = "id, tenant, user_name, identity, state, version, created_at FROM tasks";
+const TASKS: &str = "id, tenant, user_name, identity, version, created_at,
+    state || COALESCE((SELECT tail FROM task_tails WHERE task = tasks.id), '') AS state FROM tasks";
 const TOKENS: &str = "hash, task, expires_at FROM tokens";
 const OPERATIONS: &str =
     "id, task, tenant, digest, call, state, note, answer, result, created_at, expires_at FROM operations";
@@ -21,11 +22,6 @@ const ENTRIES: &str = "kind, tenant, name, version, due_at, value FROM entries";
 impl Store {
     pub async fn task(&self, id: &str) -> Result<Option<Task>> {
         Ok(self.fetch(Select::new(TASKS).sql("WHERE id =").value(id), task).await?.pop())
-    }
-
-    pub async fn task_version(&self, id: &str) -> Result<Option<i64>> {
-        let select = Select::new("version FROM tasks WHERE id =").value(id);
-        Ok(self.fetch(select, |row| row.get("version")).await?.pop())
     }
 
     /// The newest tasks first, of these tenants or, with `None`, of all.
@@ -47,6 +43,13 @@ impl Store {
     pub async fn open_operations(&self, task: &str) -> Result<Vec<Operation>> {
         let select = Select::new(OPERATIONS).sql("WHERE state <> 'closed' AND task =").value(task);
         self.fetch(select.sql("ORDER BY created_at, id"), operation).await
+    }
+
+    /// The digests of up to `limit` of a task's operations that are not closed.
+    pub async fn open_digests(&self, task: &str, limit: u32) -> Result<Vec<String>> {
+        let select = Select::new("digest FROM operations WHERE state <> 'closed' AND task =").value(task);
+        // That order leads either planner to an index that holds none that are closed.
+        self.fetch(select.sql("ORDER BY digest").limit(limit), |row| row.get("digest")).await
     }
 
     /// A task's operations with this digest that are not closed, oldest first.
@@ -163,14 +166,16 @@ impl Store {
     }
 
     pub(crate) async fn fetch<T>(&self, select: Select, read: fn(&Row) -> Result<T>) -> Result<Vec<T>> {
-        let statement = select.into_statement();
-        let rows = tokio::select! {
+        self.fetch_rows(select.into_statement()).await?.iter().map(read).collect()
+    }
+
+    pub(crate) async fn fetch_rows(&self, statement: Statement) -> Result<Vec<Row>> {
+        tokio::select! {
             biased;
             // A call makes several queries, some behind others' locks, and must not wait for each to time out.
             error = self.queue.failure(), if self.database.is_server() => Err(error),
             rows = self.readers.fetch(statement) => rows,
-        };
-        rows?.iter().map(read).collect()
+        }
     }
 }
 

@@ -18,6 +18,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../migrations/2.sql"),
     include_str!("../migrations/3.sql"),
     include_str!("../migrations/4.sql"),
+    include_str!("../migrations/5.sql"),
 ];
 const CURRENT: i64 = MIGRATIONS.len() as i64;
 
@@ -71,7 +72,11 @@ pub(crate) async fn migrate_existing(database: &Database) -> Result<()> {
 /// The store's format, unless it is newer than this code.
 pub(crate) async fn supported_version(connection: &mut Connection) -> Result<i64> {
     let newest = query("SELECT COALESCE(MAX(version), 0) AS newest FROM migrations");
-    match connection.row(newest).await?.get("newest")? {
+    supported(connection.row(newest).await?.get("newest")?)
+}
+
+pub(crate) fn supported(format: i64) -> Result<i64> {
+    match format {
         found if found > CURRENT => Err(Error::Newer { found, supported: CURRENT }),
         found => Ok(found),
     }

@@ -25,11 +25,13 @@ const FILE_NAME: &str = "remit.db";
 const READER_SETTINGS: &str = "PRAGMA query_only = ON; PRAGMA temp_store = MEMORY";
 
 /// The short `busy_timeout` is for [`retry_while_locked`]. `fullfsync` makes a sync real on macOS.
+/// A longer log, still within its size limit, means that a busy page is copied to the file less often.
 /// `secure_delete` overwrites what is replaced, such as a result that has been handed over.
 const WRITER_SETTINGS: &str = "
     PRAGMA busy_timeout = 5;
     PRAGMA journal_mode = WAL;
     PRAGMA journal_size_limit = 16777216;
+    PRAGMA wal_autocheckpoint = 3500;
     PRAGMA synchronous = FULL;
     PRAGMA fullfsync = ON;
     PRAGMA secure_delete = ON;

@@ -49,6 +49,22 @@ impl Statement {
     }
 }
 
+impl Value {
+    /// `NULL`, of the same type.
+    pub(crate) fn null(&self) -> Self {
+        match self {
+            Self::Number(_) => Self::Number(None),
+            Self::Text(_) => Self::Text(None),
+        }
+    }
+}
+
+impl From<Option<String>> for Value {
+    fn from(text: Option<String>) -> Self {
+        Self::Text(text)
+    }
+}
+
 impl From<i64> for Value {
     fn from(number: i64) -> Self {
         Self::Number(Some(number))
@@ -111,6 +127,12 @@ pub(crate) trait Column: for<'r> Decode<'r, Any> + Type<Any> {
 }
 
 impl Column for i64 {
+    fn unescaped(self) -> Self {
+        self
+    }
+}
+
+impl Column for Option<i64> {
     fn unescaped(self) -> Self {
         self
     }

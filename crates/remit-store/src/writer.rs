@@ -72,6 +72,14 @@ struct Writer {
     tombstones: Tombstones,
 }
 
+/// How the commits of a batch are applied.
+#[derive(Clone, Copy)]
+enum Manner {
+    /// With a few statements for them all, which cannot tell whose condition has failed.
+    Together,
+    Apart,
+}
+
 /// A transaction whose `COMMIT` was sent, and may or may not have been carried out.
 struct Unanswered {
     /// The chain as it is if so.
@@ -119,11 +127,12 @@ impl Writer {
     /// Writes the batch in one transaction, and gives each job's outcome.
     async fn write(&mut self, batch: &mut Vec<Job>) -> Result<Vec<Outcome>> {
         self.database.check_in_place()?;
-        let deadline = Instant::now() + LOCK_PATIENCE;
+        let mut deadline = Instant::now() + LOCK_PATIENCE;
         let patience =
             if self.failing() { self.database.own_patience() } else { self.database.callers_patience() };
         // Only when an unanswered transaction has ended can anyone tell how.
         let mut turn = if self.unanswered.is_some() { Turn::Alone } else { Turn::Shared };
+        let mut manner = Manner::Together;
         loop {
             let may_be_stale = self.connection.is_some();
             let mut connection = match self.connection.take() {
@@ -131,10 +140,16 @@ impl Writer {
                 None => self.database.writer(deadline, patience).await?,
             };
             connection.patience = patience;
-            let error = match self.transact(&mut connection, batch, turn, deadline).await {
-                Ok(outcomes) => {
+            let error = match self.transact(&mut connection, batch, turn, manner, deadline).await {
+                Ok(Some(outcomes)) => {
                     self.connection = Some(connection);
                     return Ok(outcomes);
+                }
+                Ok(None) => {
+                    connection.run("ROLLBACK").await?;
+                    self.connection = Some(connection);
+                    (manner, deadline) = (Manner::Apart, Instant::now() + LOCK_PATIENCE);
+                    continue;
                 }
                 Err(error) => error,
             };
@@ -154,33 +169,39 @@ impl Writer {
         }
     }
 
+    /// `None` if the commits went together and one of them failed. The transaction is then still open.
     async fn transact(
         &mut self,
         connection: &mut Connection,
         batch: &mut Vec<Job>,
         turn: Turn,
+        manner: Manner,
         deadline: Instant,
-    ) -> Result<Vec<Outcome>> {
+    ) -> Result<Option<Vec<Outcome>>> {
         connection.begin_write(turn, deadline).await?;
-        // A newer version may have migrated the store since this process opened it.
-        schema::supported_version(connection).await?;
+        self.catch_up(connection).await?;
         self.resolve_unanswered(connection, batch).await?;
         if self.failing() {
             prove_room(connection).await?;
         }
-        let mut outcomes = Vec::with_capacity(batch.len());
-        let mut accepted = Vec::with_capacity(batch.len());
-        for job in batch.iter() {
-            let (outcome, lines) = match &job.work {
-                Work::Note(line) => (Ok(()), std::slice::from_ref(line)),
-                Work::Commit { changes, lines, .. } => (change::apply(connection, changes).await?, &**lines),
-            };
-            if outcome.is_ok() {
-                accepted.extend(lines);
+        let commits = Vec::from_iter(batch.iter().map(|job| job.work.changes()));
+        let mut outcomes = vec![Ok(()); batch.len()];
+        match manner {
+            Manner::Together if change::attempt(connection, &commits).await?.is_err() => return Ok(None),
+            Manner::Together => {}
+            Manner::Apart => {
+                for (changes, outcome) in commits.iter().zip(&mut outcomes) {
+                    *outcome = change::apply(connection, changes).await?;
+                }
             }
-            outcomes.push(outcome);
         }
-        let erased = self.tombstones.stand_ins(connection, &accepted).await?;
+        // One of those may be a tombstone.
+        if has_change(batch, |change| matches!(change, Change::Prepared(_))) {
+            self.catch_up(connection).await?;
+        }
+        let accepted = batch.iter().zip(&outcomes).filter(|(_, outcome)| outcome.is_ok());
+        let accepted = Vec::from_iter(accepted.flat_map(|(job, _)| job.work.lines()));
+        let erased = self.tombstones.stand_ins(&accepted)?;
         let accepted =
             Vec::from_iter(erased.iter().zip(accepted).map(|(erased, line)| erased.as_ref().unwrap_or(line)));
         let chain = match self.chain.clone() {
@@ -188,11 +209,25 @@ impl Writer {
             Some(chain) => Some(chain.append(connection, &accepted).await?),
             None => Some(Chain::start(connection).await?.append(connection, &accepted).await?),
         };
+        if has_change(batch, Change::rings) {
+            let unheard = |cause| Error::unavailable(format!("remit.bell cannot be written: {cause}"));
+            self.bell.announce().map_err(unheard)?;
+        }
         let notes = batch.iter().filter(|job| matches!(job.work, Work::Note(_))).count();
         self.unanswered = Some(Unanswered { chain: chain.clone(), notes });
         connection.run("COMMIT").await?;
         (self.chain, self.unanswered) = (chain, None);
-        Ok(outcomes)
+        Ok(Some(outcomes))
+    }
+
+    /// Since the last transaction, a newer version may have migrated the store, or a task been forgotten.
+    async fn catch_up(&mut self, connection: &mut Connection) -> Result<()> {
+        let row = query(
+            "SELECT (SELECT COALESCE(MAX(version), 0) FROM migrations) AS newest, tombstones FROM counters",
+        );
+        let row = connection.row(row).await?;
+        schema::supported(row.get("newest")?)?;
+        self.tombstones.refresh(connection, row.get("tombstones")?).await
     }
 
     /// If the last transaction was committed after all, goes on from it and does not repeat its records.
@@ -212,14 +247,17 @@ impl Writer {
             tracing::info!("the store can be written again");
             self.inbox.status.send_replace(Status::Healthy);
         }
-        let rings = |job: &Job| matches!(&job.work, Work::Commit { changes, .. } if changes.iter().any(Change::rings));
-        if batch.iter().any(rings)
+        if has_change(batch, Change::rings)
             && let Err(error) = self.bell.ring()
         {
             tracing::warn!(%error, "other processes will see this change up to a second late");
         }
         for (job, outcome) in batch.drain(..).zip(outcomes) {
-            answer(job, outcome);
+            // Its caller has left, and will not take the change into what this process caches.
+            let rings = job.work.changes().iter().any(Change::rings);
+            if !answer(job, outcome) && rings {
+                self.bell.doubt();
+            }
         }
     }
 
@@ -254,6 +292,10 @@ impl Writer {
     }
 }
 
+fn has_change(batch: &[Job], is_such: fn(&Change) -> bool) -> bool {
+    batch.iter().flat_map(|job| job.work.changes()).any(is_such)
+}
+
 /// A transaction that writes nothing would succeed on a full disk.
 async fn prove_room(connection: &mut Connection) -> Result<()> {
     connection.run("UPDATE counters SET recoveries = recoveries + 1").await?;
@@ -264,9 +306,10 @@ async fn prove_room(connection: &mut Connection) -> Result<()> {
     connection.run("DELETE FROM entries WHERE kind = '.ballast'").await
 }
 
-fn answer(job: Job, outcome: Result<()>) {
-    if let Work::Commit { reply, .. } = job.work {
-        // The caller may have stopped waiting.
-        reply.send(outcome).ok();
+/// Whether anyone was waiting.
+fn answer(job: Job, outcome: Result<()>) -> bool {
+    match job.work {
+        Work::Commit { reply, .. } => reply.send(outcome).is_ok(),
+        Work::Note(_) => false,
     }
 }

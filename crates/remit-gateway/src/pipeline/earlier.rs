@@ -20,7 +20,8 @@ pub(super) struct Earlier {
 }
 
 impl Run<'_> {
-    pub(super) async fn earlier(&self, tier: Tier, now: Millis) -> Result<Earlier, Stop> {
+    /// `may_be_open` is `false` if it is known that every operation with the call's digest is closed.
+    pub(super) async fn earlier(&self, tier: Tier, now: Millis, may_be_open: bool) -> Result<Earlier, Stop> {
         let (store, task) = (&self.session.shared.store, &self.session.task);
         let digest = self.record.digest.as_deref().unwrap_or_default();
         let mut earlier = Earlier::default();
@@ -47,6 +48,9 @@ impl Run<'_> {
         earlier.main = named.filter(|named| pinned.is_some() || counts(named));
         earlier.is_named = earlier.main.is_some();
 
+        if !may_be_open {
+            return Ok(earlier);
+        }
         let delivered = task.delivered.lock().clone();
         for same in store.same_operations(&task.id, digest).await? {
             let phase = Phase::of(&same, now);

@@ -49,7 +49,7 @@ impl Run<'_> {
     /// The operation that this call would continue.
     pub(super) async fn standing(&mut self, call: &Call) -> Result<Option<Operation>, Stop> {
         self.bind(call);
-        Ok(self.earlier(call.tier(), crate::now()).await?.main)
+        Ok(self.earlier(call.tier(), crate::now(), true).await?.main)
     }
 
     /// Asks the application, never the model, about each resource.

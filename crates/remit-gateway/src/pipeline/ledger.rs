@@ -14,7 +14,7 @@ use super::{Errand, Proposal, Reply, Run, Stop};
 use crate::identity::new_id;
 use crate::now;
 use crate::operation::{Intent, Phase, close, note, step, withdraw};
-use crate::tasks::{ATTEMPTS, Held, to_text};
+use crate::tasks::{ATTEMPTS, Held, Vouchers, to_text};
 
 /// What is left to do once the task's lock is released.
 pub(super) enum Step {
@@ -52,7 +52,8 @@ impl Run<'_> {
             return Err(Cause::TaskEnded.because("it was closed or revoked").into());
         }
         let now = now();
-        let mut earlier = self.earlier(case.call.tier(), now).await?;
+        let may_be_open = held.may_have_open(self.record.digest.as_deref().unwrap_or_default()).await?;
+        let mut earlier = self.earlier(case.call.tier(), now, may_be_open).await?;
         let Some(main) =
             earlier.main.take().or_else(|| earlier.unknown.pop_if(|one| is_remembered(one, case.call, now)))
         else {
@@ -233,8 +234,10 @@ impl Run<'_> {
         changes.extend([claiming, Change::Record(self.allowed(&permit))]);
         permit.spend().into_iter().for_each(|spend| held.edit_grants().spend(spend));
         held.note(&permit, now());
+        // What an approval has named is stored with it.
+        let vouchers = if from.is_some() { Vouchers::Store } else { Vouchers::MayWait };
         let mut claim = self.claim(id, lease, from);
-        let stored = held.commit(changes).await?;
+        let stored = held.commit_with(changes, vouchers).await?;
         claim.hear(stored);
         Ok(stored.then(|| Step::Run(permit, Box::new(claim))))
     }

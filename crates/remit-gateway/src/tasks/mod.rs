@@ -3,10 +3,12 @@
 mod ending;
 mod erasing;
 mod events;
+mod layout;
 mod open;
 mod seen;
 mod signed_in;
 mod standing;
+mod unclosed;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -27,7 +29,7 @@ pub(crate) use self::open::{is_name, local, open};
 use self::seen::Seen;
 pub(crate) use self::signed_in::signed_in;
 use self::standing::Standing;
-pub(crate) use self::standing::{ATTEMPTS, Held};
+pub(crate) use self::standing::{ATTEMPTS, Held, Vouchers};
 use crate::identity::hash;
 use crate::{Host, now};
 

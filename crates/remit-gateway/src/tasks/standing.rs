@@ -4,7 +4,9 @@ use remit_core::{Cause, Denial, Grants, Millis, Permit, Reading, TaskState, View
 use remit_store::{Change, Error, Store};
 use tokio::sync::MutexGuard;
 
-use super::{Seen, Task, from_text, to_text};
+use super::layout::{Layout, Update};
+use super::unclosed::Unclosed;
+use super::{Seen, Task, from_text};
 
 pub(crate) struct Standing {
     state: TaskState,
@@ -13,13 +15,25 @@ pub(crate) struct Standing {
     checked: Option<u64>,
     /// It holds an edit whose commit failed or was cut short, so it must be read again.
     in_doubt: bool,
+    /// That edit may be of more than its grants.
+    is_edited: bool,
     unsaved: Unsaved,
+    layout: Layout,
+    unclosed: Unclosed,
+}
+
+/// Whether a commit must store all that a task has learned.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Vouchers {
+    Store,
+    /// They are stored unless that has become dear.
+    MayWait,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Unsaved {
     Nothing,
-    /// Losing these is harmless, so they wait for the next commit.
+    /// Losing these is harmless, so they wait for a commit.
     Vouchers,
     /// No content may be released until this is stored.
     Restrictions,
@@ -44,7 +58,8 @@ pub(crate) const ATTEMPTS: usize = 128;
 
 impl Standing {
     pub fn new(state: TaskState, version: i64) -> Self {
-        Self { state, version, checked: None, in_doubt: false, unsaved: Unsaved::Nothing }
+        let (unsaved, layout, unclosed) = (Unsaved::Nothing, Layout::default(), Unclosed::default());
+        Self { state, version, checked: None, in_doubt: false, is_edited: false, unsaved, layout, unclosed }
     }
 
     pub fn is_saved(&self) -> bool {
@@ -123,6 +138,11 @@ impl<'a> Held<'a> {
         &self.ancestors.last().unwrap_or(&self.own).standing.state.grants
     }
 
+    /// `false` only if none of the task's operations that are not closed has this digest.
+    pub async fn may_have_open(&mut self, digest: &str) -> Result<bool, Error> {
+        self.own.standing.unclosed.may_include(self.store, &self.own.task.id, digest).await
+    }
+
     pub fn live(self) -> Result<Self, Denial> {
         if self.own.task.has_ended() {
             Err(Cause::TaskEnded.because("it was closed or revoked"))
@@ -133,6 +153,7 @@ impl<'a> Held<'a> {
 
     /// An edit lasts only if the next commit succeeds.
     pub fn edit(&mut self) -> &mut TaskState {
+        self.own.standing.is_edited = true;
         edit(&mut self.own)
     }
 
@@ -185,15 +206,34 @@ impl<'a> Held<'a> {
     /// Commits changes, and all that is unsaved, on condition that the stored tasks are the ones that
     /// were decided on. `false` means that another process got there first: the newer state is now
     /// loaded, nothing was written, and the decision must be made again.
-    pub async fn commit(&mut self, mut changes: Vec<Change>) -> Result<bool, Error> {
-        let is_changed = |standing: &Standing| standing.in_doubt || !standing.is_saved();
+    pub async fn commit(&mut self, changes: Vec<Change>) -> Result<bool, Error> {
+        self.commit_with(changes, Vouchers::Store).await
+    }
+
+    pub async fn commit_with(&mut self, mut changes: Vec<Change>, vouchers: Vouchers) -> Result<bool, Error> {
+        for change in &changes {
+            if let Change::InsertOperation(operation) = change {
+                self.own.standing.unclosed.add(&operation.digest);
+                // Raises the task's version, by which other processes learn of it.
+                self.own.standing.learned(false);
+            }
+        }
+        let mut updated = Vec::new();
         for Link { task, standing } in self.links() {
             let (id, version) = (task.id.clone(), standing.version);
             standing.checked = None;
-            changes.push(match is_changed(standing) {
-                true => Change::UpdateTask { id, from_version: version, state: to_text(&standing.state)? },
-                false => Change::RequireTask { id, version },
-            });
+            if !standing.in_doubt && standing.is_saved() {
+                changes.push(Change::RequireTask { id, version });
+                updated.push(None);
+                continue;
+            }
+            let may_wait = vouchers == Vouchers::MayWait
+                && !standing.is_edited
+                && standing.unsaved < Unsaved::Restrictions;
+            let Update { change, layout, is_whole } =
+                standing.layout.update(id, version, &standing.state, may_wait)?;
+            changes.push(change);
+            updated.push(Some((layout, if is_whole { Unsaved::Nothing } else { standing.unsaved })));
         }
         let generation = self.store.generation();
         match self.store.commit(changes).await {
@@ -201,10 +241,12 @@ impl<'a> Held<'a> {
             Err(Error::Conflict) => return self.refresh().await.map(|()| false),
             Err(error) => return Err(error),
         }
-        for Link { task, standing } in self.links() {
-            standing.version += i64::from(is_changed(standing));
-            (standing.checked, standing.in_doubt, standing.unsaved) =
-                (Some(generation), false, Unsaved::Nothing);
+        for (Link { task, standing }, updated) in self.links().zip(updated) {
+            if let Some((layout, unsaved)) = updated {
+                (standing.version, standing.layout, standing.unsaved) =
+                    (standing.version + 1, layout, unsaved);
+            }
+            (standing.checked, standing.in_doubt, standing.is_edited) = (Some(generation), false, false);
             task.set_ended(standing.state.ended.is_some());
         }
         Ok(true)

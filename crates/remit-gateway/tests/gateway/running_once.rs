@@ -1,5 +1,6 @@
 //! Effects that are repeated, cut off, never sent, or raced by a second gateway.
 
+mod long_tasks;
 mod operations;
 
 use futures_util::future::join_all;

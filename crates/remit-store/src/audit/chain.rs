@@ -1,16 +1,13 @@
 //! Links, and appending to a chain.
 
-use std::sync::{Arc, LazyLock};
-
 use sha2::{Digest, Sha256};
-use sqlx::AssertSqlSafe;
 
-use super::{Leaf, Line};
+use super::{Leaf, Line, leaf::to_hex};
 use crate::{
     Result,
+    bulk::{Bulk, MOST_ROWS},
     connection::Connection,
-    database::Engine,
-    statement::{Row, query},
+    statement::{Row, Value, query},
 };
 
 /// A place in a chain, and the link that covers everything up to it.
@@ -63,30 +60,19 @@ impl Point {
     }
 
     pub(super) fn hex_link(&self) -> String {
-        hex::encode(self.link)
+        to_hex(&self.link)
     }
 }
 
-/// Each statement costs a trip to the database, so rows go many at a time. A few fixed
-/// sizes, largest first, keep the statements prepared.
-type Inserts = [(usize, Arc<str>); 4];
-/// The portable `$n` costs SQLite a search of all the other parameters.
-static SQLITE_INSERTS: LazyLock<Inserts> = LazyLock::new(|| inserts(|_| "?".into()));
-static POSTGRES_INSERTS: LazyLock<Inserts> = LazyLock::new(|| inserts(|number| format!("${number}")));
-
-fn inserts(parameter: fn(usize) -> String) -> Inserts {
-    const COLUMNS: usize = 7;
-    let row = |row: usize| {
-        (1..=COLUMNS).map(|column| parameter(row * COLUMNS + column)).collect::<Vec<_>>().join(", ")
-    };
-    [128, 32, 4, 1].map(|rows| {
-        let values = (0..rows).map(row).collect::<Vec<_>>().join("), (");
-        let sql = format!(
-            "INSERT INTO audit_records (chain, position, id, at, tenant, link, record) VALUES ({values})"
-        );
-        (rows, sql.into())
-    })
-}
+const COLUMNS: usize = 7;
+static INSERT: Bulk = Bulk::new(
+    "audit_records",
+    COLUMNS,
+    [
+        "INSERT INTO audit_records (chain, position, id, at, tenant, link, record) SELECT * FROM",
+        "WHERE column1 IS NOT NULL",
+    ],
+);
 
 /// The chain that this process writes. Its head is never read back from the store, so a tail that is
 /// cut under a running process leaves a gap, which the next record does not close.
@@ -117,28 +103,22 @@ impl Chain {
     }
 
     /// Returns the chain as it will be if the transaction commits.
-    pub(crate) async fn append(mut self, connection: &mut Connection, mut lines: &[&Line]) -> Result<Self> {
-        let inserts: &Inserts = match connection.engine {
-            Engine::Sqlite => &SQLITE_INSERTS,
-            Engine::Postgres => &POSTGRES_INSERTS,
-        };
-        for (rows, sql) in inserts {
-            while let Some((now, later)) = lines.split_at_checked(*rows) {
-                let mut insert = query(AssertSqlSafe(sql.clone()));
-                for line in now {
-                    self.head = self.head.followed_by(line.leaf);
-                    insert = insert
-                        .bind(self.number)
-                        .bind(self.head.position)
-                        .bind(&line.id)
-                        .bind(line.at)
-                        .bind(&line.tenant)
-                        .bind(self.head.hex_link())
-                        .bind(&line.json);
-                }
-                connection.execute(insert).await?;
-                lines = later;
+    pub(crate) async fn append(mut self, connection: &mut Connection, lines: &[&Line]) -> Result<Self> {
+        for lines in lines.chunks(MOST_ROWS) {
+            let mut values = Vec::with_capacity(lines.len().next_power_of_two() * COLUMNS);
+            for line in lines {
+                self.head = self.head.followed_by(line.leaf);
+                values.extend::<[Value; COLUMNS]>([
+                    self.number.into(),
+                    self.head.position.into(),
+                    (&line.id).into(),
+                    line.at.into(),
+                    (&line.tenant).into(),
+                    self.head.hex_link().into(),
+                    (&line.json).into(),
+                ]);
             }
+            INSERT.execute(connection, values).await?;
         }
         let save_head = query(
             "INSERT INTO audit_chains (chain, tie_position, tie_link, head_position, head_link)

@@ -77,6 +77,13 @@ pub(super) fn from_hex<const N: usize>(text: &str) -> Option<[u8; N]> {
     hex::decode_to_slice(text, &mut bytes).ok().map(|()| bytes)
 }
 
+/// As `hex::encode`, which goes by characters and is several times slower.
+pub(super) fn to_hex(bytes: &[u8]) -> String {
+    let mut digits = vec![0; bytes.len() * 2];
+    hex::encode_to_slice(bytes, &mut digits).ok();
+    String::from_utf8(digits).unwrap_or_default()
+}
+
 /// A row's text, read.
 pub(super) struct Stored {
     pub record: Record,
@@ -249,7 +256,7 @@ pub(super) fn with_member(mut object: String, name: &str, value: &impl Serialize
 pub(super) fn salted(mut text: String, record: &Record) -> (String, Leaf) {
     let salt: Salt = rand::random();
     text.pop();
-    text.extend([BEFORE_SALT, &hex::encode(salt), AFTER_SALT]);
+    text.extend([BEFORE_SALT, &to_hex(&salt), AFTER_SALT]);
     let leaf = Proof::of(&text, Some(salt)).leaf(record);
     (text, leaf)
 }

@@ -82,7 +82,7 @@ impl Line {
     }
 
     pub(super) fn covering(mut record: Record, covers: Option<&Covers>) -> Result<Self> {
-        const USUAL_SIZE: usize = 512;
+        const USUAL_SIZE: usize = 768;
         // The id is indexed, and a record that the database refused would hold up all those after it.
         const LONGEST_ID: usize = 1024;
         if record.id.len() > LONGEST_ID {

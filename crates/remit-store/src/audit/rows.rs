@@ -103,8 +103,7 @@ impl Select {
 impl Via<'_> {
     pub fn engine(&self) -> Engine {
         match self {
-            Self::Pool(store) if store.database.is_server() => Engine::Postgres,
-            Self::Pool(_) => Engine::Sqlite,
+            Self::Pool(store) => store.database.engine(),
             Self::Own(connection) => connection.engine,
         }
     }

@@ -55,19 +55,12 @@ pub(crate) struct Tombstones {
 
 impl Tombstones {
     /// For each line, what is written in its place, if not the line itself.
-    pub(crate) async fn stand_ins(
-        &mut self,
-        connection: &mut Connection,
-        lines: &[&Line],
-    ) -> Result<Vec<Option<Line>>> {
-        if lines.iter().any(|line| line.task.is_some()) {
-            self.refresh(connection).await?;
-        }
+    pub(crate) fn stand_ins(&self, lines: &[&Line]) -> Result<Vec<Option<Line>>> {
         lines.iter().map(|line| self.erase(line)).collect()
     }
 
-    async fn refresh(&mut self, connection: &mut Connection) -> Result<()> {
-        let count = connection.row(query("SELECT tombstones FROM counters")).await?.get("tombstones")?;
+    /// `count` is the store's count of tombstones, as this transaction has read it.
+    pub(crate) async fn refresh(&mut self, connection: &mut Connection, count: i64) -> Result<()> {
         if count == self.count {
             return Ok(());
         }

@@ -21,14 +21,57 @@ async fn a_file_that_is_taken_away() {
 #[tokio::test]
 async fn own_changes_and_others_records_leave_the_generation_alone() {
     let (_place, first, second) = two_openings().await;
-    // The rise of each second can spoil any one trial, but not all of them.
-    eventually(async || {
-        let (before, version) = (first.generation(), first.task("t").await.unwrap().unwrap().version);
-        first.commit(vec![update("t", version, "exposed")]).await.unwrap();
-        second.commit(vec![logged("r")]).await.unwrap();
-        first.generation() == before
-    })
-    .await;
+    let before = first.generation();
+    first.commit(vec![update("t", 0, "exposed")]).await.unwrap();
+    second.commit(vec![logged("r")]).await.unwrap();
+    tokio::time::sleep(Duration::from_millis(1100)).await;
+    assert_eq!(first.generation(), before);
+}
+
+#[tokio::test]
+async fn p10_a_writer_that_dies_between_its_commit_and_the_bell_is_noticed() {
+    let (place, first, second) = two_openings().await;
+    let bell = place.path().join("remit.bell");
+    let before = first.generation();
+    second.commit(vec![update("t", 0, "exposed")]).await.unwrap();
+    // As it stood during that commit: announced, and not rung for.
+    let mut counts = fs::read(&bell).unwrap();
+    assert_eq!(counts, [1_u64; 3].map(u64::to_le_bytes).concat());
+    (counts[0], counts[16]) = (0, 0);
+    fs::write(&bell, counts).unwrap();
+    eventually(async || first.generation() > before).await;
+
+    // It may still be committing, so the doubt lasts until a later commit.
+    let before = first.generation();
+    eventually(async || first.generation() > before).await;
+    let before = first.generation();
+    first.commit(vec![update("t", 1, "restricted")]).await.unwrap();
+    assert!(first.generation() > before);
+}
+
+#[tokio::test]
+async fn p10_a_bell_that_is_deleted_hides_no_change() {
+    let (place, first, second) = two_openings().await;
+    let before = first.generation();
+    fs::remove_file(place.path().join("remit.bell")).unwrap();
+    second.commit(vec![update("t", 0, "exposed")]).await.unwrap();
+    eventually(async || first.generation() > before).await;
+    first.commit(vec![update("t", 1, "restricted")]).await.unwrap();
+    let before = first.generation();
+    second.commit(vec![update("t", 2, "ended")]).await.unwrap();
+    assert!(first.generation() > before);
+}
+
+#[tokio::test]
+async fn p10_a_change_whose_caller_has_left_raises_the_generation() {
+    let (place, first, _second) = two_openings().await;
+    let lock = place.lock().await;
+    assert!(futures_util::FutureExt::now_or_never(first.commit(vec![update("t", 0, "ended")])).is_none());
+    let before = first.generation();
+    lock.close().await.unwrap();
+    // On a busy machine the lock may have outlasted the writer's patience, and the change been refused.
+    eventually(async || first.commit(vec![]).await.is_ok()).await;
+    assert_eq!(first.generation() > before, first.task_version("t").await == Ok(Some(1)));
 }
 
 #[tokio::test]

@@ -46,7 +46,7 @@ async fn tokens_keep_their_task_until_deleted_or_swept() {
         applies(&store, Change::InsertToken(token)).await;
     }
     conflicts(&store, Change::InsertToken(token("b", "u", 99))).await;
-    applies(&store, Change::Sweep { now: 50 }).await;
+    store.sweep(50).await.unwrap();
     assert_eq!(store.token("a").await, Ok(None));
     assert_eq!(store.token("b").await, Ok(Some(token("b", "t", 51))));
     applies(&store, Change::DeleteTokens { task: "t".into() }).await;
@@ -94,7 +94,8 @@ async fn a_sweep_erases_the_expired_results_of_ended_operations() {
     for (id, (state, expires_at, kept)) in cases.into_iter().enumerate() {
         let stored =
             Operation { state, expires_at, result: Some("sent".into()), ..operation(&id.to_string()) };
-        store.commit(vec![Change::InsertOperation(stored.clone()), Change::Sweep { now: 50 }]).await.unwrap();
+        applies(&store, Change::InsertOperation(stored.clone())).await;
+        store.sweep(50).await.unwrap();
         let swept = Operation { result: stored.result.filter(|_| kept), ..stored };
         assert_eq!(store.operation(&swept.id).await, Ok(Some(swept)));
     }

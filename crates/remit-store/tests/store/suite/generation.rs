@@ -2,7 +2,7 @@
 
 use super::*;
 
-/// The generation also rises by itself each second, so one trial could show a rise by luck.
+/// The generation can also rise for other reasons, so one trial could show a rise by luck.
 const TRIALS: i64 = 8;
 
 fn changes(round: i64) -> [Change; 2] {

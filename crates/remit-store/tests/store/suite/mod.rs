@@ -1,6 +1,7 @@
 //! What holds on every database. Each includes this module, and gives it a `Place` to keep a store in.
 
 mod audit;
+mod batches;
 mod checkpoints;
 mod conditions;
 mod erasure;

@@ -100,7 +100,9 @@ async fn records_of_format_2_are_found_before_and_after_they_are_indexed() {
         DROP INDEX operations_by_age; DROP INDEX operations_by_task; DROP INDEX entries_by_operation;
         DROP INDEX tasks_whole; DROP INDEX tasks_by_user;
         ALTER TABLE operations DROP COLUMN erased; ALTER TABLE tasks DROP COLUMN erased;";
-    place.run(&format!("{drops} {undo_4} DELETE FROM migrations WHERE version >= 3")).await;
+    place
+        .run(&format!("{drops} {undo_4} DROP TABLE task_tails; DELETE FROM migrations WHERE version >= 3"))
+        .await;
 
     let store = place.open_existing().await.unwrap();
     history.assert_answers(&store, 10).await;
