@@ -5,6 +5,7 @@ use remit_store::{Change, Entry, Operation, OperationState as State};
 
 use super::{Run, Stop};
 use crate::operation::{ALIAS, Intent, Phase, alias_name, expire};
+use crate::rulings::put_entry;
 
 #[derive(Default)]
 pub(super) struct Earlier {
@@ -73,15 +74,13 @@ impl Run<'_> {
         let key =
             self.key.as_ref().filter(|_| earlier.alias.as_ref().is_none_or(|old| old.value != operation))?;
         let from_version = earlier.alias.as_ref().map(|alias| alias.version);
-        let entry = Entry {
-            kind: ALIAS.into(),
-            tenant: self.record.tenant.clone(),
-            name: alias_name(self.session.task_id(), key),
-            version: from_version.map_or(0, |version| version + 1),
-            due_at: self.record.at,
-            value: operation.to_owned(),
-        };
-        Some(Change::PutEntry { from_version, entry })
+        let name = alias_name(self.session.task_id(), key);
+        Some(put_entry(
+            [ALIAS, &self.record.tenant, &name],
+            from_version,
+            operation.to_owned(),
+            self.record.at,
+        ))
     }
 }
 
