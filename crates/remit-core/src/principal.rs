@@ -76,6 +76,16 @@ pub(crate) enum Fact {
     Set(Vec<String>),
 }
 
+impl Fact {
+    pub fn texts(&self) -> &[String] {
+        match self {
+            Self::String(text) => std::slice::from_ref(text),
+            Self::Set(texts) => texts,
+            Self::Integer(_) | Self::Boolean(_) => &[],
+        }
+    }
+}
+
 impl Attribute {
     pub(crate) fn find<'a>(&self, name: &str, record: Node<'a>) -> Option<Node<'a>> {
         match &self.at {

@@ -2,45 +2,38 @@
 
 mod advice;
 mod approvers;
+mod likeness;
 mod lint;
+mod reading;
 mod remembered;
 mod schema;
+mod slices;
 mod subject;
 mod weighed;
 
 use std::collections::{BTreeMap, HashMap};
 
-use cedar_policy::{
-    ActionConstraint, Authorizer, Decision, Effect, Entities, EntityUid, PolicyId, PolicySet, Request,
-};
+use cedar_policy::{Authorizer, Decision, Entities, PolicyId, PolicySet, Request};
 
 pub use approvers::{Answerer, ApprovalPolicy, Asked, Consent};
+pub(crate) use reading::Screen;
 pub(crate) use schema::{Action, is_free_type_name};
 pub use subject::Subject;
 pub(crate) use subject::upstream_uid;
 
+use self::likeness::Sight;
+use self::slices::Slices;
 use crate::rules::{Contracted, Declared};
 use crate::{Problem, Surface};
 
 pub(crate) struct Policy {
     schema: String,
     authorizer: Authorizer,
-    /// Each action's own rules, so that a call's cost does not grow with the rules for other tools.
-    slices: HashMap<Action, Slice>,
+    slices: Slices,
+    /// For each type whose records the rules for reading see only by their attributes.
+    sights: HashMap<String, Sight>,
     /// Each rule's `@id`, or its line.
     names: HashMap<PolicyId, String>,
-}
-
-struct Slice {
-    action: EntityUid,
-    /// The rules that look only at who is calling what, never at the resource or the arguments.
-    standing: PolicySet,
-    /// The others, which must be asked about each call.
-    particular: PolicySet,
-    /// One of those might permit a call.
-    may_permit: bool,
-    /// The arguments that its rules mention.
-    arguments: lint::Mentioned,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -86,30 +79,14 @@ impl Policy {
     ) -> Result<Self, Problem> {
         let generated = schema::Generated::new(declared, contracts)?;
         let rules = lint::checked(source, &generated)?;
-        let mut slices = HashMap::new();
-        for action in generated.actions {
-            let uid = action.uid(contracts)?;
-            let applies = |rule: &&lint::Rule| match rule.policy.action_constraint() {
-                ActionConstraint::Any => true,
-                ActionConstraint::Eq(named) => named == uid,
-                ActionConstraint::In(named) => named.contains(&uid),
-            };
-            let own = || rules.iter().filter(applies);
-            let set = |rules: Vec<&lint::Rule>| {
-                PolicySet::from_policies(rules.into_iter().map(|rule| rule.policy.clone()))
-                    .map_err(|e| Problem::in_policy(0, e.to_string()))
-            };
-            let slice = Slice {
-                standing: set(own().filter(|rule| !rule.reads_call).collect())?,
-                particular: set(own().filter(|rule| rule.reads_call).collect())?,
-                may_permit: own().any(|rule| rule.reads_call && rule.policy.effect() == Effect::Permit),
-                arguments: own().map(|rule| &rule.arguments).collect(),
-                action: uid.clone(),
-            };
-            slices.insert(action, slice);
-        }
+        let slices = Slices::new(&rules, generated.actions, contracts)?;
+        let sight = |type_name: &String| {
+            let reading = slices.particular(slices.get(&Action::Read)?).flat_map(PolicySet::policies);
+            Some((type_name.clone(), Sight::of(type_name, reading)?))
+        };
+        let sights = declared.resources.keys().filter_map(sight).collect();
         let names = rules.into_iter().map(|rule| (rule.policy.id().clone(), rule.name)).collect();
-        Ok(Self { schema: generated.text, authorizer: Authorizer::new(), slices, names })
+        Ok(Self { schema: generated.text, authorizer: Authorizer::new(), slices, sights, names })
     }
 
     pub fn schema(&self) -> &str {

@@ -14,7 +14,8 @@ const MOST_KEPT: usize = 32;
 #[derive(PartialEq)]
 pub(super) struct Question {
     pub tier: Tier,
-    pub action: EntityUid,
+    /// `None` for the rules that are the same for every action.
+    pub action: Option<EntityUid>,
     pub upstream: EntityUid,
 }
 
@@ -33,7 +34,9 @@ impl Remembered {
         }
         let verdict = ask()?;
         if answered.len() == MOST_KEPT {
-            answered.remove(0);
+            // The general rules are the most, and so the dearest to ask again.
+            let oldest = answered.iter().position(|(asked, _)| asked.action.is_some());
+            answered.remove(oldest.unwrap_or(0));
         }
         answered.push((question, verdict.clone()));
         Ok(verdict)

@@ -1,7 +1,8 @@
 //! Asking the policy about one principal.
 
+use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use cedar_policy::{
     Context, Entities, Entity, EntityId, EntityUid, PolicySet, Request, RestrictedExpression as Expression,
@@ -9,36 +10,36 @@ use cedar_policy::{
 use remit_json::Node;
 
 use super::advice::SUSPICION;
+use super::reading::Described;
 use super::remembered::{Question, Remembered};
 use super::schema::{UPSTREAM, USER, is_set};
-use super::{Action, Slice, Verdict};
+use super::slices::Slice;
+use super::{Action, Verdict};
 use crate::contract::Role;
 use crate::principal::{Attributes, Fact};
-use crate::{Call, Cause, Denial, Facts, Kind, Principal, Resource, Rules, Suspicion, Tier, Tool};
+use crate::{Call, Cause, Denial, Kind, Principal, Rules, Suspicion, Tier, Tool};
 
 /// A principal under one version of the rules, made ready once for all of a task's calls.
 pub struct Subject {
     rules: Arc<Rules>,
     principal: Principal,
-    entity: Entity,
+    uid: EntityUid,
+    /// Only the principal's own. Most calls are settled by remembered verdicts, so it is kept once one is not.
+    entities: OnceLock<Entities>,
     standing: Remembered,
 }
 
-/// A resource that the subject may read, as policy sees it.
-pub(crate) struct Described(Entity);
+/// All that Cedar needs, beside the rules.
+struct Query<'a> {
+    request: Request,
+    entities: Cow<'a, Entities>,
+}
 
 impl Subject {
     pub fn new(rules: Arc<Rules>, principal: Principal) -> Result<Self, Denial> {
-        let attributes = &rules.declared.principal.attributes;
-        let entity = entity(
-            USER,
-            principal.user(),
-            Some(principal.tenant()),
-            attributes,
-            Some(principal.attributes()),
-        )
-        .map_err(|cause| Cause::MissingAttribute.because(cause))?;
-        Ok(Self { rules, principal, entity, standing: Remembered::default() })
+        let checked = attributes_of_user(&rules, &principal).and_then(|_| uid(USER, principal.user()));
+        let uid = checked.map_err(|cause| Cause::MissingAttribute.because(cause))?;
+        Ok(Self { rules, principal, uid, entities: OnceLock::new(), standing: Remembered::default() })
     }
 
     pub fn rules(&self) -> &Arc<Rules> {
@@ -49,64 +50,10 @@ impl Subject {
         &self.principal
     }
 
-    /// Whether the subject may read a resource that a call names.
-    pub(crate) fn know_of(
-        &self,
-        tool: &Tool,
-        resource: &Resource,
-        facts: &Facts,
-    ) -> Result<Described, Denial> {
-        let record = facts.record_of(&resource.type_name, &resource.id);
-        let declared = self.rules.declared.resources.get(&resource.type_name);
-        if record.is_none()
-            && declared.is_none_or(|declared| declared.lookup.is_some() || declared.has_facts())
-        {
-            return Err(Cause::Missing.because(format!("{resource} was not found")));
-        }
-        self.read(tool, &resource.type_name, &resource.id, record)
-    }
-
-    /// Whether the subject may read a resource, given its record. Every refusal from here looks alike to the model.
-    pub(crate) fn read(
-        &self,
-        tool: &Tool,
-        type_name: &str,
-        id: &str,
-        record: Option<Node<'_>>,
-    ) -> Result<Described, Denial> {
-        let about = |cause: Cause, what: &str| cause.because(format!("{type_name}:{id} {what}"));
-        let undecided =
-            |cause: String| about(Cause::ReadUndecided, &format!("could not be checked: {cause}"));
-        let described =
-            self.rules.declared.resource(type_name).map_err(|problem| undecided(problem.message))?;
-        let field = |at: &crate::Pointer| at.get(record?)?.scalar();
-        if described.id.as_ref().is_some_and(|at| record.is_some() && field(at).as_deref() != Some(id)) {
-            return Err(about(Cause::Missing, "is not the id of the record that was found"));
-        }
-        let tenant = described
-            .tenant
-            .as_ref()
-            .map(|at| field(at).ok_or_else(|| undecided("its record has no tenant".into())))
-            .transpose()?;
-        if tenant.as_deref().is_some_and(|owner| owner != self.principal.tenant()) {
-            // The caller's tenant reads this record, so it must not name the owner.
-            return Err(about(Cause::OtherTenant, "belongs to another tenant"));
-        }
-        let resource =
-            entity(type_name, id, tenant.as_deref(), &described.attributes, record).map_err(undecided)?;
-        let verdict = self.slice(&Action::Read).and_then(|slice| {
-            self.weigh(slice, tool, Tier::Read, Some(&resource), || {
-                context(tool, Tier::Read, Vec::new(), Vec::new(), self.advice(Suspicion::default()))
-            })
-        });
-        match verdict.map_err(undecided)? {
-            Verdict::Permitted(_) => Ok(Described(resource)),
-            Verdict::Forbidden(rules) => Err(Denial {
-                rules,
-                ..about(Cause::Unreadable, "is not one that policy lets this user read")
-            }),
-            Verdict::Failed { rule, cause } => Err(Denial { rules: vec![rule], ..undecided(cause) }),
-        }
+    pub(super) fn weigh_reading(&self, tool: &Tool, resource: &Entity) -> Result<Verdict, String> {
+        self.weigh(self.slice(&Action::Read)?, tool, Tier::Read, Some(resource), || {
+            context(tool, Tier::Read, Vec::new(), Vec::new(), self.advice(Suspicion::default()))
+        })
     }
 
     /// Whether the subject may make a call on a resource. Gives the rules that permit it.
@@ -141,7 +88,7 @@ impl Subject {
     pub fn sees(&self, tool: &Tool) -> bool {
         let possible = |tier: Tier| {
             let slice = self.slice(&tool.action)?;
-            Ok::<_, String>(match self.ask_standing(slice, tool, tier)? {
+            Ok::<_, String>(match self.standing(slice, tool, tier, None)? {
                 Verdict::Permitted(_) => true,
                 Verdict::Forbidden(rules) => rules.is_empty() && slice.may_permit,
                 Verdict::Failed { .. } => false,
@@ -168,32 +115,75 @@ impl Subject {
         resource: Option<&Entity>,
         context: impl FnOnce() -> Result<Context, String>,
     ) -> Result<Verdict, String> {
-        let question = Question { tier, action: slice.action.clone(), upstream: tool.upstream_uid.clone() };
-        let standing = self.standing.or_ask(question, || self.ask_standing(slice, tool, tier))?;
-        if slice.particular.is_empty() {
-            return Ok(standing);
+        let policy = &self.rules.policy;
+        let mut particular = policy.slices.particular(slice).peekable();
+        if particular.peek().is_none() {
+            return self.standing(slice, tool, tier, None);
         }
-        Ok(standing.and(self.ask(slice, &slice.particular, tool, resource, context()?)?))
+        if self.entities.get().is_none() {
+            let _ = self.entities.set(self.own_entities()?);
+        }
+        let query = self.query(slice, tool, resource, context()?)?;
+        let standing = self.standing(slice, tool, tier, Some(&query))?;
+        Ok(particular
+            .fold(standing, |sum, rules| sum.and(policy.evaluate(&query.request, rules, &query.entities))))
     }
 
-    fn ask_standing(&self, slice: &Slice, tool: &Tool, tier: Tier) -> Result<Verdict, String> {
-        self.ask(slice, &slice.standing, tool, None, context(tool, tier, Vec::new(), Vec::new(), None)?)
-    }
-
-    fn ask(
+    /// The verdict of an action's standing rules. They say the same whichever call a `query` is about.
+    fn standing(
         &self,
         slice: &Slice,
-        rules: &PolicySet,
+        tool: &Tool,
+        tier: Tier,
+        query: Option<&Query<'_>>,
+    ) -> Result<Verdict, String> {
+        let policy = &self.rules.policy;
+        let ask = |rules: &PolicySet| {
+            let evaluate = |query: &Query<'_>| policy.evaluate(&query.request, rules, &query.entities);
+            match query {
+                Some(query) => Ok(evaluate(query)),
+                None => context(tool, tier, Vec::new(), Vec::new(), None)
+                    .and_then(|context| self.query(slice, tool, None, context))
+                    .map(|query| evaluate(&query)),
+            }
+        };
+        let mut sum = Verdict::Forbidden(Vec::new());
+        for (group, action) in [(&policy.slices.general, None), (&slice.own, Some(&slice.action))] {
+            if let Some(rules) = &group.standing {
+                let question =
+                    Question { tier, action: action.cloned(), upstream: tool.upstream_uid.clone() };
+                sum = sum.and(self.standing.or_ask(question, || ask(rules))?);
+            }
+        }
+        Ok(sum)
+    }
+
+    fn own_entities(&self) -> Result<Entities, String> {
+        let user = entity(USER, self.principal.user(), attributes_of_user(&self.rules, &self.principal)?)?;
+        Entities::from_entities([user], None).map_err(|e| e.to_string())
+    }
+
+    fn query(
+        &self,
+        slice: &Slice,
         tool: &Tool,
         resource: Option<&Entity>,
         context: Context,
-    ) -> Result<Verdict, String> {
+    ) -> Result<Query<'_>, String> {
         let resource_uid = resource.map_or_else(|| tool.upstream_uid.clone(), Entity::uid);
-        let request = Request::new(self.entity.uid(), slice.action.clone(), resource_uid, context, None)
+        let request = Request::new(self.uid.clone(), slice.action.clone(), resource_uid, context, None)
             .map_err(|e| e.to_string())?;
-        let entities = Entities::from_entities([&self.entity].into_iter().chain(resource).cloned(), None)
-            .map_err(|e| e.to_string())?;
-        Ok(self.rules.policy.evaluate(&request, rules, &entities))
+        let own = match self.entities.get() {
+            Some(kept) => Cow::Borrowed(kept),
+            None => Cow::Owned(self.own_entities()?),
+        };
+        let entities = match resource {
+            Some(resource) => Cow::Owned(
+                own.into_owned().add_entities([resource.clone()], None).map_err(|e| e.to_string())?,
+            ),
+            None => own,
+        };
+        Ok(Query { request, entities })
     }
 }
 
@@ -206,30 +196,44 @@ pub(super) fn uid(type_name: &str, id: &str) -> Result<EntityUid, String> {
     Ok(EntityUid::from_type_name_and_id(type_name, EntityId::new(id)))
 }
 
+pub(super) fn attributes_of_user<'r>(
+    rules: &'r Rules,
+    user: &Principal,
+) -> Result<Vec<(&'r str, Fact)>, String> {
+    attributes_of(
+        user.user(),
+        Some(user.tenant()),
+        &rules.declared.principal.attributes,
+        Some(user.attributes()),
+    )
+}
+
 /// An absent attribute is left out, so a rule that needs it fails, and that refuses.
-fn entity(
-    type_name: &str,
+pub(super) fn attributes_of<'d>(
     id: &str,
     tenant: Option<&str>,
-    declared: &Attributes,
+    declared: &'d Attributes,
     record: Option<Node<'_>>,
-) -> Result<Entity, String> {
-    let text = |text: &str| Expression::new_string(text.to_owned());
-    let mut attributes = HashMap::from([("id".to_owned(), text(id))]);
-    attributes.extend(tenant.map(|tenant| ("tenant".to_owned(), text(tenant))));
+) -> Result<Vec<(&'d str, Fact)>, String> {
+    let mut attributes = Vec::with_capacity(declared.len() + 2);
+    attributes.push(("id", Fact::String(id.to_owned())));
+    attributes.extend(tenant.map(|tenant| ("tenant", Fact::String(tenant.to_owned()))));
     for (name, attribute) in declared {
         let fact = record.map(|record| attribute.read(name, record)).transpose()?.flatten();
-        attributes.extend(fact.map(|fact| {
-            let value = match fact {
-                Fact::String(value) => Expression::new_string(value),
-                Fact::Integer(value) => Expression::new_long(value),
-                Fact::Boolean(value) => Expression::new_bool(value),
-                Fact::Set(values) => Expression::new_set(values.into_iter().map(Expression::new_string)),
-            };
-            (name.clone(), value)
-        }));
+        attributes.extend(fact.map(|fact| (name.as_str(), fact)));
     }
-    Entity::new(uid(type_name, id)?, attributes, HashSet::new()).map_err(|e| e.to_string())
+    Ok(attributes)
+}
+
+pub(super) fn entity(type_name: &str, id: &str, attributes: Vec<(&str, Fact)>) -> Result<Entity, String> {
+    let expression = |fact| match fact {
+        Fact::String(value) => Expression::new_string(value),
+        Fact::Integer(value) => Expression::new_long(value),
+        Fact::Boolean(value) => Expression::new_bool(value),
+        Fact::Set(values) => Expression::new_set(values.into_iter().map(Expression::new_string)),
+    };
+    let attributes = attributes.into_iter().map(|(name, fact)| (name.to_owned(), expression(fact)));
+    Entity::new(uid(type_name, id)?, attributes.collect(), HashSet::new()).map_err(|e| e.to_string())
 }
 
 fn context(

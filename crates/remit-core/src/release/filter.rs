@@ -4,6 +4,7 @@ use remit_json::{Draft, Json, Node, Object, Type};
 
 use crate::contract::Spot;
 use crate::flow::Record;
+use crate::policy::Screen;
 use crate::syntax::Tree;
 use crate::{Call, Cause, Denial, Subject};
 
@@ -11,7 +12,7 @@ use crate::{Call, Cause, Denial, Subject};
 pub type Listings<'a> = &'a dyn Fn(&str) -> Option<Json>;
 
 pub(super) struct Filter<'a> {
-    subject: &'a Subject,
+    screen: Screen<'a>,
     call: &'a Call,
     listings: Listings<'a>,
     pub kept: usize,
@@ -24,7 +25,15 @@ pub(super) struct Filter<'a> {
 
 impl<'a> Filter<'a> {
     pub fn new(subject: &'a Subject, call: &'a Call, listings: Listings<'a>) -> Self {
-        Self { subject, call, listings, kept: 0, records: Vec::new(), removed: Vec::new(), removed_within: 0 }
+        Self {
+            screen: Screen::new(subject, &call.tool),
+            call,
+            listings,
+            kept: 0,
+            records: Vec::new(),
+            removed: Vec::new(),
+            removed_within: 0,
+        }
     }
 
     /// What is left of one document. An error means that it is not shaped as the contract says.
@@ -38,7 +47,12 @@ impl<'a> Filter<'a> {
         self.visit(document, &self.call.terms.plan, false)
     }
 
-    fn visit(&mut self, node: Node<'_>, plan: &Tree<Spot>, keep_rest: bool) -> Result<Option<Draft>, String> {
+    fn visit(
+        &mut self,
+        node: Node<'_>,
+        plan: &'a Tree<Spot>,
+        keep_rest: bool,
+    ) -> Result<Option<Draft>, String> {
         let keep_rest = plan.value.as_ref().and_then(|spot| spot.keep_rest).unwrap_or(keep_rest);
         if let Some(rule) = plan.value.as_ref().and_then(|spot| spot.record.as_ref()) {
             match (self.admit(node, rule.resource.as_deref(), rule.outermost), rule.outermost) {
@@ -85,17 +99,14 @@ impl<'a> Filter<'a> {
     fn admit(
         &mut self,
         record: Node<'_>,
-        type_name: Option<&str>,
+        type_name: Option<&'a str>,
         outermost: bool,
     ) -> Result<Option<Json>, Denial> {
         if record.is(Type::Null) {
             return Err(Cause::Missing.because("the upstream returned no record"));
         }
         if let Some(type_name) = type_name {
-            let declared = self.subject.rules().declared.resources.get(type_name);
-            let id = declared.and_then(|declared| declared.id.as_ref()?.get(record)?.scalar());
-            let id = id.ok_or_else(|| Cause::Missing.because(format!("a {type_name} record has no id")))?;
-            self.subject.read(&self.call.tool, type_name, &id, Some(record))?;
+            self.screen.admit(type_name, record)?;
         }
         // The pinned listing replaces the upstream's text, which no person has reviewed.
         let listing = self.call.terms.result.tool_name.as_ref().filter(|_| outermost).map(|at| {

@@ -40,7 +40,7 @@ fn lister() -> (Subject, Arc<Tool>) {
     (Subject::new(rules, ada).unwrap(), tool)
 }
 
-fn filtered(subject: &Subject, tool: &Arc<Tool>, data: &Value) -> Value {
+pub fn filtered(subject: &Subject, tool: &Arc<Tool>, data: &Value) -> Value {
     let call = Call::new(tool, Json::empty_object(), subject.principal()).unwrap();
     let (task, facts) = (&TaskState::new(remit_core::View::Complete, "d", 0), &Facts::default());
     let situation = Situation {

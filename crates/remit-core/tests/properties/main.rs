@@ -5,6 +5,7 @@ mod filter;
 mod flow;
 mod grants;
 mod kinds;
+mod policy;
 mod rig;
 mod syntax;
 mod text;
