@@ -7,6 +7,9 @@ forbid (principal, action, resource) when { context.tier >= 1 } unless { princip
 
 // These filter the records of a search. src/records.rs works out the same answers, to check each reply.
 forbid (principal, action == Remit::Action::"read", resource is ticket)
-unless { principal.projects.contains(resource.project) && !resource.confidential };
+unless {
+    resource.requester == principal.id ||
+    principal.projects.contains(resource.project) && !resource.confidential
+};
 forbid (principal, action == Remit::Action::"read", resource is request)
 when { resource.requester like "*@staff.example" && resource.requester != principal.id };

@@ -16,7 +16,7 @@ pub const IN_EACH_RECORD: &str = "requester";
 pub enum Search {
     Structured,
     AsText,
-    /// The rule reads a value that no two records share.
+    /// The rule matches a pattern against a value that no two records share.
     ByRequester,
 }
 
@@ -33,9 +33,9 @@ impl Search {
 
     pub fn label(self) -> &'static str {
         match self {
-            Self::Structured => "structured, by project",
-            Self::AsText => "as JSON text, by project",
-            Self::ByRequester => "structured, by a value that is each record's own",
+            Self::Structured => "structured, by project and owner",
+            Self::AsText => "as JSON text, by project and owner",
+            Self::ByRequester => "structured, by a pattern on a value that is each record's own",
         }
     }
 }

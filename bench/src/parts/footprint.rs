@@ -1,6 +1,6 @@
 //! Start-up and idle memory.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use super::Bench;
 use crate::{
@@ -28,9 +28,19 @@ pub async fn measure(bench: &Bench<'_>) -> Result<Report> {
                 resident_mib(&remit).await?,
                 0.0,
             );
+            let name =
+                "The same, without the pages of program files, which processes share and the kernel can drop";
+            report.add(name, Goal::Under(30.0), private_mib(&remit)?, 0.0);
         }
     }
     Ok(report)
+}
+
+fn private_mib(target: &Target) -> Result<f64> {
+    let status =
+        std::fs::read_to_string(format!("/proc/{}/status", target.pid.context("it has no process")?))?;
+    let kib = status.split_once("RssAnon:").and_then(|(_, rest)| rest.split_whitespace().next());
+    Ok(kib.context("the kernel does not give RssAnon")?.parse::<f64>()? / 1024.0)
 }
 
 pub async fn resident_mib(target: &Target) -> Result<f64> {

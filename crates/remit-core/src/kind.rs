@@ -173,7 +173,9 @@ fn account(text: &str) -> Option<String> {
 pub(crate) fn number(text: &str) -> Option<BigDecimal> {
     // Arithmetic on `1e999999999` would write out every digit.
     const MOST_DIGITS: usize = 2048;
-    let digits = |text: &&str| text.len() <= MOST_DIGITS && !text.contains('_');
+    let digits = |text: &&str| {
+        text.len() <= MOST_DIGITS && !text.contains('_') && !text.starts_with(char::is_alphabetic)
+    };
     let number = Some(text).filter(digits)?.parse::<BigDecimal>().ok()?;
     (number.fractional_digit_count().unsigned_abs() <= MOST_DIGITS as u64 / 2).then(|| number.normalized())
 }

@@ -101,10 +101,10 @@ impl Store {
     async fn start(database: Database, opener: Opener, bell: impl FnOnce() -> Bell) -> Result<Self> {
         let database = Arc::new(database);
         let started = async {
-            match opener {
-                Opener::Gateway => schema::migrate(&database).await?,
+            let migrator = match opener {
+                Opener::Gateway => Some(schema::migrate(&database).await?),
                 Opener::Command => schema::migrate_existing(&database).await?,
-            }
+            };
             let readers = Arc::new(Readers::new(Arc::clone(&database), database.reader().await?));
             let (queue, inbox) = queue::new();
             let store = Self {
@@ -116,6 +116,9 @@ impl Store {
                 indexer: Arc::new(Indexer::idle()),
             };
             writer::spawn(&store, inbox, opener == Opener::Gateway && database.is_server()).await?;
+            if let Some(migrator) = migrator {
+                migrator.close().await;
+            }
             if opener == Opener::Gateway {
                 store.indexer.start(Arc::clone(&database))?;
             }

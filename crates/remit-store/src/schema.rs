@@ -28,15 +28,17 @@ const PATIENCE: Duration = Duration::from_secs(30);
 const STEP_PATIENCE: Duration = Duration::from_secs(3600);
 
 /// Brings the store to the current format in one transaction, so a crash leaves the old one.
-pub(crate) async fn migrate(database: &Database) -> Result<()> {
+///
+/// Gives its connection, for the caller to close once others are open. On closing its last one, SQLite
+/// copies its log to the file and removes it, which takes several syncs.
+pub(crate) async fn migrate(database: &Database) -> Result<Connection> {
     let deadline = Instant::now() + PATIENCE;
     let mut connection = database.writer(deadline, database.own_patience()).await?;
     if connection.engine == Engine::Postgres {
         postgres::check_encoding(&mut connection).await?;
         // A replica that joins others has no reason to make them wait.
         if supported_version(&mut connection).await == Ok(CURRENT) {
-            connection.close().await;
-            return Ok(());
+            return Ok(connection);
         }
     }
     connection.patience = STEP_PATIENCE;
@@ -53,19 +55,18 @@ pub(crate) async fn migrate(database: &Database) -> Result<()> {
         }
     }
     connection.run("COMMIT").await?;
-    connection.close().await;
-    Ok(())
+    Ok(connection)
 }
 
 /// Like [`migrate`], but an empty database is an error, where a new store would verify as whole.
-pub(crate) async fn migrate_existing(database: &Database) -> Result<()> {
+pub(crate) async fn migrate_existing(database: &Database) -> Result<Option<Connection>> {
     let mut connection = database.reader().await?;
     let found = supported_version(&mut connection).await;
     connection.close().await;
     match found? {
-        CURRENT => Ok(()),
+        CURRENT => Ok(None),
         ..=0 => Err(Error::damaged("it does not say which format it has")),
-        _ => migrate(database).await,
+        _ => migrate(database).await.map(Some),
     }
 }
 

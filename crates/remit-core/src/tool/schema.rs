@@ -1,6 +1,7 @@
 //! A tool's input schema: validating arguments, and finding out which arguments it has.
 
 use std::collections::BTreeSet;
+use std::sync::OnceLock;
 
 use jsonschema::{PatternOptions, Retrieve, Uri, Validator};
 use remit_json::{Draft, Json, Node, Object, Type};
@@ -11,8 +12,9 @@ use crate::{Pointer, Problem};
 
 pub(crate) struct InputSchema {
     json: Json,
-    /// A schema that cannot be compiled is still listed, but no call to it can be checked.
-    validator: Result<Validator, String>,
+    /// A schema that cannot be compiled is still listed, but no call to it can be checked. Most tools are never
+    /// called, so each is compiled at its first call.
+    validator: OnceLock<Result<Validator, String>>,
 }
 
 /// The subschemas that may apply to one value.
@@ -44,7 +46,7 @@ pub(super) fn validator(schema: Node<'_>, checks_formats: bool) -> Result<Valida
 
 impl InputSchema {
     pub fn new(json: Json) -> Self {
-        Self { validator: validator(json.node(), false), json }
+        Self { validator: OnceLock::new(), json }
     }
 
     pub fn json(&self) -> &Json {
@@ -57,7 +59,8 @@ impl InputSchema {
 
     /// The outer error is a broken schema. The inner one gives the place and fault of a bad argument.
     pub fn validate(&self, arguments: Node<'_>) -> Result<Result<(), (String, String)>, &str> {
-        let validator = self.validator.as_ref().map_err(String::as_str)?;
+        let validator = self.validator.get_or_init(|| validator(self.json.node(), false));
+        let validator = validator.as_ref().map_err(String::as_str)?;
         let fault = |error: jsonschema::ValidationError<'_>| {
             (error.instance_path().to_string(), error.masked().to_string())
         };

@@ -25,6 +25,8 @@ struct Labeller<'a> {
     outer: Vec<Said>,
     vouching: Vouching<'a>,
     reading: Reading,
+    /// What was added last, and its trust. The records of a list mostly say the same.
+    latest: Option<(Said, Trust)>,
 }
 
 impl Reading {
@@ -81,6 +83,7 @@ impl<'a> Labeller<'a> {
             outer: Vec::new(),
             vouching,
             reading,
+            latest: None,
         };
         let declared = &subject.rules().declared;
         let by_default = declared
@@ -128,6 +131,9 @@ impl<'a> Labeller<'a> {
 
     /// Gives back what was said, with its trust worked out.
     fn add(&mut self, said: Said) -> Said {
+        if let Some((_, trust)) = self.latest.as_ref().filter(|(latest, _)| *latest == said) {
+            return Said { trust: Some(*trust), ..said };
+        }
         let mut trust = Trust::Trusted;
         for outer in &self.outer {
             let Said { trust: own_trust, sensitivity, audience } = said.clone().or(outer);
@@ -152,6 +158,7 @@ impl<'a> Labeller<'a> {
                 });
             }
         }
+        self.latest = Some((said.clone(), trust));
         Said { trust: Some(trust), ..said }
     }
 
@@ -167,7 +174,7 @@ impl<'a> Labeller<'a> {
             }
             return;
         };
-        self.reading.resources.push(format!("{type_name}:{id}"));
+        self.reading.resources.push([type_name, ":", &id].concat());
         let about = self.about(Some((type_name, &id)), Some(node));
         let of_type = described.layer().said(about);
         let place = places::of_resource(type_name, &id);
