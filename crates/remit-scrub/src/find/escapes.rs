@@ -2,6 +2,9 @@
 
 use std::ops::Range;
 
+use fearless_simd::{Level, dispatch, prelude::*, u8x64};
+use remit_json::blocks::{BLOCK, among, bits, padded};
+
 use super::{Finding, Look, Places};
 
 pub(super) const ESCAPE: u8 = 0x1b;
@@ -40,19 +43,18 @@ enum Meaning {
 }
 
 /// The length and meaning of the escape at `at`.
+#[inline(always)]
 fn escape(text: &[u8], at: usize) -> Option<(usize, Meaning)> {
-    let number = |from: usize, digits: usize| {
-        let digits = text.get(from..from + digits)?;
-        digits.iter().try_fold(0, |sum, digit| Some(sum << 4 | char::from(*digit).to_digit(16)?))
-    };
     let byte = |byte| Some((2, Meaning::Byte(byte)));
     match (text.at(at), text.at(at + 1)) {
-        (b'%', _) => Some((3, Meaning::Byte(number(at + 1, 2)? as u8))),
+        (b'%', _) => Some((3, Meaning::Byte(hex::<2>(text, at + 1)? as u8))),
         (b'\\', b'u') => {
-            let first = number(at + 2, 4)? as u16;
-            let second = number(at + 8, 4).filter(|_| text.onward(at + 6).starts_with(br"\u")).unwrap_or(0);
-            let character =
-                char::decode_utf16([first, second as u16]).next()?.unwrap_or(char::REPLACEMENT_CHARACTER);
+            let first = hex::<4>(text, at + 2)?;
+            let second = std::iter::once_with(|| {
+                hex::<4>(text, at + 8).filter(|_| text.onward(at + 6).starts_with(br"\u"))
+            });
+            let mut decoded = char::decode_utf16(std::iter::once(first).chain(second.flatten()));
+            let character = decoded.next()?.unwrap_or(char::REPLACEMENT_CHARACTER);
             Some((6 * character.len_utf16(), Meaning::Character(character)))
         }
         (b'\\', same @ (b'"' | b'\\' | b'/')) => byte(same),
@@ -69,23 +71,42 @@ fn escape(text: &[u8], at: usize) -> Option<(usize, Meaning)> {
     }
 }
 
+/// By a table, since a branch on each digit could not be predicted.
+fn hex<const DIGITS: usize>(text: &[u8], from: usize) -> Option<u16> {
+    static VALUES: [u8; 256] = {
+        let (mut values, mut byte) = ([u8::MAX; 256], 0_u8);
+        let mut rest = values.as_mut_slice();
+        while let [value, later @ ..] = rest {
+            if let Some(digit) = (byte as char).to_digit(16) {
+                *value = digit as u8;
+            }
+            (rest, byte) = (later, byte.wrapping_add(1));
+        }
+        values
+    };
+    let digits = text.onward(from).first_chunk::<DIGITS>()?.map(|digit| VALUES.at(digit.into()));
+    let number = digits.iter().fold(0, |sum, digit| sum << 4 | u16::from(*digit));
+    (digits.iter().fold(0, |all, digit| all | digit) < 16).then_some(number)
+}
+
 /// Each escape's place, and the bytes that it stands for.
 fn each(text: &[u8], mut visit: impl FnMut(Range<usize>, &[u8])) {
-    let mut at = 0;
-    while let Some(gap) = memchr::memchr3(b'%', b'\\', ESCAPE, text.onward(at)) {
-        at += gap;
-        let Some((length, meaning)) = escape(text, at) else {
-            at += 1;
-            continue;
-        };
-        match meaning {
-            Meaning::Byte(byte) => visit(at..at + length, &[byte]),
-            Meaning::Character(character) => {
-                visit(at..at + length, character.encode_utf8(&mut [0; 4]).as_bytes())
+    let (mut done, mut spare) = (0, [0; BLOCK]);
+    for block in (0..text.len()).step_by(BLOCK) {
+        let bytes = padded(text.onward(block), &mut spare);
+        let openings =
+            dispatch!(Level::new(), simd => among(u8x64::load_array_ref(simd, bytes), [b'%', b'\\', ESCAPE]));
+        for at in bits(openings).map(|nth| block + nth) {
+            let Some((length, meaning)) = escape(text, at).filter(|_| at >= done) else { continue };
+            done = at + length;
+            match meaning {
+                Meaning::Byte(byte) => visit(at..done, &[byte]),
+                Meaning::Character(character) => {
+                    visit(at..done, character.encode_utf8(&mut [0; 4]).as_bytes())
+                }
+                Meaning::Nothing => visit(at..done, &[]),
             }
-            Meaning::Nothing => visit(at..at + length, &[]),
         }
-        at += length;
     }
 }
 

@@ -10,8 +10,11 @@ use super::{Certainty, Finding, Look, Places, is_base64};
 
 /// A pattern that fails may have read to the end of the run, so one run gets only so many tries.
 const MOST_FAILURES: usize = 8;
+const OPENING_BITS: u32 = 13;
 
 struct Table {
+    /// By a hash of three bytes: whether any prefix begins with them. Most words end here, at one branch.
+    openings: Vec<u8>,
     /// By the first two bytes of a prefix: which group has it. The first group is empty.
     group_of: Vec<u8>,
     groups: Vec<Vec<Entry>>,
@@ -24,8 +27,10 @@ struct Entry {
 }
 
 static TABLE: LazyLock<Table> = LazyLock::new(|| {
-    let mut table = Table { group_of: vec![0; 1 << 14], groups: vec![Vec::new()] };
+    let mut table =
+        Table { openings: vec![0; 1 << OPENING_BITS], group_of: vec![0; 1 << 14], groups: vec![Vec::new()] };
     for format in FORMATS {
+        table.openings.get_mut(opening(format.prefix.as_bytes())).into_iter().for_each(|known| *known = 1);
         let Some(group) = table.group_of.get_mut(pair(format.prefix.as_bytes())) else { continue };
         if *group == 0 {
             *group = table.groups.len() as u8;
@@ -38,6 +43,11 @@ static TABLE: LazyLock<Table> = LazyLock::new(|| {
     table
 });
 
+fn opening(text: &[u8]) -> usize {
+    let [first, second, third] = text.first_chunk().copied().unwrap_or_default();
+    (u32::from_le_bytes([first, second, third, 0]).wrapping_mul(0x9e37_79b1) >> (32 - OPENING_BITS)) as usize
+}
+
 fn pair(text: &[u8]) -> usize {
     usize::from(text.at(0) & 0x7f) << 7 | usize::from(text.at(1) & 0x7f)
 }
@@ -49,8 +59,11 @@ pub(super) fn is_in_token(byte: u8) -> bool {
 pub(super) fn find(text: &[u8], starts: &Places, found: &mut Vec<Finding>) {
     let table = &*TABLE;
     let (mut done, mut run_end, mut failures) = (0, 0, 0);
-    for start in starts.iter().filter(|start| text.starts_word(*start)) {
+    for start in starts.iter() {
         let rest = text.onward(start);
+        if table.openings.at(opening(rest)) == 0 || !text.starts_word(start) {
+            continue;
+        }
         let group = table.groups.get(usize::from(table.group_of.at(pair(rest))));
         for entry in group.into_iter().flatten() {
             let prefix = entry.format.prefix.as_bytes();
