@@ -145,7 +145,8 @@ fn schema(rules: &Rules) -> Result<Generated, Problem> {
     }});
     let names = |record: &Value| record.as_object().into_iter().flat_map(Map::keys).cloned().collect();
     Ok(Generated {
-        schema: Schema::from_json_value(whole).map_err(|error| Problem::new(error.to_string()))?,
+        schema: Schema::from_json_value(whole.clone()).map_err(|error| Problem::new(error.to_string()))?,
+        json: whole,
         text: String::new(),
         actions: Vec::new(),
         attributes: BTreeMap::from([

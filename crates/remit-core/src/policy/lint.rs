@@ -1,5 +1,7 @@
 //! Loading a policy, and refusing any rule that would silently do nothing.
 
+mod narrowing;
+
 use std::collections::BTreeSet;
 
 use cedar_policy::{
@@ -55,6 +57,8 @@ pub(super) fn checked(source: &str, generated: &Generated) -> Result<Vec<Rule>, 
     }
     let rules =
         set.policies().map(|policy| Rule::new(policy, source, generated)).collect::<Result<_, _>>()?;
+    let set = PolicySet::from_policies(narrowing::not_cleared(&set, &generated.json).into_iter().cloned())
+        .map_err(|error| Problem::in_policy(0, error.to_string()))?;
     let validation = Validator::new(generated.schema.clone()).validate(&set, ValidationMode::Strict);
     if let Some(problem) = validation.validation_errors().map(|error| located(error)).min_by_key(offset) {
         return Err(problem);

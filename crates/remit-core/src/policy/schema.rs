@@ -65,6 +65,7 @@ pub(crate) fn is_free_type_name(name: &str) -> bool {
 
 pub(super) struct Generated {
     pub schema: Schema,
+    pub json: Value,
     pub text: String,
     pub actions: Vec<Action>,
     /// The attributes that exist, under `principal`, `resource`, `context` and `context.args`.
@@ -130,11 +131,13 @@ impl Generated {
         let unusable = |e: &dyn std::error::Error| {
             Problem::new(format!("the contracts give no valid Cedar schema: {e}"))
         };
-        let fragment = SchemaFragment::from_json_value(whole.collect()).map_err(|e| unusable(&e))?;
+        let json: Value = whole.collect();
+        let fragment = SchemaFragment::from_json_value(json.clone()).map_err(|e| unusable(&e))?;
         let text = fragment.to_cedarschema().map_err(|e| unusable(&e))?;
         let schema = Schema::from_schema_fragments([fragment]).map_err(|e| unusable(&e))?;
         Ok(Self {
             schema,
+            json,
             text,
             actions: actions.into_iter().map(|(action, ..)| action).collect(),
             attributes,
