@@ -67,7 +67,11 @@ impl<Address> Inline<Address> {
     }
 
     pub fn is_blank(&self) -> bool {
-        !matches!(self, Self::Link { .. } | Self::Image { .. }) && self.text().trim().is_empty()
+        match self {
+            Self::Text(text) | Self::Code(text) => text.trim_start().is_empty(),
+            Self::Break | Self::Open(_) | Self::Close(_) => true,
+            Self::Link { .. } | Self::Image { .. } => false,
+        }
     }
 }
 

@@ -119,7 +119,7 @@ pub struct Safe {
 impl Safe {
     /// A fragment, for the body of a UTF-8 page.
     pub fn html(&self) -> String {
-        html::blocks(&self.blocks)
+        html::write(&self.blocks)
     }
 
     /// For a CommonMark or GitHub-style renderer, even one that allows HTML and links bare addresses.

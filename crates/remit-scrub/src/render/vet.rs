@@ -21,7 +21,7 @@ impl Vetter<'_> {
             match inline {
                 Inline::Text(text) => self.prose(text, &mut line),
                 Inline::Link { target, label } => {
-                    self.link(target, label, &word_around(written, position), &mut line)
+                    self.link(target, label, || word_around(written, position), &mut line)
                 }
                 _ => self.plain(inline, &mut line),
             }
@@ -48,6 +48,9 @@ impl Vetter<'_> {
     }
 
     fn prose(&mut self, text: &str, line: &mut Line) {
+        if !text.contains("://") {
+            return line.push(Inline::Text(text.to_owned()));
+        }
         let mut finder = LinkFinder::new();
         finder.kinds(&[LinkKind::Url]);
         let mut plain = String::new();
@@ -67,14 +70,20 @@ impl Vetter<'_> {
         line.push(Inline::Text(plain));
     }
 
-    fn link(&mut self, target: &str, written: &[Inline<String>], around: &[String; 2], line: &mut Line) {
+    fn link(
+        &mut self,
+        target: &str,
+        written: &[Inline<String>],
+        around: impl Fn() -> [String; 2],
+        line: &mut Line,
+    ) {
         let mut label = Line::new();
         written.iter().for_each(|inline| self.plain(inline, &mut label));
         let text: String = label.iter().map(Inline::text).collect();
         let has_image = label.iter().any(|inline| matches!(inline, Inline::Image { .. }));
         let is_bare = !has_image && ["", target.trim_start_matches("mailto:")].contains(&text.trim());
-        let [before, after] = around;
         let poses = || {
+            let [before, after] = around();
             reads_as_address(&text)
                 || format!("{before}{text}{after}").split(ends_word).any(looks_like_address)
         };

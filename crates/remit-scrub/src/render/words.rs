@@ -10,16 +10,23 @@ pub(super) fn visible(text: &[u8]) -> String {
         '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}' | '\u{e0000}'..='\u{e007f}' => None,
         _ => (!c.is_control()).then_some(c),
     };
-    String::from_utf8_lossy(text).chars().filter_map(shown).collect()
+    let text = String::from_utf8_lossy(text);
+    if text.chars().all(|c| shown(c) == Some(c)) {
+        return text.into_owned();
+    }
+    text.chars().filter_map(shown).collect()
 }
 
 /// Chinese and Japanese have no spaces, so their punctuation ends a word too.
 pub(super) fn ends_word(c: char) -> bool {
-    c.is_whitespace() || "、。，：；！？（）「」".contains(c)
+    c.is_whitespace() || (!c.is_ascii() && "、。，：；！？（）「」".contains(c))
 }
 
 /// Whether some renderer might link part of a word. It errs towards yes: `notes.md` is a host in Moldova.
 pub(super) fn looks_like_address(word: &str) -> bool {
+    if !word.bytes().any(|byte| matches!(byte, b'.' | b'/' | b'@')) {
+        return false;
+    }
     let after_dots = || word.split('.').zip(word.split('.').skip(1)).enumerate();
     let is_domain = |(position, (before, after)): (usize, (&str, &str))| {
         let letters = after.chars().take(2).filter(|c| c.is_ascii_alphabetic() || !c.is_ascii());

@@ -146,10 +146,17 @@ impl Writer {
     }
 
     fn end_word(&mut self) {
-        let word = std::mem::take(&mut self.word);
+        let mut word = std::mem::take(&mut self.word);
+        self.whole_word(&word);
+        // Its room serves the next.
+        word.clear();
+        self.word = word;
+    }
+
+    fn whole_word(&mut self, word: &str) {
         // A link's own text was vetted, and no renderer looks for addresses in it.
-        if self.is_label || !looks_like_address(&word) {
-            return self.escape(&word);
+        if self.is_label || !looks_like_address(word) {
+            return self.escape(word);
         }
         let rest = word.trim_start_matches(['(', '"', '\'', '“', '‘']);
         let address = rest.trim_end_matches([')', '"', '\'', '”', '’', '.', ',', ';', ':', '!', '?']);
@@ -163,6 +170,9 @@ impl Writer {
             return;
         }
         self.begin();
+        if text.bytes().all(|byte| byte.is_ascii_alphanumeric()) {
+            return self.out += text;
+        }
         let mut may_start_block = self.out.is_empty() || self.out.ends_with('\n');
         for (position, c) in text.chars().enumerate() {
             let starts_block =
@@ -173,7 +183,7 @@ impl Writer {
                 '>' => self.out += "&gt;",
                 '&' => self.out += "&amp;",
                 '\\' | '`' | '|' | '~' | '*' | '[' | ']' => self.out += &format!("&#{};", u32::from(c)),
-                _ if starts_block || "_#${}".contains(c) => self.out.extend(['\\', c]),
+                _ if starts_block || matches!(c, '_' | '#' | '$' | '{' | '}') => self.out.extend(['\\', c]),
                 // A renderer may trim it, and then find the line empty.
                 _ if c.is_whitespace() => self.out += &format!("&#{};", u32::from(c)),
                 _ => self.out.push(c),
