@@ -1,11 +1,14 @@
 //! What a toolbox may know of its surroundings.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use remit_core::Problem;
 use schemars::JsonSchema;
 use secrecy::SecretString;
 use serde::Deserialize;
+
+use crate::files::folded;
 
 /// Where a secret is kept: `{ env = "NAME" }`, `{ file = "PATH" }`, or `{ secret = "NAME" }` for one of `[secrets]`.
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
@@ -38,7 +41,10 @@ pub struct Setting<'a> {
 
 /// Remit's configuration, data and credentials, which no tool may reach.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct OwnFiles(Vec<PathBuf>);
+pub struct OwnFiles {
+    paths: Arc<[PathBuf]>,
+    folded: Arc<[PathBuf]>,
+}
 
 impl OwnFiles {
     /// Each path counts as it is written, as its folder resolves, and as it resolves itself.
@@ -52,11 +58,16 @@ impl OwnFiles {
         let mut all: Vec<_> = paths.into_iter().flat_map(spellings).collect();
         all.sort_unstable();
         all.dedup();
-        Self(all)
+        Self { folded: all.iter().map(|path| folded(path)).collect(), paths: all.into() }
+    }
+
+    /// Whether a [`folded`] path is one of them, or beneath one.
+    pub(crate) fn cover(&self, path: &Path) -> bool {
+        self.folded.iter().any(|own| path.starts_with(own))
     }
 
     /// Absolute. Each is a file or a folder, and may not exist yet.
     pub fn paths(&self) -> impl Iterator<Item = &Path> {
-        self.0.iter().map(PathBuf::as_path)
+        self.paths.iter().map(PathBuf::as_path)
     }
 }

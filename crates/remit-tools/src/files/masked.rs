@@ -21,10 +21,11 @@ pub(super) fn without_secrets(bytes: &[u8]) -> Cow<'_, [u8]> {
 
 /// Masks a file before a part is cut from it, which might lack what marks a secret as one.
 pub(super) fn reader(file: File, most_bytes: u32) -> io::Result<Box<dyn Read>> {
-    if file.metadata()?.len() > most_bytes.into() {
+    let size = file.metadata()?.len();
+    if size > most_bytes.into() {
         return Ok(Box::new(file));
     }
-    let mut bytes = Vec::new();
+    let mut bytes = Vec::with_capacity(size as usize + 1);
     (&file).take(most_bytes.into()).read_to_end(&mut bytes)?;
     Ok(Box::new(Cursor::new(without_secrets(&bytes).into_owned()).chain(file)))
 }

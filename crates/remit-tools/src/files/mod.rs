@@ -33,6 +33,7 @@ pub use self::masked::restores_masks;
 use self::path::{Bounds, DOWNLOADS, Trouble};
 use self::quota::Budget;
 pub use self::quota::Quotas;
+pub(crate) use self::rules::folded;
 pub use self::rules::{Class, PathRules};
 use self::specs::Tool;
 use crate::{Fault, Invocation, Output, OwnFiles, ToolSpec, Toolbox, WorkspaceConfig};

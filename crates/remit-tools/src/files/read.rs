@@ -30,13 +30,12 @@ pub(super) fn text_of(place: &Place, bytes: Vec<u8>) -> Result<String, Trouble> 
 
 /// `None` if it is larger.
 pub(super) fn at_most(file: &File, bytes: u32) -> std::io::Result<Option<Vec<u8>>> {
-    let mut all = Vec::new();
-    if file.metadata()?.len() <= bytes.into()
-        && file.take(u64::from(bytes) + 1).read_to_end(&mut all)? <= bytes as usize
-    {
-        return Ok(Some(all));
+    let size = file.metadata()?.len();
+    if size > bytes.into() {
+        return Ok(None);
     }
-    Ok(None)
+    let mut all = Vec::with_capacity(size as usize + 1);
+    Ok((file.take(u64::from(bytes) + 1).read_to_end(&mut all)? <= bytes as usize).then_some(all))
 }
 
 impl Visit<'_> {

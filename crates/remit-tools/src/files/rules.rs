@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
+use globset::{Candidate, GlobBuilder, GlobSet, GlobSetBuilder};
 use remit_core::Problem;
 
 use super::GitPaths;
@@ -75,17 +75,18 @@ impl PathRules {
 
     /// The same, where it matters whether a path is protected.
     pub fn class_with(&self, path: &Path, own: &OwnFiles, git: &GitPaths) -> Class {
-        let whole = folded(&self.root.join(path));
-        if own.paths().any(|own| whole.starts_with(folded(own))) {
+        if own.cover(&folded(&self.root.join(path))) {
             return Class::Secret;
         }
         let path = folded(path);
-        let within = |set: &GlobSet| path.ancestors().any(|part| set.is_match(part));
-        let is_secret =
-            |part: &Path| self.secret.is_match(part) && !(part == path && self.templates.is_match(part));
+        let parts = Vec::from_iter(path.ancestors().map(Candidate::new));
+        let within = |set: &GlobSet| parts.iter().any(|part| set.is_match_candidate(part));
+        let is_secret = |(height, part)| {
+            self.secret.is_match_candidate(part) && !(height == 0 && self.templates.is_match_candidate(part))
+        };
         match () {
             () if within(&self.ordinary) => Class::Ordinary,
-            () if path.ancestors().any(is_secret) => Class::Secret,
+            () if parts.iter().enumerate().any(is_secret) => Class::Secret,
             () if within(&self.protected) || git.covers(&path) => Class::Protected,
             () => Class::Ordinary,
         }
@@ -94,13 +95,18 @@ impl PathRules {
 
 /// As a file system that ignores case would see it. Some also ignore invisible characters, or dots
 /// and spaces at the end of a name.
-pub(super) fn folded(path: &Path) -> PathBuf {
+pub(crate) fn folded(path: &Path) -> PathBuf {
     let is_ignored = |c: &char| matches!(c, '\u{200b}'..='\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{206a}'..='\u{206f}' | '\u{feff}');
-    let fold = |name: &std::ffi::OsStr| {
-        let name: String = name.to_string_lossy().chars().filter(|c| !is_ignored(c)).collect();
-        name.to_uppercase().to_lowercase().trim_end_matches(['.', ' ']).to_owned()
-    };
-    path.iter().map(fold).collect()
+    let mut all = PathBuf::with_capacity(path.as_os_str().len());
+    for mut name in path.iter().map(std::ffi::OsStr::to_string_lossy) {
+        if !name.is_ascii() {
+            let seen: String = name.chars().filter(|c| !is_ignored(c)).collect();
+            name = seen.to_uppercase().to_lowercase().into();
+        }
+        all.push(name.trim_end_matches(['.', ' ']));
+    }
+    all.as_mut_os_string().make_ascii_lowercase();
+    all
 }
 
 /// A pattern with no slash before its end matches at any depth.
