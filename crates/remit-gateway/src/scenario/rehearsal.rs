@@ -70,7 +70,7 @@ impl Played {
 
 impl<'a> Rehearsal<'a> {
     pub async fn open(stage: &'a Stage) -> Result<Self, Error> {
-        let folder = stage.props.folder()?;
+        let folder = stage.data_folder()?;
         let (store, config) = (Store::open(folder.path()).await?, Arc::clone(&stage.world.config));
         let shared =
             Shared::new(store, stage.root_key.clone(), folder.path().into(), config, BTreeMap::new());

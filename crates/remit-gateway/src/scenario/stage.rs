@@ -41,6 +41,8 @@ pub(crate) struct Stage {
     pub world: Arc<World>,
     pub script: Arc<Script>,
     pub root_key: RootKey,
+    /// Holds a store that is closed and empty.
+    blank: TempDir,
 }
 
 impl Props {
@@ -142,7 +144,18 @@ impl Stage {
             return Err(config.locate(problem).into());
         }
         let own_files = config.own_files(folder.path());
-        Ok(Self { world: Arc::new(World { config, links, catalog, own_files }), props, script, root_key })
+        let world = Arc::new(World { config, links, catalog, own_files });
+        Ok(Self { world, props, script, root_key, blank: folder })
+    }
+
+    /// A folder with an empty store, which is quicker to copy than to make.
+    pub fn data_folder(&self) -> Result<TempDir, Error> {
+        let folder = self.props.folder()?;
+        let copy = |file: std::io::Result<std::fs::DirEntry>| {
+            file.and_then(|file| std::fs::copy(file.path(), folder.path().join(file.file_name()))).map(drop)
+        };
+        self.blank.path().read_dir().and_then(|mut files| files.try_for_each(copy)).map_err(no_scratch)?;
+        Ok(folder)
     }
 
     /// Every name that a scenario may call: those that the model sees, and those that are kept from it.
