@@ -39,6 +39,16 @@ impl Store {
         Ok(self.fetch(Select::new(OPERATIONS).sql("WHERE id =").value(id), operation).await?.pop())
     }
 
+    /// Those of these operations that exist, in the order of `ids` if that is sorted.
+    pub async fn operations(&self, ids: &[String]) -> Result<Vec<Operation>> {
+        let mut found = Vec::new();
+        for ids in ids.chunks(KEYS_PER_QUERY) {
+            let select = Select::new(OPERATIONS).sql("WHERE").among("id", Some(ids));
+            found.extend(self.fetch(select.sql("ORDER BY id"), operation).await?);
+        }
+        Ok(found)
+    }
+
     /// A task's operations that are not closed, expired ones too, oldest first.
     pub async fn open_operations(&self, task: &str) -> Result<Vec<Operation>> {
         let select = Select::new(OPERATIONS).sql("WHERE state <> 'closed' AND task =").value(task);

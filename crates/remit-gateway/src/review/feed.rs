@@ -102,11 +102,9 @@ impl Review {
                 tokio::time::sleep(left.min(LOOK_EVERY)).await;
                 continue;
             }
-            let mut approvals = Vec::new();
-            for id in page {
-                let approval = self.store.operation(id).await?.map(Approval::new).transpose()?;
-                approvals.extend(approval.filter(|approval| approval.phase() == Phase::Pending));
-            }
+            let found = self.store.operations(page).await?.into_iter().map(Approval::new);
+            let mut approvals = found.collect::<Result<Vec<_>, _>>()?;
+            approvals.retain(|approval| approval.phase() == Phase::Pending);
             return Ok((approvals, next));
         }
     }
