@@ -1,7 +1,7 @@
 //! An outcome for a host that does not speak MCP.
 
 use remit_core::{META_PREFIX, Provenance, SourceTag, text_result};
-use remit_json::{Draft, Object};
+use remit_json::{Draft, Object, Type};
 
 use crate::Outcome;
 
@@ -24,22 +24,34 @@ impl Outcome {
     }
 }
 
-fn text_of(result: &Object) -> String {
+/// The blocks' texts are joined as they are written, without being decoded.
+fn text_of(result: &Object) -> Draft {
     let blocks = result.get("content").cloned().map(Draft::into_items).unwrap_or_default();
     let (mut texts, mut left_out) = (Vec::new(), 0);
-    for block in blocks.into_iter().map(Draft::into_object) {
-        match string(&block, "text").or_else(|| string(&member(&block, "resource"), "text")) {
+    let own_text = |mut holder: Object| holder.remove("text").filter(is_string);
+    for mut block in blocks.into_iter().map(Draft::into_object) {
+        let resource = block.remove("resource").map(Draft::into_object);
+        match own_text(block).or_else(|| own_text(resource?)) {
             Some(text) => texts.push(text),
             None => left_out += 1,
         }
     }
     if let Some(data) = result.get("structuredContent").filter(|_| texts.is_empty()) {
-        texts.push(tagged(result, data.to_string()));
+        texts.push(tagged(result, data.to_string()).into());
     }
     if left_out > 0 {
-        texts.push(format!("[Parts of the result that are not text, and are left out here: {left_out}]"));
+        texts.push(
+            format!("[Parts of the result that are not text, and are left out here: {left_out}]").into(),
+        );
     }
-    texts.join("\n")
+    Draft::Joined(texts.into_iter().flat_map(|text| ["\n".into(), text]).skip(1).collect())
+}
+
+fn is_string(value: &Draft) -> bool {
+    match value {
+        Draft::Kept(json) => json.node().is(Type::String),
+        other => matches!(other, Draft::String(_) | Draft::Joined(_)),
+    }
 }
 
 /// Structured content cannot carry a source tag, so it gets one when it becomes text.

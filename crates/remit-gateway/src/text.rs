@@ -49,12 +49,13 @@ fn looks_latin(character: char) -> bool {
 }
 
 fn is_hidden(character: char) -> bool {
+    if character.is_ascii() {
+        return character.is_ascii_control();
+    }
     // The standard library escapes whatever Unicode classes as unprintable, except after the first
     // place it lets combining marks be. Fillers and variation selectors draw nothing, yet pass.
-    let mut pair = String::from("a");
-    pair.push(character);
-    let unprintable = !character.is_ascii_graphic() && pair.escape_debug().nth(1) == Some('\\');
-    unprintable
+    let pair = String::from_iter(['a', character]);
+    pair.escape_debug().nth(1) == Some('\\')
         || matches!(character, '\u{34f}' | '\u{115f}' | '\u{1160}' | '\u{3164}' | '\u{ffa0}' | '\u{fe00}'..='\u{fe0f}' | '\u{e0100}'..='\u{e01ef}')
 }
 
@@ -69,6 +70,12 @@ mod tests {
             r"a\u{1b}[2J\u{a}\u{202e}\u{200b}\u{e0041}\u{3164}"
         );
         assert_eq!(visible("\"é\" e\u{301} 日本 \\ 'x'"), "\"é\" e\u{301} 日本 \\ 'x'");
+    }
+
+    #[test]
+    fn of_ascii_only_the_controls_are_spelt_out() {
+        let shown = (0..128).map(char::from).filter(|one| visible(&one.to_string()).len() == 1);
+        assert!(shown.eq(' '..='~'));
     }
 
     #[test]

@@ -101,24 +101,29 @@ fn followable_but(text: &str, is_passed_over: fn(&str, &str) -> bool) -> BTreeSe
 }
 
 fn without_markdown_escapes(text: &str) -> String {
-    let next = text.chars().skip(1).chain([' ']);
-    text.chars()
-        .zip(next)
-        .filter(|(c, next)| *c != '\\' || !next.is_ascii_punctuation())
-        .map(|(c, _)| c)
-        .collect()
+    let (mut plain, mut rest) = (String::with_capacity(text.len()), text);
+    while let Some((before, after)) = rest.split_once('\\') {
+        let is_escape = after.starts_with(|c: char| c.is_ascii_punctuation());
+        plain.extend([before, if is_escape { "" } else { "\\" }]);
+        rest = after;
+    }
+    plain + rest
 }
 
 /// What a browser follows and no link finder sees, such as `http:host`, `(//host` or a numeric host.
 fn leftover(text: &str) -> Option<String> {
-    let dense = text.replace(['\t', '\n', '\r'], "").replace('\\', "/").to_ascii_lowercase();
+    let mut dense = ['\t', '\n', '\r'].into_iter().fold(text.replace('\\', "/"), |text, gap| {
+        if text.contains(gap) { text.split(gap).collect() } else { text }
+    });
+    dense.make_ascii_lowercase();
     // An attribute's value may have spaces before and after its quote.
     let dense =
         Vec::from_iter(dense.split('=').map(|piece| piece.trim_start_matches([' ', '\x0c', '"', '\''])))
             .join("=");
     let openings =
         ["http:", "https:", "ftp:", "javascript:", "mailto:", "(//", "( //", "<//", "=//", "]: //", "]://"];
-    openings.into_iter().find_map(|opening| {
+    // `contains` is many times as fast as `match_indices`.
+    openings.into_iter().filter(|opening| dense.contains(opening)).find_map(|opening| {
         let mut tails = dense.match_indices(opening).filter_map(|(at, _)| dense.get(at + opening.len()..));
         let tail = tails.find(|tail| tail.starts_with(|c: char| !c.is_whitespace()))?;
         // The space keeps it from ever parsing as a link that someone vouched for.
