@@ -181,13 +181,13 @@ fn permit(
     let names = if matches!(ground, Ground::Approved) { known.pick_keys() } else { Vec::new() };
     let widening = if has_effects { outflow.widening(known) } else { Default::default() };
     let mut call = call.clone();
-    if has_effects {
-        let now = Versions::of(&call, situation.subject, situation.facts);
+    let versions = has_effects.then(|| Versions::of(&call, situation.subject, situation.facts));
+    if let Some(now) = &versions {
         // A call that is sent again must carry the precondition that it first had.
         let resumed = situation.cleared.filter(|_| matches!(ground, Ground::Resumed));
-        call.vetting.version = resumed.map_or(&now, |cleared| cleared.versions).target().map(str::to_owned);
+        call.vetting.version = resumed.map_or(now, |cleared| cleared.versions).target().map(str::to_owned);
     }
-    Permit { call, spend, rules, ground, scene, write, widening, names }
+    Permit { call, spend, rules, ground, scene, write, widening, names, versions }
 }
 
 impl Subject {

@@ -1,7 +1,7 @@
 //! Leave to run a call.
 
 use crate::flow::{Scene, Widening};
-use crate::{Call, Concern, Footprint, Mark, Order, Receipt, Spend};
+use crate::{Call, Concern, Footprint, Mark, Order, Receipt, Spend, Versions};
 
 /// Leave to run one call, once. It owns the arguments that were checked.
 ///
@@ -25,6 +25,7 @@ pub struct Permit {
     pub(crate) widening: Widening,
     /// The voucher keys of the values that a person has just approved.
     pub(crate) names: Vec<u128>,
+    pub(crate) versions: Option<Versions>,
 }
 
 /// Why no person need be asked.
@@ -68,6 +69,11 @@ impl Permit {
     /// The share of a grant that must be stored as spent before the call runs.
     pub fn spend(&self) -> Option<&Spend> {
         self.spend.as_ref()
+    }
+
+    /// How what an effect acts on stood at this decision.
+    pub fn versions(&self) -> Option<&Versions> {
+        self.versions.as_ref()
     }
 
     pub fn write(&self) -> Option<&Write> {

@@ -135,7 +135,7 @@ impl Run<'_> {
         let offers = if earlier.unknown.is_empty() { self.offers(case.call, &situation) } else { Vec::new() };
         concerns.extend(self.near_miss().await?);
         let sources = self.sources(case.call, &situation);
-        let intent = Intent { concerns, offers, sources, ..self.new_intent(case) };
+        let intent = Intent { concerns, offers, sources, ..self.new_intent(case, None) };
         self.ask(held, earlier, intent).await
     }
 
@@ -223,7 +223,7 @@ impl Run<'_> {
                 Change::MoveOperation(Move { expires_at: Some(lease), ..step(from, State::Running) }),
             ),
             None => {
-                let intent = self.new_intent(case);
+                let intent = self.new_intent(case, permit.versions());
                 let operation = self.operation(&intent, State::Running, lease)?;
                 (operation.id.clone(), Change::InsertOperation(operation))
             }
@@ -242,7 +242,11 @@ impl Run<'_> {
         Ok(stored.then(|| Step::Run(permit, Box::new(claim))))
     }
 
-    fn new_intent(&mut self, Case { proposal, call, subject, facts }: Case<'_>) -> Intent {
+    fn new_intent(
+        &mut self,
+        Case { proposal, call, subject, facts }: Case<'_>,
+        known: Option<&Versions>,
+    ) -> Intent {
         self.record.operation = Some(new_id());
         Intent {
             surface: proposal.surface,
@@ -254,7 +258,7 @@ impl Run<'_> {
             tier: call.tier() as u8,
             concerns: Vec::new(),
             record: self.record.clone(),
-            versions: Versions::of(call, subject, facts),
+            versions: known.cloned().unwrap_or_else(|| Versions::of(call, subject, facts)),
             offers: Vec::new(),
             sources: Vec::new(),
             key: self.key.clone(),
