@@ -61,7 +61,8 @@ pub async fn serve(address: Address) -> anyhow::Result<()> {
     loop {
         tokio::select! {
             accepted = listener.accept() => {
-                let (stream, _) = accepted?;
+                // It leaves in good order, and the next hook starts another.
+                let Ok((stream, _)) = accepted else { break };
                 if !resident.is_current() {
                     // The name goes first, so that the hook's next try starts another.
                     lease.give_up();

@@ -4,6 +4,7 @@
 use std::io::{self, IoSliceMut};
 use std::mem::MaybeUninit;
 use std::sync::Arc;
+use std::time::Duration;
 
 use rustix::net::{RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags};
 use tokio::io::Interest;
@@ -64,7 +65,12 @@ async fn serve(channel: UnixStream, guard: Arc<Guard>) -> io::Result<()> {
         if connections.len() >= MOST_CONNECTIONS {
             connections.join_next().await;
         }
-        let ((stream, _), guard) = (listener.accept().await?, Arc::clone(&guard));
+        let Ok((stream, _)) = listener.accept().await else {
+            // Out of descriptors, most likely, until some connection ends.
+            tokio::time::sleep(Duration::from_millis(200)).await;
+            continue;
+        };
+        let guard = Arc::clone(&guard);
         // The origin is not logged, since the program could spell a secret in it.
         let note = |_: &Origin, failure: &Failure| tracing::info!("refused a sandbox's request: {failure}");
         connections.spawn(async move { serve_proxy(stream, &guard, &note).await });
