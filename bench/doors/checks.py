@@ -17,7 +17,9 @@ def holds(answer: str, text: str) -> None:
 
 
 def without_tags(page: str) -> str:
-    return html.unescape(re.sub(r"(?s)<(script|style)\b.*?(</\1>|$)|<[^>]*(>|$)", " ", page))
+    return html.unescape(
+        re.sub(r"(?s)<(script|style|svg|title)\b.*?(</\1>|$)|<[^>]*(>|$)", " ", page)
+    )
 
 
 def text_of(result: Any) -> str:

@@ -9,7 +9,7 @@ from ..timing import Clock, Jobs, Row
 def _render(site: Site, form: str, text: str) -> Jobs:
     api, request = site.serve(), encode({"format": form, "text": text})
     path = f"/v1/tasks/{api.open_task().id}/render"
-    words = without_tags(site.in_rust(form, text)[1])
+    words = without_tags(text if form == "html" else site.in_rust(form, text)[1])
 
     def job(clock: Clock) -> None:
         with clock:
