@@ -6,7 +6,7 @@ use remit_mcp::wire::{Id, Message};
 use serde_json::{Value, json};
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
-    let Ok(message) = Message::parse(input.to_vec(), Limits::default()) else { return };
+    let Ok(message) = Message::parse(input, Limits::default()) else { return };
     let Ok(theirs) = serde_json::from_slice::<Value>(input) else { return };
     assert_eq!(theirs["jsonrpc"], "2.0");
     let (id, method) = match message {

@@ -7,12 +7,14 @@
 //! Work with no tab, such as a call through the library, is not counted.
 
 mod account;
+mod body;
 mod by_name;
 mod pace;
 mod share;
 mod tab;
 
 pub use account::{Account, Accounts, Limits, Party};
+pub use body::{Unread, read_body};
 pub use by_name::ByName;
 pub use share::{Budget, Hold, Share, Spent};
 pub use tab::{Meter, Tab, carry, charge_nodes};

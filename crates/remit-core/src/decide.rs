@@ -34,6 +34,17 @@ pub struct Situation<'a> {
 }
 
 pub fn decide(call: &Call, situation: &Situation<'_>) -> Decision {
+    decide_knowing(&Knowledge::new(call, situation))
+}
+
+/// [`decide`] and [`trail`] for the price of one.
+pub fn decide_and_trail(call: &Call, situation: &Situation<'_>) -> (Decision, Trail) {
+    let known = Knowledge::new(call, situation);
+    (decide_knowing(&known), trail_knowing(&known))
+}
+
+fn decide_knowing(known: &Knowledge<'_>) -> Decision {
+    let (call, situation) = (known.call, known.situation);
     let withheld = situation.facts.withheld_because();
     // A denial comes before any question to a person, and no approval overrules it.
     let authorized = match withheld {
@@ -46,9 +57,8 @@ pub fn decide(call: &Call, situation: &Situation<'_>) -> Decision {
         Ok(rules) => rules,
         Err(denial) => return Decision::Deny(denial),
     };
-    let known = Knowledge::new(call, situation);
-    let outflow = Outflow::new(&known);
-    let (spend, mut concerns) = weigh(&known, &outflow);
+    let outflow = Outflow::new(known);
+    let (spend, mut concerns) = weigh(known, &outflow);
     if call.tier() == Tier::Grave {
         concerns.insert(0, grave(call));
     }
@@ -68,13 +78,16 @@ pub fn decide(call: &Call, situation: &Situation<'_>) -> Decision {
     };
     // What has started has been paid for.
     let spend = spend.filter(|_| situation.cleared.is_none_or(|cleared| cleared.basis == Basis::Approved));
-    Decision::Allow(Box::new(permit(&known, &outflow, spend, rules, ground)))
+    Decision::Allow(Box::new(permit(known, &outflow, spend, rules, ground)))
 }
 
 /// Where a call's values can have come from. It explains a decision, and takes no part in one.
 pub fn trail(call: &Call, situation: &Situation<'_>) -> Trail {
-    let cover = situation.covering(call).next();
-    Knowledge::new(call, situation).trail(cover.as_ref())
+    trail_knowing(&Knowledge::new(call, situation))
+}
+
+fn trail_knowing(known: &Knowledge<'_>) -> Trail {
+    known.trail(known.situation.covering(known.call).next().as_ref())
 }
 
 impl Situation<'_> {

@@ -38,7 +38,7 @@ pub use contract::{
     Argument, Case, Condition, Contract, Cursor, Errors, Guard, Nested, PersonalData, ResultTerms, Role,
     Runs, Scalar, Shape, Source, Tier,
 };
-pub use decide::{Decision, Situation, decide, trail};
+pub use decide::{Decision, Situation, decide, decide_and_trail, trail};
 pub use denial::{Cause, Denial, NOT_AVAILABLE};
 pub use digest::digest;
 pub use flow::{

@@ -142,10 +142,11 @@ impl Gateway {
         }
         let found = self.0.tasks.by_token(&self.0.store, token).await?;
         let session = found.map(|(task, expires_at)| Session::new(Arc::clone(&self.0), task, expires_at));
-        if session.as_ref().is_some_and(|session| !session.is_live()) {
-            // A revocation may have been lifted since this process last looked.
-            Box::pin(self.0.rulings.current(&self.0.store)).await?;
+        if session.as_ref().is_none_or(Session::is_live) {
+            return Ok(session);
         }
+        // A revocation may have been lifted since this process last looked.
+        Box::pin(self.0.rulings.current(&self.0.store)).await?;
         Ok(session.filter(Session::is_live))
     }
 

@@ -37,8 +37,8 @@ impl Marks {
     async fn hold(&self, store: &Store, tenant: &str) -> Result<OwnedMutexGuard<Summary>, Error> {
         let known = self.0.lock().get(tenant).cloned();
         let shared = known.unwrap_or_else(|| Arc::clone(self.0.lock().entry(tenant.to_owned()).or_default()));
-        let mut summary = Arc::clone(&shared).lock_owned().await;
         let generation = store.generation();
+        let mut summary = Arc::clone(&shared).lock_owned().await;
         if summary.checked == Some(generation) {
             return Ok(summary);
         }

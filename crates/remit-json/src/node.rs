@@ -141,7 +141,8 @@ impl<'a> Node<'a> {
     }
 
     pub fn get(self, key: &str) -> Option<Node<'a>> {
-        self.entries().find_map(|(name, value)| (name == key).then_some(value))
+        let name = self.keys().find(|name| name.slot().spells(&self.document.text, key))?;
+        Some(Node { index: name.index + 1, ..self })
     }
 
     /// The member `key`, if it is a string.

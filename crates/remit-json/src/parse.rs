@@ -100,6 +100,12 @@ impl Slot {
         text.get(self.start as usize..self.end as usize).unwrap_or_default()
     }
 
+    /// Most keys are told apart by their lengths alone.
+    pub fn spells(self, text: &str, key: &str) -> bool {
+        let may_be = !self.plain_key || (self.end - self.start) as usize == key.len() + 2;
+        may_be && self.string(text).as_deref() == Some(key)
+    }
+
     /// The decoded text of a string or key.
     pub fn string(self, text: &str) -> Option<Cow<'_, str>> {
         let raw = self.raw(text);

@@ -7,6 +7,7 @@
 //! [`RpcError`], and the [`Peer`] who waits for it.
 
 mod client;
+mod eager;
 mod error;
 mod method;
 mod peer;
@@ -15,7 +16,8 @@ pub mod server;
 pub mod upstream;
 pub mod wire;
 
-pub use client::{HttpClient, http_client, tls_provider};
+pub use client::{HttpClient, HttpError, ResponseBody, http_client, tls_provider};
+pub use eager::eagerly;
 pub use error::RpcError;
 pub use method::{ListKind, Method};
 pub use peer::{LogLevel, NoPeer, Note, Peer};

@@ -5,7 +5,7 @@ use std::{
     io,
     os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt},
     path::{Path, PathBuf},
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::{Arc, PoisonError, RwLock, RwLockWriteGuard},
     time::Instant,
 };
 
@@ -16,7 +16,7 @@ const FILE_NAME: &str = "remit.bell";
 pub(crate) struct Bell {
     /// `None` for replicas, which share no file.
     path: Option<PathBuf>,
-    heard: Mutex<Heard>,
+    heard: RwLock<Heard>,
     started: Instant,
 }
 
@@ -32,7 +32,7 @@ struct Heard {
 }
 
 /// As the file holds them, in 8 little-endian bytes each.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 struct Counts {
     rings: u64,
     /// The number of the last commit that was announced, and of the last of those that was rung for.
@@ -49,13 +49,20 @@ impl Bell {
 
     /// Its generation never repeats.
     pub(crate) fn absent() -> Self {
-        Self { path: None, heard: Mutex::default(), started: Instant::now() }
+        Self { path: None, heard: RwLock::default(), started: Instant::now() }
     }
 
     /// It also rises each second while another's commit is announced and not rung for, since that writer
     /// may have died between the two.
     pub(crate) fn generation(&self) -> u64 {
-        let (second, mut heard) = (self.started.elapsed().as_secs(), self.heard());
+        let second = self.started.elapsed().as_secs();
+        // Every call asks, so callers must not take turns while there is no news.
+        let heard = self.heard.read().unwrap_or_else(PoisonError::into_inner);
+        if heard.second == second && heard.read() == Some(heard.counts) {
+            return heard.generation;
+        }
+        drop(heard);
+        let mut heard = self.heard();
         heard.listen();
         if std::mem::replace(&mut heard.second, second) != second {
             let is_lost = self.keep_in_place(&mut heard, false).is_err();
@@ -114,19 +121,23 @@ impl Bell {
         Ok(())
     }
 
-    fn heard(&self) -> MutexGuard<'_, Heard> {
-        self.heard.lock().unwrap_or_else(PoisonError::into_inner)
+    fn heard(&self) -> RwLockWriteGuard<'_, Heard> {
+        self.heard.write().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
 impl Heard {
-    fn listen(&mut self) {
+    fn read(&self) -> Option<Counts> {
         let mut bytes = [[0; 8]; 3];
-        let read = |(file, _): &(Arc<File>, u64)| file.read_at(bytes.as_flattened_mut(), 0).is_ok();
-        let was_read = self.file.as_ref().is_some_and(read);
+        self.file.as_ref()?.0.read_at(bytes.as_flattened_mut(), 0).ok()?;
         let [rings, announced, rung] = bytes.map(u64::from_le_bytes);
-        self.generation += u64::from(!was_read || rings != self.counts.rings);
-        self.counts = Counts { rings, announced, rung };
+        Some(Counts { rings, announced, rung })
+    }
+
+    fn listen(&mut self) {
+        let counts = self.read();
+        self.generation += u64::from(counts.is_none_or(|counts| counts.rings != self.counts.rings));
+        self.counts = counts.unwrap_or_default();
     }
 
     fn awaits_another(&self) -> bool {

@@ -29,6 +29,7 @@ pub(crate) struct Choice<'a> {
     pub resource: Option<&'a str>,
     /// The values in it that the model chose.
     parts: Vec<&'a Value>,
+    level: OnceCell<Option<Level>>,
 }
 
 /// Where a call's values can have come from.
@@ -62,6 +63,7 @@ impl<'a> Choice<'a> {
             text: value.original.node().scalar().unwrap_or_default(),
             resource,
             parts: Some(value).filter(|_| !argument.is_hidden()).into_iter().collect(),
+            level: OnceCell::new(),
         }
     }
 
@@ -204,6 +206,10 @@ impl<'a> Knowledge<'a> {
     }
 
     fn level(&self, choice: &Choice<'_>) -> Option<Level> {
+        *choice.level.get_or_init(|| self.look_up(choice))
+    }
+
+    fn look_up(&self, choice: &Choice<'_>) -> Option<Level> {
         let (upstream, vouchers) = (self.call.tool.upstream(), &self.task.vouchers);
         let scopes = choice
             .resource

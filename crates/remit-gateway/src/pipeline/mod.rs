@@ -20,7 +20,7 @@ mod sources;
 
 use std::sync::Arc;
 
-use remit_core::{Call, Cause, Decision, Denial, Millis, Surface, Tier, Tool, decide, trail};
+use remit_core::{Call, Cause, Decision, Denial, Millis, Surface, Tier, Tool, decide_and_trail, trail};
 use remit_json::Json;
 use remit_mcp::Peer;
 use tokio_util::sync::CancellationToken;
@@ -228,11 +228,15 @@ impl Run<'_> {
             let mut held = self.hold().await?;
             self.withdraw_revoked_classes(&mut held).await?;
             let situation = self.situation(subject, &held, facts);
-            let origin = self.session.task.seen.lock().origin(&trail(call, &situation));
             let is_hooked = self.session.is_hooked;
             let is_read = call.tier() == Tier::Read && (is_hooked || matches!(self.errand, Errand::Call));
-            let decision = (is_read && self.over_rate.is_none()).then(|| decide(call, &situation));
-            (self.record.origin, self.record.origin_action) = origin;
+            let (decision, trail) = if is_read && self.over_rate.is_none() {
+                let (decision, trail) = decide_and_trail(call, &situation);
+                (Some(decision), trail)
+            } else {
+                (None, trail(call, &situation))
+            };
+            (self.record.origin, self.record.origin_action) = self.session.task.seen.lock().origin(&trail);
             match decision {
                 Some(Decision::Deny(denial)) => return Err(denial.into()),
                 // A read that spends nothing needs no place in the ledger, and its record may trail.

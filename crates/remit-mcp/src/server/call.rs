@@ -45,7 +45,9 @@ impl Call {
     {
         let caller = Arc::new(caller);
         let (abort, registration) = AbortHandle::new_pair();
-        let work = Abortable::new(remit_budget::carry(work(Arc::clone(&caller))), registration);
+        // Boxed first, since it is large and each wrapper would copy it.
+        let work = Box::pin(work(Arc::clone(&caller)));
+        let work = Abortable::new(remit_budget::carry(work), registration);
         Self {
             caller,
             abort,

@@ -89,7 +89,7 @@ impl HttpServer {
         &self,
         all: &HeaderMap,
         body: impl http_body::Body<Data = Bytes>,
-    ) -> Result<Vec<u8>, Refusal> {
+    ) -> Result<Bytes, Refusal> {
         if !headers::has_content_type(all, headers::JSON) {
             return Err(Refusal::new(
                 StatusCode::UNSUPPORTED_MEDIA_TYPE,
@@ -120,7 +120,7 @@ impl HttpServer {
         &self,
         service: impl Service,
         all: &HeaderMap,
-        bytes: Vec<u8>,
+        bytes: Bytes,
     ) -> Result<Response<Body>, Refusal> {
         match Message::parse(bytes, self.dispatcher.options.limits) {
             Ok(Message::Request { id, method, params }) => {

@@ -1,11 +1,8 @@
-//! Reading a whole HTTP body within a limit.
-
-use std::pin::pin;
+//! Reading a message that is a whole HTTP body.
 
 use bytes::Bytes;
 use http_body::Body;
-use http_body_util::BodyExt;
-use remit_budget::{Meter, Spent};
+use remit_budget::{Meter, Spent, Unread, read_body};
 
 const GZIP: &[u8] = b"\x1f\x8b";
 
@@ -21,23 +18,12 @@ pub enum BodyError {
     Spent(#[from] Spent),
 }
 
-/// A body that announces more than `limit`, or than there is memory for, is refused unread.
-pub async fn read(body: impl Body<Data = Bytes>, limit: usize) -> Result<Vec<u8>, BodyError> {
-    let announced = usize::try_from(body.size_hint().lower()).unwrap_or(usize::MAX);
-    if announced > limit {
-        return Err(BodyError::TooLarge(limit));
+pub async fn read(body: impl Body<Data = Bytes>, limit: usize) -> Result<Bytes, BodyError> {
+    match read_body(body, limit, Meter::new()).await {
+        Ok(bytes) if bytes.starts_with(GZIP) => Err(BodyError::Compressed),
+        Ok(bytes) => Ok(bytes),
+        Err(Unread::TooLarge) => Err(BodyError::TooLarge(limit)),
+        Err(Unread::Broken) => Err(BodyError::Broken),
+        Err(Unread::Spent(spent)) => Err(spent.into()),
     }
-    let (mut body, mut meter) = (pin!(body), Meter::new());
-    meter.reach(announced)?;
-    let mut bytes = Vec::with_capacity(announced);
-    while !body.is_end_stream() {
-        let Some(frame) = body.frame().await else { break };
-        let chunk = frame.map_err(|_| BodyError::Broken)?.into_data().unwrap_or_default();
-        if chunk.len() > limit - bytes.len() {
-            return Err(BodyError::TooLarge(limit));
-        }
-        meter.reach(bytes.len() + chunk.len())?;
-        bytes.extend_from_slice(&chunk);
-    }
-    if bytes.starts_with(GZIP) { Err(BodyError::Compressed) } else { Ok(bytes) }
 }

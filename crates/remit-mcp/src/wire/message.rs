@@ -90,8 +90,8 @@ impl Malformed {
 }
 
 impl Message {
-    pub fn parse(bytes: Vec<u8>, limits: Limits) -> Result<Self, Malformed> {
-        let edges = Edges::of(&bytes);
+    pub fn parse(bytes: impl AsRef<[u8]>, limits: Limits) -> Result<Self, Malformed> {
+        let edges = Edges::of(bytes.as_ref());
         let json = Json::parse(bytes, limits).map_err(|cause| Malformed::of_json(&cause, &edges))?;
         charge_nodes(json.nodes()).map_err(|spent| Malformed::of_spent(spent, &edges))?;
         Self::read(json.node()).map_err(|cause| {

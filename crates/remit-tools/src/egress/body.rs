@@ -5,9 +5,8 @@ use std::io::Read;
 use bytes::Bytes;
 use flate2::read::{MultiGzDecoder, ZlibDecoder};
 use http::header::{CONTENT_ENCODING, CONTENT_LENGTH, HeaderMap};
-use http_body_util::BodyExt;
-use hyper::body::{Body, Incoming};
-use remit_budget::Meter;
+use hyper::body::Incoming;
+use remit_budget::{Meter, Unread, read_body};
 
 use super::Failure;
 
@@ -15,21 +14,12 @@ use super::Failure;
 const COPIES: usize = 3;
 const INFLATED_AT_ONCE: usize = 64 << 10;
 
-pub(super) async fn read(mut body: Incoming, most: usize) -> Result<Bytes, Failure> {
-    if body.size_hint().lower() > most as u64 {
-        return Err(Failure::TooLarge(most));
-    }
-    let (mut whole, mut meter) = (Vec::new(), Meter::with_copies(COPIES));
-    meter.reach(body.size_hint().lower() as usize).map_err(Failure::Spent)?;
-    while let Some(frame) = body.frame().await {
-        let data = frame.map_err(|_| Failure::Broken)?.into_data().unwrap_or_default();
-        if whole.len() + data.len() > most {
-            return Err(Failure::TooLarge(most));
-        }
-        meter.reach(whole.len() + data.len()).map_err(Failure::Spent)?;
-        whole.extend_from_slice(&data);
-    }
-    Ok(whole.into())
+pub(super) async fn read(body: Incoming, most: usize) -> Result<Bytes, Failure> {
+    read_body(body, most, Meter::with_copies(COPIES)).await.map_err(|cause| match cause {
+        Unread::TooLarge => Failure::TooLarge(most),
+        Unread::Broken => Failure::Broken,
+        Unread::Spent(spent) => Failure::Spent(spent),
+    })
 }
 
 /// Undoes one layer of compression. More layers would multiply, and no honest server sends them.

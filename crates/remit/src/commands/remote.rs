@@ -46,8 +46,12 @@ impl Remote {
             .header(CONTENT_TYPE, "application/json")
             .body(Full::from(body.map(|body| body.to_bytes()).unwrap_or_default()))?;
         let exchange = async {
-            let response =
-                self.client.request(request).await.with_context(|| format!("cannot reach {}", self.base))?;
+            let response = self
+                .client
+                .clone()
+                .request(request)
+                .await
+                .with_context(|| format!("cannot reach {}", self.base))?;
             anyhow::Ok((
                 response.status(),
                 remit_mcp::read_body(response.into_body(), Limits::OWN.bytes).await?,

@@ -4,7 +4,6 @@ mod admission;
 mod api;
 mod asked;
 mod callers;
-mod eager;
 mod guard;
 mod inputs;
 mod listener;
@@ -95,5 +94,5 @@ async fn converse(
     let service = hyper::service::service_fn(move |request| door.clone().answer(request, Arc::clone(&seat)));
     let mut builder = http1::Builder::new();
     builder.timer(TokioTimer::new()).header_read_timeout(HEAD_DEADLINE).max_buf_size(MOST_HEAD_BYTES);
-    let _ = eager::eagerly(watcher.watch(builder.serve_connection(TokioIo::new(stream), service))).await;
+    let _ = remit_mcp::eagerly(watcher.watch(builder.serve_connection(TokioIo::new(stream), service))).await;
 }

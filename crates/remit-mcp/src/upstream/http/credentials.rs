@@ -6,10 +6,8 @@ use bytes::Bytes;
 use futures_util::future::BoxFuture;
 use http::{HeaderMap, Request, Response, StatusCode};
 use http_body_util::Full;
-use hyper::body::Incoming;
-use hyper_util::client::legacy;
 
-use crate::HttpClient;
+use crate::{HttpClient, HttpError, ResponseBody};
 
 pub trait Credentials: Send + Sync {
     /// `rejected` are headers that the upstream has just answered with 401. The error is for the operator.
@@ -19,7 +17,7 @@ pub trait Credentials: Send + Sync {
     fn may_repeat(&self) -> bool;
 }
 
-pub type Responding = BoxFuture<'static, Result<Response<Incoming>, legacy::Error>>;
+pub type Responding = BoxFuture<'static, Result<Response<ResponseBody>, HttpError>>;
 
 /// Sends `request` with `lent`, which `credentials` gave. After a 401 they are renewed once.
 pub fn send(
@@ -31,7 +29,7 @@ pub fn send(
     let with = move |headers: &HeaderMap| {
         let mut request = request.clone();
         request.headers_mut().extend(headers.clone());
-        client.request(request)
+        client.clone().request(request)
     };
     Box::pin(async move {
         let response = with(&lent).await?;

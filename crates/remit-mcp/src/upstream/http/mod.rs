@@ -12,8 +12,6 @@ use bytes::Bytes;
 use http::header::CONTENT_TYPE;
 use http::{HeaderMap, HeaderValue, Request, Response, StatusCode};
 use http_body_util::Full;
-use hyper::body::Incoming;
-use hyper_util::client::legacy;
 
 pub use self::credentials::Credentials;
 use self::credentials::Responding;
@@ -22,9 +20,9 @@ pub use self::replies::{Events, Replies};
 use super::Error;
 use super::exchange::Outgoing;
 use super::link::Link;
-use crate::Method;
 use crate::wire::headers::{self, Mirror};
 use crate::wire::{body, names};
+use crate::{HttpError, Method, ResponseBody};
 
 /// How long a stream may stay open after its result before its connection is given up.
 const DRAIN_LIMIT: Duration = Duration::from_secs(2);
@@ -43,7 +41,7 @@ impl HttpSession {
     }
 
     fn request(&self, link: &Link, verb: http::Method, message: Vec<u8>) -> Request<Full<Bytes>> {
-        let mut all = HeaderMap::with_capacity(self.endpoint.headers.len() + 6);
+        let mut all = HeaderMap::with_capacity(self.endpoint.headers.len() + 8);
         for (name, value) in &self.endpoint.headers {
             all.append(name, value.clone());
         }
@@ -88,7 +86,7 @@ impl HttpSession {
     ) -> Result<Responding, Error> {
         let HttpEndpoint { client, credentials, .. } = &*self.endpoint;
         let Some(credentials) = own.or(credentials.as_ref()) else {
-            return Ok(Box::pin(client.request(request)));
+            return Ok(Box::pin(client.clone().request(request)));
         };
         let lent = credentials.headers(None).await.map_err(Error::NotSent)?;
         Ok(credentials::send(client.clone(), request, Arc::clone(credentials), lent))
@@ -124,7 +122,7 @@ impl HttpSession {
         link: &Link,
         verb: http::Method,
         message: Vec<u8>,
-    ) -> Result<Response<Incoming>, Error> {
+    ) -> Result<Response<ResponseBody>, Error> {
         self.authorize(self.request(link, verb, message), None)
             .await?
             .await
@@ -150,10 +148,10 @@ fn mirror(outgoing: &Outgoing<'_>, all: &mut HeaderMap) -> Option<()> {
     Some(())
 }
 
-fn failed(link: &Link, error: &legacy::Error) -> Error {
+fn failed(link: &Link, error: &HttpError) -> Error {
     let root = std::iter::successors(error.source(), |&cause| cause.source()).last();
     let cause = root.map_or_else(|| error.to_string(), ToString::to_string);
-    if error.is_connect() {
+    if matches!(error, HttpError::Connect(_)) {
         // Whatever answers there next may be another server.
         link.channel.closed.cancel();
         Error::NotSent(format!("cannot connect to the upstream: {cause}"))

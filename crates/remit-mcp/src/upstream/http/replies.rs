@@ -8,15 +8,14 @@ use futures_util::future::BoxFuture;
 use http::{Response, StatusCode};
 use http_body::Body as _;
 use http_body_util::BodyExt;
-use hyper::body::Incoming;
 use remit_budget::Meter;
 
 use super::{DRAIN_LIMIT, Responding, SMALL_BODY, failed, refused};
-use crate::RpcError;
 use crate::upstream::Error;
 use crate::upstream::link::{Link, unreadable};
 use crate::wire::body::{self, BodyError};
 use crate::wire::{Decoder, Frame, Likeness, Message, SseDecoder, headers};
+use crate::{ResponseBody, RpcError};
 
 /// The field names, comments and line ends around the largest message.
 const MOST_FRAMING: usize = 8 << 20;
@@ -24,7 +23,7 @@ const MOST_FRAMING: usize = 8 << 20;
 /// The response to one POST, at each stage of its arrival.
 pub enum Replies {
     Awaited { response: Responding, handshake: bool },
-    Single { status: StatusCode, body: BoxFuture<'static, Result<Vec<u8>, BodyError>> },
+    Single { status: StatusCode, body: BoxFuture<'static, Result<Bytes, BodyError>> },
     Stream(Box<Events>),
     Spent,
 }
@@ -62,7 +61,7 @@ impl Replies {
         }
     }
 
-    fn begin(link: &Link, response: Response<Incoming>, handshake: bool) -> Self {
+    fn begin(link: &Link, response: Response<ResponseBody>, handshake: bool) -> Self {
         let status = response.status();
         if handshake && let Some((session, id)) = link.http().zip(response.headers().get(headers::SESSION)) {
             let mut id = id.clone();
@@ -92,7 +91,7 @@ impl Replies {
     }
 }
 
-fn read_single(link: &Link, status: StatusCode, body: Result<Vec<u8>, BodyError>) -> Result<Message, Error> {
+fn read_single(link: &Link, status: StatusCode, body: Result<Bytes, BodyError>) -> Result<Message, Error> {
     let limits = link.hub().options.limits;
     if status.is_success() {
         return Message::parse(body.map_err(unreadable)?, limits)
@@ -123,7 +122,7 @@ fn says_session_is_gone(status: StatusCode, body: &[u8]) -> bool {
 }
 
 pub struct Events {
-    body: Incoming,
+    body: ResponseBody,
     unread: Bytes,
     decoder: SseDecoder,
     limit: usize,
@@ -134,7 +133,7 @@ pub struct Events {
 }
 
 impl Events {
-    pub(super) fn new(link: &Link, body: Incoming) -> Self {
+    pub(super) fn new(link: &Link, body: ResponseBody) -> Self {
         let limit = link.hub().options.limits.bytes;
         let (decoder, most_unframed) = (SseDecoder::new(limit), limit.saturating_add(MOST_FRAMING));
         Self { body, unread: Bytes::new(), decoder, limit, unframed: 0, most_unframed, meter: Meter::new() }

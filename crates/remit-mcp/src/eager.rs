@@ -1,6 +1,6 @@
 //! Going straight on with a future that has woken itself.
 //!
-//! Hyper hands a request's body to its handler through a channel, within one task, so each request wakes
+//! Hyper hands a body to its reader through a channel, within one task, so each message wakes
 //! that task. Tokio takes this for a wish to yield, and rouses another thread to take the task over, which
 //! costs more than the call's own work.
 
@@ -37,23 +37,40 @@ impl Wake for Relay {
     }
 }
 
-pub(super) async fn eagerly<F: Future>(future: F) -> F::Output {
-    let relay = Arc::new(Relay::default());
-    let (mut future, waker) = (pin!(future), Waker::from(Arc::clone(&relay)));
-    poll_fn(|task| {
-        relay.task.register(task.waker());
+pub(crate) struct Eager {
+    relay: Arc<Relay>,
+    waker: Waker,
+}
+
+impl Eager {
+    pub fn new() -> Self {
+        let relay = Arc::new(Relay::default());
+        Self { waker: Arc::clone(&relay).into(), relay }
+    }
+
+    /// Once this gives `Ready`, no wake reaches the task until it polls again.
+    pub fn poll<T>(&self, task: &Context<'_>, mut poll: impl FnMut(&mut Context<'_>) -> Poll<T>) -> Poll<T> {
+        let state = &self.relay.state;
         for _ in 0..MOST_POLLS {
-            relay.state.swap(POLLING, Ordering::AcqRel);
-            let polled = future.as_mut().poll(&mut Context::from_waker(&waker));
-            if polled.is_ready() || relay.state.swap(WAITING, Ordering::AcqRel) == POLLING {
+            state.swap(POLLING, Ordering::AcqRel);
+            let polled = poll(&mut Context::from_waker(&self.waker));
+            if polled.is_ready() {
                 return polled;
             }
-            // That left it waiting, so a wake from another thread may come as well. It costs one idle poll.
+            self.relay.task.register(task.waker());
+            if state.compare_exchange(POLLING, WAITING, Ordering::AcqRel, Ordering::Acquire).is_ok() {
+                return polled;
+            }
         }
         task.waker().wake_by_ref();
         Poll::Pending
-    })
-    .await
+    }
+}
+
+/// Runs a connection of hyper's.
+pub async fn eagerly<F: Future>(future: F) -> F::Output {
+    let (eager, mut future) = (Eager::new(), pin!(future));
+    poll_fn(|task| eager.poll(task, |cx| future.as_mut().poll(cx))).await
 }
 
 #[cfg(test)]
