@@ -16,7 +16,7 @@ pub mod server;
 pub mod upstream;
 pub mod wire;
 
-pub use client::{HttpClient, HttpError, ResponseBody, http_client, tls_provider};
+pub use client::{HttpClient, HttpError, ResponseBody, http_client};
 pub use eager::eagerly;
 pub use error::RpcError;
 pub use method::{ListKind, Method};

@@ -13,8 +13,7 @@ use http::{HeaderValue, Request, Response, Uri};
 use http_body_util::Full;
 use hyper_rustls::{HttpsConnector, HttpsConnectorBuilder};
 use hyper_util::client::legacy::connect::HttpConnector;
-use rustls::pki_types::CertificateDer;
-use rustls::pki_types::pem::PemObject;
+use remit_tls::Roots;
 use tower_service::Service;
 
 pub use self::pool::ResponseBody;
@@ -106,27 +105,12 @@ pub fn http_client(
     Ok(HttpClient(Arc::new(Server { url: url.clone(), host, connector, pool: Pool::new() })))
 }
 
-#[allow(deprecated, reason = "ring lacks post-quantum key exchange, but is the workspace's one provider")]
-pub fn tls_provider() -> Arc<rustls::crypto::CryptoProvider> {
-    Arc::new(rustls::crypto::ring::default_provider())
-}
-
 fn tls_config(secure: bool, ca_pem: Option<&[u8]>) -> Result<rustls::ClientConfig, String> {
-    let mut roots = rustls::RootCertStore::empty();
-    if let Some(pem) = ca_pem {
-        let certificates =
-            CertificateDer::pem_slice_iter(pem).collect::<Result<Vec<_>, _>>().unwrap_or_default();
-        if !matches!(roots.add_parsable_certificates(certificates), (1.., 0)) {
-            return Err("the CA file is not a list of PEM certificates".into());
-        }
+    let named = ca_pem.map_or(Some(Roots::none()), Roots::from_pem);
+    let named = named.ok_or("the CA file is not a list of PEM certificates")?;
+    let roots = if secure { named.and_the_systems() } else { named };
+    if secure && roots.is_empty() {
+        return Err("the system has no root certificates; install some or name a CA file".into());
     }
-    if secure {
-        roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
-        if roots.is_empty() {
-            return Err("the system has no root certificates; install some or name a CA file".into());
-        }
-    }
-    let builder = rustls::ClientConfig::builder_with_provider(tls_provider());
-    let builder = builder.with_safe_default_protocol_versions().map_err(|error| error.to_string())?;
-    Ok(builder.with_root_certificates(roots).with_no_client_auth())
+    roots.into_client().map_err(|error| error.to_string())
 }

@@ -10,6 +10,7 @@ mod framing;
 mod http_upstreams;
 mod isolation;
 mod pairings;
+mod pool;
 mod refusals;
 mod relay;
 mod replicas;

@@ -121,7 +121,7 @@ fn acceptor(Tls { cert, key }: &Tls) -> anyhow::Result<TlsAcceptor> {
         .and_then(Iterator::collect)
         .with_context(|| format!("cannot read {}", cert.display()))?;
     let key = PrivateKeyDer::from_pem_file(key).with_context(|| format!("cannot read {}", key.display()))?;
-    let builder = rustls::ServerConfig::builder_with_provider(remit_mcp::tls_provider())
+    let builder = rustls::ServerConfig::builder_with_provider(remit_tls::provider())
         .with_safe_default_protocol_versions()?;
     Ok(Arc::new(builder.with_no_client_auth().with_single_cert(chain, key)?).into())
 }
