@@ -22,6 +22,8 @@ TASKS, CONNECTIONS = 32, 128
 CALLS, INTERVAL = 1500, 0.002
 # For the flood to get going. The other tenant is silent meanwhile, so nothing holds it back.
 ALONE = 0.7
+# Its first calls queue behind what was let in until then, so they are reported apart.
+ONSET_CALLS = 250
 LONGEST = 20
 MOST_RATIO = 3
 
@@ -80,11 +82,11 @@ def flooding(port: int, plans: list[list[list[bytes]]], control: Connection) -> 
     asyncio.run(all_of_them())
 
 
-def percentiles(agent: Agent) -> tuple[float, float]:
-    """The median and p99, in microseconds. A call that is held up counts for those it delayed."""
+def latencies(agent: Agent, calls: int) -> list[float]:
+    """A call that is held up counts also for those that it delayed."""
     [request], times = agent.request("produce", b'{"shape":"200"}'), list[float]()
     with socket.create_connection(("127.0.0.1", agent.port), LONGEST) as peer:
-        while len(times) < CALLS:
+        while len(times) < calls:
             began = time.perf_counter()
             peer.sendall(request)
             reply = peer.recv(65536)
@@ -93,6 +95,12 @@ def percentiles(agent: Agent) -> tuple[float, float]:
                 raise RuntimeError(f"the quiet tenant was not served: {reply!r}")
             times += [took - n * INTERVAL for n in range(1, int(took / INTERVAL))]
             time.sleep(max(0, INTERVAL - took))
+    return times
+
+
+def percentiles(agent: Agent) -> tuple[float, float]:
+    """The median and p99, in microseconds."""
+    times = latencies(agent, CALLS)
     return statistics.median(times) * 1e6, statistics.quantiles(times, n=100)[98] * 1e6
 
 
@@ -110,13 +118,16 @@ def under_flood(victim: Agent, plans: list[list[list[bytes]]]) -> tuple[float, f
         marks = [progress()]
         time.sleep(ALONE)
         marks.append(progress())
+        onset = max(latencies(victim, ONSET_CALLS)) * 1000
+        marks.append(progress())
         median, p99 = percentiles(victim)
         marks.append(progress())
     finally:
         flood.kill()
         flood.join()
-    alone, beside = ((n - m) / (t - s) for (m, s), (n, t) in itertools.pairwise(marks))
-    return median, p99, f"the flood got {alone:.0f} replies a second before, {beside:.0f} during"
+    alone, _, beside = ((n - m) / (t - s) for (m, s), (n, t) in itertools.pairwise(marks))
+    rates = f"the flood got {alone:.0f} replies a second before, {beside:.0f} during"
+    return median, p99, f"worst at first {onset:.0f} ms; {rates}"
 
 
 async def run(remit: Path, only: str) -> list[Verdict]:
