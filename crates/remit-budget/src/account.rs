@@ -108,6 +108,10 @@ impl Account {
         }
     }
 
+    pub(crate) fn has_company(&self) -> bool {
+        self.debt.as_ref().is_some_and(|(pace, debt)| pace.has_others(debt, pace.now()))
+    }
+
     /// Counts the work on `more` memory towards the rate. With what came `before` it, a message counts
     /// alike however it is cut up.
     pub fn spend(&self, before: usize, more: usize) {

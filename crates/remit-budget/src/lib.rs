@@ -7,6 +7,7 @@
 //! Work with no tab, such as a call through the library, is not counted.
 
 mod account;
+mod aside;
 mod body;
 mod by_name;
 mod pace;

@@ -110,12 +110,12 @@ impl Pace {
         }
     }
 
-    fn has_others(&self, debt: &Debt, now: Nanos) -> bool {
+    pub fn has_others(&self, debt: &Debt, now: Nanos) -> bool {
         let is_latest = debt.tenant == Some(self.latest.load(Relaxed));
         now < if is_latest { &self.earlier_until } else { &self.latest_until }.load(Relaxed)
     }
 
-    fn now(&self) -> Nanos {
+    pub fn now(&self) -> Nanos {
         self.started.elapsed().as_nanos() as Nanos
     }
 }

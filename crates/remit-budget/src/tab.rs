@@ -2,11 +2,15 @@
 //!
 //! The tab goes with the request's future, as a span does, so that each reader of bytes need not be handed it.
 
+use std::pin::Pin;
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
+use std::task::{Context, Poll};
 
-use crate::{Account, Spent};
+use pin_project_lite::pin_project;
+
+use crate::{Account, Spent, aside};
 
 /// What every request pays, for its own state and its small messages.
 const OPENING: usize = 16 << 10;
@@ -16,6 +20,8 @@ const PREPAID: usize = 4 << 10;
 const COPIES: usize = 6;
 /// A JSON value or key, in the index of each copy and in the tree that a schema is checked against.
 const NODE: usize = 96;
+/// From a message of about 170 KB.
+const HEAVY: usize = 1 << 20;
 
 tokio::task_local! {
     static CURRENT: Option<Tab>;
@@ -54,7 +60,7 @@ impl Tab {
 
     /// Puts what `work` reads on this tab.
     pub fn scope<F: Future>(tab: impl Into<Option<Self>>, work: F) -> impl Future<Output = F::Output> {
-        CURRENT.scope(tab.into(), work)
+        CURRENT.scope(tab.into(), Considerate { work })
     }
 
     /// Makes sure that a reply of this size is paid for, whatever it was made from.
@@ -80,6 +86,28 @@ impl Tab {
 impl Drop for Owed {
     fn drop(&mut self) {
         self.account.bytes.give_back(*self.weight.get_mut());
+    }
+}
+
+pin_project! {
+    /// Steps aside while its tab is heavy and another tenant is active.
+    struct Considerate<F> {
+        #[pin]
+        work: F,
+    }
+}
+
+impl<F: Future> Future for Considerate<F> {
+    type Output = F::Output;
+
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<F::Output> {
+        let mut work = self.project().work;
+        let is_in_the_way = |Tab(owed): &Tab| owed.weight.load(Relaxed) > HEAVY && owed.account.has_company();
+        if CURRENT.try_with(|tab| tab.as_ref().is_some_and(is_in_the_way)).unwrap_or(false) {
+            aside::run(&mut || work.as_mut().poll(cx))
+        } else {
+            work.poll(cx)
+        }
     }
 }
 

@@ -156,7 +156,7 @@ pub struct Limits {
     /// `message_bytes` or `nodes` is raised.
     pub bytes_in_flight: Option<NonZeroUsize>,
     /// The calls a second to which a busy tenant is held while a less busy one is active. A large call counts
-    /// as several. By default, 1,000 for each core.
+    /// as several. By default, 500 for each core.
     pub tenant_rate: Option<NonZeroU32>,
     /// The most calls that one task has in flight.
     pub calls_in_flight: NonZeroU16,
@@ -217,7 +217,7 @@ impl Limits {
         let json = self.json();
         let bytes = (256 << 20).max(json.bytes.saturating_mul(16)).max(json.nodes.saturating_mul(256));
         let cores = std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
-        let rate = u32::try_from(cores * 1000).ok().and_then(NonZeroU32::new).unwrap_or(NonZeroU32::MAX);
+        let rate = u32::try_from(cores * 500).ok().and_then(NonZeroU32::new).unwrap_or(NonZeroU32::MAX);
         (self.bytes_in_flight.map_or(bytes, NonZeroUsize::get), self.tenant_rate.unwrap_or(rate))
     }
 
