@@ -1,5 +1,7 @@
 //! Queries. They run beside the writer and see every commit that has returned, in any process.
 
+use std::collections::HashMap;
+
 use sqlx::AssertSqlSafe;
 
 use crate::{
@@ -9,6 +11,8 @@ use crate::{
 
 /// Well below any database's limit on the parameters of one statement.
 const KEYS_PER_QUERY: usize = 256;
+/// A stored call can be many megabytes, so a list of operations is bounded in bytes as well as in number.
+const LISTED_BYTES_EACH: i64 = 16 << 10;
 
 const TASKS: &str = "id, tenant, user_name, identity, version, created_at,
     state || COALESCE((SELECT tail FROM task_tails WHERE task = tasks.id), '') AS state FROM tasks";
@@ -98,9 +102,9 @@ impl Store {
         limit: u32,
     ) -> Result<Vec<Operation>> {
         let select =
-            Select::new(OPERATIONS).sql("WHERE (state = 'unknown' OR state = 'running' AND expires_at <=");
+            Select::list_of_operations().sql("(state = 'unknown' OR state = 'running' AND expires_at <=");
         let select = select.value(now).sql(") AND").among("tenant", tenants);
-        self.fetch(select.sql("ORDER BY created_at, id").limit(limit), operation).await
+        self.fetch(select.oldest_that_fit(limit), operation).await
     }
 
     /// The operations in `state` that expire after `now`, oldest first.
@@ -111,9 +115,25 @@ impl Store {
         now: i64,
         limit: u32,
     ) -> Result<Vec<Operation>> {
-        let select = Select::new(OPERATIONS).sql("WHERE state =").value(state.as_str());
+        let select = Select::list_of_operations().sql("state =").value(state.as_str());
         let select = select.sql("AND expires_at >").value(now).sql("AND").among("tenant", tenants);
-        self.fetch(select.sql("ORDER BY created_at, id").limit(limit), operation).await
+        self.fetch(select.oldest_that_fit(limit), operation).await
+    }
+
+    /// How many of these operations, from the first, fit in a list of `limit`. The first always does.
+    pub async fn operations_that_fit(&self, ids: &[String], limit: usize) -> Result<usize> {
+        let mut sizes = HashMap::<String, i64>::new();
+        for ids in ids.chunks(KEYS_PER_QUERY) {
+            let select = Select::new("id, CAST(octet_length(call) AS BIGINT) AS size FROM operations WHERE");
+            let size = |row: &Row| Ok((row.get("id")?, row.get("size")?));
+            sizes.extend(self.fetch(select.among("id", Some(ids)), size).await?);
+        }
+        let mut left = LISTED_BYTES_EACH.saturating_mul(limit as i64);
+        let fits = |id: &&String| {
+            left -= sizes.get(*id).unwrap_or(&0);
+            left >= 0
+        };
+        Ok(ids.iter().take_while(fits).count().max(1))
     }
 
     /// The ids of the pending operations that expire after `now`, of one task or of all, in no order.
@@ -234,6 +254,22 @@ impl Select {
                     .sql(")")
             }
         }
+    }
+
+    /// A condition follows, and then [`Self::oldest_that_fit`].
+    fn list_of_operations() -> Self {
+        Self::new(OPERATIONS)
+            .sql("WHERE id IN (SELECT id FROM (SELECT id, SUM(size) OVER (ORDER BY size, id) - size AS smaller")
+            .sql("FROM (SELECT id, octet_length(call) AS size FROM operations WHERE")
+    }
+
+    /// The largest are left out, so that they cannot hide the others.
+    fn oldest_that_fit(self, limit: u32) -> Self {
+        let oldest = self.sql("ORDER BY created_at, id").limit(limit).sql(") AS oldest) AS summed");
+        oldest
+            .sql("WHERE smaller <")
+            .value(LISTED_BYTES_EACH * i64::from(limit))
+            .sql(") ORDER BY created_at, id")
     }
 
     pub(crate) fn limit(self, limit: u32) -> Self {

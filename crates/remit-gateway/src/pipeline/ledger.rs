@@ -268,6 +268,10 @@ impl Run<'_> {
     }
 
     fn operation(&self, intent: &Intent, state: State, expires_at: Millis) -> Result<Operation, Stop> {
+        // As it is written out, queued, and bound in the database.
+        let stored =
+            remit_budget::Meter::with_copies(3).reach(intent.proposed.len() + intent.arguments.len());
+        stored.map_err(|spent| Cause::OverLimit.because(format!("It cannot be stored: {spent}")))?;
         let record = &intent.record;
         Ok(Operation {
             id: record.operation.clone().unwrap_or_default(),

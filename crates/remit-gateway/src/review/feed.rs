@@ -93,10 +93,15 @@ impl Review {
         after: &Cursor,
         patience: Duration,
     ) -> Result<(Vec<Approval>, Cursor), Error> {
-        let started = Instant::now();
+        let (started, mut most) = (Instant::now(), PAGE);
         loop {
             let Waiting(waiting) = self.waiting(approver, task).await?;
-            let (page, next) = after.advance(&waiting, PAGE);
+            let (page, next) = after.advance(&waiting, most);
+            let fitting = self.store.operations_that_fit(page, PAGE).await?;
+            if fitting < page.len() {
+                most = fitting;
+                continue;
+            }
             let left = patience.saturating_sub(started.elapsed());
             if page.is_empty() && !left.is_zero() {
                 tokio::time::sleep(left.min(LOOK_EVERY)).await;
