@@ -31,6 +31,13 @@ async def cast(rig: Rig) -> list[Agent]:
     return agents
 
 
+def bury_orphans(rig: Rig) -> None:
+    """As init would. A sandbox's inner process ends just after its parent."""
+    own = {it.pid for it in (rig.gateway, rig.desk.process, rig.old.process)}
+    for pid in processes.children(os.getpid()) - own:
+        os.waitpid(pid, os.WNOHANG)
+
+
 async def traffic(rig: Rig, ledger: Ledger, seconds: float) -> list[Verdict]:
     agents, dice, end = await cast(rig), random.Random(1), time.monotonic() + seconds
     told, finished = Counter[str](), Counter[str]()
@@ -53,6 +60,7 @@ async def traffic(rig: Rig, ledger: Ledger, seconds: float) -> list[Verdict]:
             memory.append(rig.mebibytes("RssAnon"))
             descriptors.append(rig.descriptors())
             if len(memory) % 60 == 0:
+                bury_orphans(rig)
                 now = f"{memory[-1]:.1f} MiB, {descriptors[-1]} descriptors"
                 print(f"minute {len(memory) // 60}: {now}, {told.total()} stories", file=sys.stderr)
             await asyncio.sleep(1)
