@@ -24,8 +24,10 @@ pub(crate) struct Screen<'a> {
 struct Screened<'a> {
     type_name: &'a str,
     likeness: Option<Likeness<'a>>,
-    verdicts: HashMap<Vec<Feature>, Verdict>,
+    verdicts: Verdicts,
 }
+
+type Verdicts = HashMap<Vec<Feature>, Verdict>;
 
 #[derive(Clone, Copy)]
 struct Candidate<'r> {
@@ -98,7 +100,7 @@ impl<'a> Screen<'a> {
         &mut self,
         type_name: &'a str,
         attributes: &[(&str, Fact)],
-    ) -> Option<(Vec<Feature>, &mut HashMap<Vec<Feature>, Verdict>)> {
+    ) -> Option<(Vec<Feature>, &mut Verdicts)> {
         if self.types.iter().all(|known| known.type_name != type_name) {
             let rules = self.subject.rules();
             let user = attributes_of_user(rules, self.subject.principal()).ok()?;
