@@ -69,8 +69,9 @@ impl Pace {
                 Spent { most: self.per_second.get() as usize, what: "calls a second (`tenant_rate`)" };
             return Box::pin(timeout(LONGEST_WAIT, self.wait(debt))).await.map_err(|_| limit);
         } else {
-            // What it used while it was alone harmed nobody.
-            debt.due.store(now + BURST, Relaxed);
+            // What it used while it was alone harmed nobody. Once it slows down, the rest is soon paid.
+            self.add(debt, 1, now);
+            debt.due.fetch_min(now + BURST, Relaxed);
             return Ok(());
         }
         self.add(debt, 1, now);

@@ -96,6 +96,19 @@ async fn a_flood_keeps_to_the_rate_while_another_tenant_is_active() {
     }
 }
 
+#[tokio::test]
+async fn a_tenant_that_has_slowed_down_after_a_burst_is_shielded_again() {
+    let accounts = accounts(1000);
+    let (flood, steady) = (accounts.of(Party::Tenant("acme")), accounts.of(Party::Tenant("globex")));
+    steady.spend(0, 100 * MIB);
+    for _ in 0..20 {
+        steady.turn().await.unwrap();
+        tokio::time::sleep(Duration::from_millis(10)).await;
+    }
+    flood.spend(0, 100 * MIB);
+    assert!(!goes_at_once(&accounts, Party::Tenant("acme")).await);
+}
+
 #[test]
 fn names_that_nobody_uses_are_forgotten() {
     let names = ByName::default();
