@@ -25,7 +25,10 @@ impl Reply {
     pub fn to_malformed(malformed: Malformed) -> Self {
         // JSON-RPC has a parse error carry no id.
         let id = malformed.id.filter(|_| malformed.error.code != RpcError::PARSE);
-        Self::refusal(StatusCode::BAD_REQUEST, id, malformed.error)
+        // Only a want of memory is not the message's own fault.
+        let is_spent = malformed.error.code == RpcError::INTERNAL;
+        let status = if is_spent { StatusCode::TOO_MANY_REQUESTS } else { StatusCode::BAD_REQUEST };
+        Self::refusal(status, id, malformed.error)
     }
 
     /// `outcome` has been through [`complete`], or asks for input.

@@ -1,5 +1,8 @@
 //! Bad input from a client. After each refusal a good call is the first thing that the upstream sees.
 
+use std::num::NonZeroU32;
+
+use remit_budget::{Accounts, Limits, Party, Tab};
 use serde_json::{Value, json};
 
 use crate::client::{Client, json_of};
@@ -108,6 +111,17 @@ async fn an_announced_length_over_the_limit_is_refused_unread() {
     let mut fake = Fake::start(Side::LegacyHttp, quiet_options()).await;
     let mut client = Client::connect(Side::LegacyHttp, &fake.relay).await;
     assert_eq!(client.http("POST", &[("content-length", "65537")], String::new()).await.status(), 413);
+    assert_only_good_call_arrives(&mut client, &mut fake).await;
+}
+
+#[tokio::test]
+async fn a_message_whose_nodes_do_not_fit_in_memory_may_be_sent_again() {
+    let mut fake = Fake::start(Side::LegacyHttp, quiet_options()).await;
+    let mut client = Client::connect(Side::LegacyHttp, &fake.relay).await;
+    let limits = Limits { bytes_in_flight: 1000, connections: 1, tenant_rate: NonZeroU32::MAX };
+    let tab = Tab::empty(Accounts::new(limits).of(Party::Staff));
+    let ping = json!({ "jsonrpc": "2.0", "id": 1, "method": "ping", "params": { "a": vec![0; 50] } });
+    assert_eq!(Tab::scope(tab, client.http("POST", &[], ping.to_string())).await.status(), 429);
     assert_only_good_call_arrives(&mut client, &mut fake).await;
 }
 
