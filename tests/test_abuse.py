@@ -129,6 +129,18 @@ def test_a_short_soak_decides_rightly_and_leaves_nothing_behind():
         assert judged[name].holds, judged[name]
 
 
+def test_a_story_that_hangs_once_fails_the_soak(rig, monkeypatch):
+    pauses = iter([0, 0, 60])
+
+    async def story(_):
+        await asyncio.sleep(next(pauses, 0))
+
+    monkeypatch.setattr(soak, "STORIES", [(story, 0.01)])
+    monkeypatch.setattr(soak, "PATIENCE", 0.1)
+    *_, served = asyncio.run(soak.traffic(rig, verdicts.Ledger(), 2))
+    assert served.holds is False, served
+
+
 def test_the_soaks_verdicts_can_fail():
     assert verdicts.flat("", [50.0] * 200, "", slack=4).holds
     assert verdicts.flat("", [50 + n / 10 for n in range(200)], "", slack=4).holds is False

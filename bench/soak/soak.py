@@ -40,7 +40,7 @@ def bury_orphans(rig: Rig) -> None:
 
 async def traffic(rig: Rig, ledger: Ledger, seconds: float) -> list[Verdict]:
     agents, dice, end = await cast(rig), random.Random(1), time.monotonic() + seconds
-    told, finished = Counter[str](), Counter[str]()
+    told, finished, hung = Counter[str](), Counter[str](), Counter[str]()
     memory: list[float] = []
     descriptors: list[float] = []
 
@@ -49,9 +49,10 @@ async def traffic(rig: Rig, ledger: Ledger, seconds: float) -> list[Verdict]:
         while (began := time.monotonic()) < end:
             told[story.__name__] += 1
             with contextlib.suppress(UnservedError, *GONE):
-                scene = Scene(rig, ledger, dice, dice.choice(agents))
-                await asyncio.wait_for(story(scene), PATIENCE)
+                async with asyncio.timeout(PATIENCE) as patience:
+                    await story(Scene(rig, ledger, dice, dice.choice(agents)))
                 finished[story.__name__] += 1
+            hung[story.__name__] += patience.expired()
             due = began + period * dice.uniform(0.5, 1.5)
             await asyncio.sleep(min(due, end) - time.monotonic())
 
@@ -68,11 +69,12 @@ async def traffic(rig: Rig, ledger: Ledger, seconds: float) -> list[Verdict]:
     await asyncio.gather(sample(), *(repeat(*story) for story in STORIES))
     # An upstream that is dying cuts some short. A gateway that only refused would cut them all.
     cut = {name: f"{finished[name]} of {n}" for name, n in told.items() if finished[name] < n}
-    is_served = all(finished[name] >= n // 2 for name, n in told.items())
+    is_served = not hung.total() and all(finished[name] >= n // 2 for name, n in told.items())
+    ended = f"{finished.total()} of {told.total()} stories ended, and {hung.total()} hung; {cut}"
     return [
         flat("flat memory", memory, "MiB", slack=4),
         flat("flat descriptors", descriptors, "open", slack=8),
-        Verdict("served", is_served, f"{finished.total()} of {told.total()} stories ended; {cut}"),
+        Verdict("served", is_served, ended),
     ]
 
 
