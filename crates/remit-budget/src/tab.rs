@@ -49,11 +49,6 @@ impl Tab {
         Self::owing(account, 0)
     }
 
-    /// An empty tab on the account of the current one.
-    pub fn another() -> Option<Self> {
-        Self::current().map(|tab| Self::empty(Arc::clone(&tab.0.account)))
-    }
-
     pub fn current() -> Option<Self> {
         CURRENT.try_with(Clone::clone).ok().flatten()
     }
@@ -114,6 +109,11 @@ impl<F: Future> Future for Considerate<F> {
 /// Keeps the current tab with work that is spawned, and may outlast its request.
 pub fn carry<F: Future>(work: F) -> impl Future<Output = F::Output> {
     Tab::scope(Tab::current(), work)
+}
+
+/// Gives one of a series of jobs a tab of its own, on the same account. On one tab they would add up.
+pub fn apart<F: Future>(work: F) -> impl Future<Output = F::Output> {
+    Tab::scope(Tab::current().map(|tab| Tab::empty(Arc::clone(&tab.0.account))), work)
 }
 
 /// Pays for a message that has just been parsed into this many nodes.

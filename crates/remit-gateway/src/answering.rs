@@ -33,7 +33,7 @@ impl Gateway {
             gateway.review().answer_all(&approver, verdict, &batch).await?;
             let mut answered = Vec::new();
             for shown in &batch {
-                answered.push(gateway.run_if_approved(&approver, &shown.id).await?);
+                answered.push(remit_budget::apart(gateway.run_if_approved(&approver, &shown.id)).await?);
             }
             Ok(answered)
         })

@@ -114,8 +114,10 @@ impl Service for Session {
         let (session, uri) = (self.clone(), uri.to_owned());
         let still_permitted = move |(): &()| {
             let (session, uri) = (session.clone(), uri.clone());
-            async move { Run::new(&session, String::new(), &NoPeer).check_uri(&uri, false).await.is_ok() }
-                .boxed()
+            let check = async move {
+                Run::new(&session, String::new(), &NoPeer).check_uri(&uri, false).await.is_ok()
+            };
+            remit_budget::apart(check).boxed()
         };
         Ok(updates.filter(still_permitted).take_until(self.clone().ended()).boxed())
     }

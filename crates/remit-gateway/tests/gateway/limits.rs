@@ -1,9 +1,15 @@
 //! Past a limit the answer is a refusal that names it.
 
-use remit_gateway::Verdict;
+use std::num::NonZeroU32;
+use std::time::Duration;
+
+use futures_util::StreamExt;
+use remit_budget::{Accounts, Limits, Party, Tab};
+use remit_gateway::{Shown, Verdict};
+use remit_mcp::server::Service;
 use serde_json::json;
 
-use crate::harness::{Answer, EFFECTS, Mock, RAN, Rig, Tools, taking};
+use crate::harness::{Answer, EFFECTS, Mock, RAN, Rig, Tools, approver, taking};
 
 #[track_caller]
 fn assert_names(answer: &Answer, code: &str, limit: &str) {
@@ -85,4 +91,43 @@ async fn a_result_past_a_limit_is_refused_and_the_next_one_passes() {
     assert_names(&read((0..10).fold(json!(0), |inner, _| json!([inner]))).await, "no_answer", "10 levels");
     assert_names(&read(json!(vec![0; 100])).await, "no_answer", "100 JSON nodes");
     assert_eq!(read(json!("small")).await.data(), json!({ "data": "small" }));
+}
+
+/// A server whose results are 10 KB, and a request that has room for two of them.
+async fn short_of_memory() -> (Mock, Tab) {
+    let mock = Mock::start(json!([{ "name": "find", "inputSchema": taking(&["id"]) }])).await;
+    mock.answer_with(json!({ "content": [], "structuredContent": { "text": "x".repeat(10_000) } }));
+    let limits = Limits { bytes_in_flight: 150_000, connections: 1, tenant_rate: NonZeroU32::MAX };
+    (mock, Tab::empty(Accounts::new(limits).of(Party::Staff)))
+}
+
+#[tokio::test]
+async fn a_batch_needs_memory_for_only_one_result_at_a_time() {
+    let (mock, tab) = short_of_memory().await;
+    let rig = Rig::new(&mock.table("web"), Tools::default()).await;
+    let (task, mut batch) = (rig.task().await, Vec::new());
+    for id in 0..4 {
+        let shown = rig.approval(&task.call("find", json!({ "id": id })).await).await;
+        batch.push(Shown { id: shown.id, digest: shown.digest });
+    }
+    let answered = Tab::scope(tab, rig.gateway.answer_all(&approver(), Verdict::Approve, batch)).await;
+    assert_eq!(Vec::from_iter(answered.unwrap().iter().map(|answered| answered.status())), ["done"; 4]);
+}
+
+#[tokio::test]
+async fn a_subscription_does_not_keep_the_memory_of_each_look_up() {
+    let (mock, tab) = short_of_memory().await;
+    mock.keep_changing("web://pages/A1");
+    let contracts = r#"
+        resources."web://pages/{id}" = { tier = 0, resource = "page:{id}" }
+        [resources.page]
+        lookup = { upstream = "web", tool = "find", args.id = { from = "resource.id" } }
+    "#;
+    let rig = Rig::new(&(mock.table("web") + contracts), Tools::default()).await;
+    let session = rig.task().await.session;
+    let updates = session.watch("web://pages/A1").await.unwrap();
+    // This look-up makes the first change, and the look-up for each change makes the next.
+    let _other = session.watch("web://pages/A1").await.unwrap();
+    let hearing = Tab::scope(tab, updates.take(5).count());
+    assert_eq!(tokio::time::timeout(Duration::from_secs(30), hearing).await, Ok(5));
 }

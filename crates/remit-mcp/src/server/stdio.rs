@@ -90,7 +90,7 @@ impl<S: Service> Connection<S> {
         while let Some(line) = lines.next().await? {
             // A client that does not read its replies is not read from either.
             let Ok(room) = self.outbox.reserve().await else { break };
-            if let Some(reply) = Tab::scope(Tab::another(), self.receive(line)).await {
+            if let Some(reply) = remit_budget::apart(self.receive(line)).await {
                 room.send(reply.outgoing);
             }
             if !feeding && self.session.terms().is_some() {

@@ -24,6 +24,7 @@ struct Served {
     result: Value,
     error: Option<Value>,
     progress: Option<Value>,
+    changing: Option<String>,
     calls: Vec<String>,
     strays: Vec<String>,
 }
@@ -64,6 +65,11 @@ impl Mock {
         self.state.lock().progress = Some(params);
     }
 
+    /// Offers a resource, and says before each result that it has changed.
+    pub fn keep_changing(&self, uri: &str) {
+        self.state.lock().changing = Some(uri.to_owned());
+    }
+
     /// The `params` of each `tools/call`, as they were written.
     pub fn calls(&self) -> Vec<String> {
         self.state.lock().calls.clone()
@@ -81,8 +87,14 @@ async fn answer(State(mock): State<Mock>, body: String) -> Response {
     let mut served = mock.state.lock();
     let (key, value) = match &*message.node().get_str("method").unwrap() {
         "initialize" => {
-            ("result", json!({ "protocolVersion": "2025-11-25", "capabilities": { "tools": {} } }))
+            let mut capabilities = json!({ "tools": {} });
+            if served.changing.is_some() {
+                capabilities["resources"] = json!({ "subscribe": true });
+            }
+            ("result", json!({ "protocolVersion": "2025-11-25", "capabilities": capabilities }))
         }
+        "resources/list" => ("result", json!({ "resources": [{ "uri": served.changing, "name": "it" }] })),
+        "resources/subscribe" => ("result", json!({})),
         "tools/list" => ("result", json!({ "tools": served.tools })),
         "tools/call" => {
             served.calls.push(message.get("params").unwrap().raw().to_owned());
@@ -92,9 +104,14 @@ async fn answer(State(mock): State<Mock>, body: String) -> Response {
     };
     let reply = json!({ "jsonrpc": "2.0", "id": id.to_value(), key: value });
     let token = message.node().to_value()["params"]["_meta"]["progressToken"].clone();
-    if let Some(mut params) = served.progress.clone().filter(|_| !token.is_null()) {
+    let progress = served.progress.clone().filter(|_| !token.is_null()).map(|mut params| {
         params["progressToken"] = token;
-        let note = json!({ "jsonrpc": "2.0", "method": "notifications/progress", "params": params });
+        ("notifications/progress", params)
+    });
+    let change =
+        served.changing.as_ref().map(|uri| ("notifications/resources/updated", json!({ "uri": uri })));
+    if let Some((method, params)) = progress.or(change) {
+        let note = json!({ "jsonrpc": "2.0", "method": method, "params": params });
         return ([(CONTENT_TYPE, "text/event-stream")], format!("data: {note}\n\ndata: {reply}\n\n"))
             .into_response();
     }
