@@ -2,7 +2,7 @@
 
 use http_body_util::{BodyExt, Full};
 use hyper::Request;
-use hyper::body::Incoming;
+use remit_mcp::ResponseBody;
 use tokio::time::{Duration, timeout};
 
 use crate::harness::*;
@@ -71,7 +71,7 @@ impl Legacy {
         client
     }
 
-    async fn post(&self, server: &Server, message: Value) -> hyper::Response<Incoming> {
+    async fn post(&self, server: &Server, message: Value) -> hyper::Response<ResponseBody> {
         let url = format!("{}/mcp", server.url).parse().unwrap();
         let request = Request::post(&url)
             .header("content-type", "application/json")
@@ -97,7 +97,7 @@ impl Legacy {
     }
 }
 
-struct Events(Incoming, Vec<u8>);
+struct Events(ResponseBody, Vec<u8>);
 
 impl Events {
     async fn next(&mut self) -> Value {

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use http_body_util::{BodyExt, Full};
-use hyper::body::Incoming;
+use hyper::body::Body;
 use hyper::{Request, Response};
 use hyper_util::rt::TokioIo;
 use remit_mcp::HttpClient;
@@ -18,7 +18,7 @@ use super::tally::{Event, Tally};
 
 pub struct Balancer {
     replicas: [SocketAddr; 2],
-    client: HttpClient,
+    clients: [HttpClient; 2],
     dice: Dice,
     tally: Arc<Tally>,
 }
@@ -50,9 +50,9 @@ impl Backoff<'_> {
 
 impl Balancer {
     pub fn new(replicas: [SocketAddr; 2], dice: Dice, tally: Arc<Tally>) -> Self {
-        let url = format!("http://{}", replicas[0]).parse().unwrap();
-        let client = remit_mcp::http_client(&url, None, Duration::from_secs(60)).unwrap();
-        Self { replicas, client, dice, tally }
+        let urls = replicas.map(|replica| format!("http://{replica}").parse().unwrap());
+        let clients = urls.map(|url| remit_mcp::http_client(&url, None, Duration::from_secs(60)).unwrap());
+        Self { replicas, clients, dice, tally }
     }
 
     pub fn backoff(&self) -> Backoff<'_> {
@@ -60,8 +60,8 @@ impl Balancer {
     }
 
     pub async fn send(&self, message: &Message<'_>) -> Answer {
-        let replica = self.replicas[self.dice.index(2)];
-        read(self.client.request(message.to(replica, &format!("http://{replica}"))).await.ok()?).await
+        let picked = self.dice.index(2);
+        read(self.clients[picked].clone().request(message.to(self.replicas[picked])).await.ok()?).await
     }
 
     /// Hangs up on `cue`, and yet reads to the end. So if no answer comes, none was ever written.
@@ -78,7 +78,7 @@ impl Balancer {
             std::future::pending().await
         };
         tokio::select! {
-            answer = async { read(sender.send_request(message.to(replica, "")).await.ok()?).await } => answer,
+            answer = async { read(sender.send_request(message.to(replica)).await.ok()?).await } => answer,
             answer = hanging_up => answer,
         }
     }
@@ -102,10 +102,10 @@ impl Balancer {
 }
 
 impl Message<'_> {
-    fn to(&self, replica: SocketAddr, origin: &str) -> Request<Full<Bytes>> {
+    fn to(&self, replica: SocketAddr) -> Request<Full<Bytes>> {
         let request = Request::builder()
             .method(if self.body.is_some() { "POST" } else { "GET" })
-            .uri(format!("{origin}{}", self.path))
+            .uri(self.path)
             .header("host", replica.to_string())
             .header("authorization", format!("Bearer {}", self.key))
             .header("content-type", "application/json")
@@ -116,7 +116,7 @@ impl Message<'_> {
     }
 }
 
-async fn read(response: Response<Incoming>) -> Answer {
+async fn read(response: Response<impl Body<Data = Bytes> + Unpin>) -> Answer {
     let (status, mut body, mut bytes) = (response.status().as_u16(), response.into_body(), Vec::new());
     // A stream may break after its result.
     while let Some(Ok(frame)) = body.frame().await {

@@ -102,7 +102,7 @@ impl Server {
         let request = headers.iter().fold(request, |request, (name, value)| request.header(*name, *value));
         let exchange = async {
             let request = request.body(Full::from(body.unwrap_or_default())).unwrap();
-            let (head, body) = self.client.request(request).await.unwrap().into_parts();
+            let (head, body) = self.client.clone().request(request).await.unwrap().into_parts();
             (head.status.as_u16(), body.collect().await.unwrap().to_bytes())
         };
         let (status, bytes) = tokio::time::timeout(PATIENCE, exchange).await.unwrap();
