@@ -19,6 +19,8 @@ pub(super) struct Rule {
     pub name: String,
     /// Whether it looks at the resource or at anything else that differs between calls of one tool.
     pub reads_call: bool,
+    /// Whether its conditions look at the action.
+    pub reads_action: bool,
     pub arguments: Mentioned,
 }
 
@@ -151,6 +153,7 @@ impl Rule {
             reads_call: policy.resource_constraint() != ResourceConstraint::Any
                 || !reads.iter().all(standing)
                 || policy.entity_literals().iter().any(is_resource),
+            reads_action: reads.iter().any(|path| path.first() == Some(&"action")),
             arguments,
             policy: policy.clone(),
         })

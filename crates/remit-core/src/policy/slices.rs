@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use cedar_policy::{ActionConstraint, Effect, EntityUid, PolicySet};
 
 use super::Action;
-use super::lint::{Mentioned, Rule, collect_reads};
+use super::lint::{Mentioned, Rule};
 use crate::rules::Contracted;
 use crate::{Problem, Surface};
 
@@ -51,7 +51,7 @@ impl Slices {
             };
             match rule.policy.action_constraint() {
                 // Its verdict can be remembered only for one action at a time.
-                ActionConstraint::Any if !rule.reads_call && reads_action(rule) => for_each.push(rule),
+                ActionConstraint::Any if !rule.reads_call && rule.reads_action => for_each.push(rule),
                 ActionConstraint::Any => general.push(rule),
                 ActionConstraint::Eq(action) => name(action),
                 ActionConstraint::In(actions) => actions.into_iter().for_each(name),
@@ -85,13 +85,6 @@ impl Slices {
     pub fn particular<'a>(&'a self, slice: &'a Slice) -> impl Iterator<Item = &'a PolicySet> {
         [&self.general, &slice.own].into_iter().filter_map(|group| group.particular.as_deref())
     }
-}
-
-fn reads_action(rule: &Rule) -> bool {
-    let Ok(tree) = rule.policy.to_json() else { return true };
-    let mut reads = Vec::new();
-    collect_reads(&tree, &mut reads);
-    reads.iter().any(|path| path.first() == Some(&"action"))
 }
 
 impl Group {

@@ -152,8 +152,6 @@ impl Run<'_> {
         changes.extend(earlier.tidying);
         changes.extend(crate::webhooks::announce(&self.world.config.webhooks, &operation)?);
         changes.extend([Change::InsertOperation(operation), Change::Record(self.waiting(&intent.concerns))]);
-        // Raises the task's version, so that two replicas cannot both ask.
-        held.learn(|_| false);
         match held.commit(changes).await? {
             true => Err(Stop::Waiting { approval, concerns: intent.concerns, recorded: true }),
             false => Ok(None),

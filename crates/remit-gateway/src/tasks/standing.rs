@@ -214,7 +214,7 @@ impl<'a> Held<'a> {
         for change in &changes {
             if let Change::InsertOperation(operation) = change {
                 self.own.standing.unclosed.add(&operation.digest);
-                // Raises the task's version, by which other processes learn of it.
+                // Raises the task's version, by which other processes learn of it, so that two cannot both ask.
                 self.own.standing.learned(false);
             }
         }
