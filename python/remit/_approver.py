@@ -8,6 +8,8 @@ from ._http import TIMEOUT_SECONDS, Link, Place, Secret, given, segment
 from ._task import present
 from ._threads import awaitable
 
+_MOST_LISTED = 1000
+
 
 class Approver:
     """A person's side of the gateway. Keep it out of reach of the model and its tools."""
@@ -29,9 +31,15 @@ class Approver:
     def pending(self, task: str | None = None, *, wait: float = 0) -> list[Operation]:
         """The calls that wait, oldest first. With none, waits up to `wait` seconds for one."""
         milliseconds = round(wait * 1000)
-        query = urlencode(present(task=task, wait=f"{milliseconds}ms" if milliseconds else None))
-        listed = self._link.get(self._key, f"/v1/approvals?{query}")
-        return [Operation.of(one) for one in listed["approvals"]]
+        query = present(task=task, wait=f"{milliseconds}ms" if milliseconds else None)
+        by_id: dict[str, Operation] = {}
+        # Large calls end a page early, so this goes on until one brings nothing new.
+        while True:
+            known, page = len(by_id), self._link.get(self._key, f"/v1/approvals?{urlencode(query)}")
+            by_id |= {one["id"]: Operation.of(one) for one in page["approvals"]}
+            if len(by_id) == known or len(by_id) >= _MOST_LISTED:
+                return [by_id[one] for one in sorted(by_id)[:_MOST_LISTED]]
+            query = present(task=task, after=page["next"])
 
     def show(self, approval: str) -> Approval:
         """The exact call. Only what has been fetched whole can be answered."""

@@ -4,6 +4,7 @@ import pickle
 import secrets
 import traceback
 from http.server import BaseHTTPRequestHandler
+from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 import remit
@@ -120,6 +121,22 @@ def test_a_connection_that_the_other_end_closed_is_not_used_again():
             assert approver.pending() == []
             assert approver._link._idle[0][0].sock.recv(1) == b""
     assert len(heard) == 2
+
+
+def test_pending_goes_on_past_a_page_that_ends_early(monkeypatch):
+    pages = {None: ["a"], "a": ["b", "c"], "c": ["a"]}
+    asked = []
+
+    def get(_key, path):
+        asked.append(dict(parse_qsl(urlsplit(path).query)))
+        ids = pages[asked[-1].get("after")]
+        return {"approvals": [{"id": one} for one in ids], "next": ids[-1]}
+
+    approver = remit.Approver("http://127.0.0.1:1", KEY)
+    monkeypatch.setattr(approver._link, "get", get)
+    monkeypatch.setattr(remit.Operation, "of", lambda one: one["id"])
+    assert approver.pending("t", wait=1) == ["a", "b", "c"]
+    assert asked[1:] == [{"task": "t", "after": "a"}, {"task": "t", "after": "c"}]
 
 
 @pytest.mark.parametrize("name", [LOOPBACK, ELSEWHERE], ids=["its own name", "another name"])

@@ -94,20 +94,25 @@ impl Store {
         Ok(self.fetch(select, |row| row.get("found")).await?.pop().unwrap_or_default())
     }
 
-    /// The operations that are unknown, or running on a lease that has lapsed, oldest first.
+    /// The operations that are unknown, or running on a lease that has lapsed, oldest first. Past
+    /// 16 KiB of calls for each of `limit`, the largest are left out.
     pub async fn unknown_operations(
         &self,
         tenants: Option<&[String]>,
         now: i64,
         limit: u32,
     ) -> Result<Vec<Operation>> {
-        let select =
-            Select::list_of_operations().sql("(state = 'unknown' OR state = 'running' AND expires_at <=");
-        let select = select.value(now).sql(") AND").among("tenant", tenants);
+        let select = Select::list_of_operations().unknown_at(now).sql("AND").among("tenant", tenants);
         self.fetch(select.oldest_that_fit(limit), operation).await
     }
 
-    /// The operations in `state` that expire after `now`, oldest first.
+    /// How many of those there are, up to `limit`, however large their calls.
+    pub async fn count_unknown_operations(&self, now: i64, limit: u32) -> Result<usize> {
+        let select = Select::new("1 FROM operations WHERE").unknown_at(now).limit(limit);
+        Ok(self.fetch(select, |_| Ok(())).await?.len())
+    }
+
+    /// The operations in `state` that expire after `now`, oldest first, and bounded in bytes in the same way.
     pub async fn operations_in(
         &self,
         state: OperationState,
@@ -254,6 +259,10 @@ impl Select {
                     .sql(")")
             }
         }
+    }
+
+    fn unknown_at(self, now: i64) -> Self {
+        self.sql("(state = 'unknown' OR state = 'running' AND expires_at <=").value(now).sql(")")
     }
 
     /// A condition follows, and then [`Self::oldest_that_fit`].

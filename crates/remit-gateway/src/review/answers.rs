@@ -41,13 +41,13 @@ pub enum Resolution {
 }
 
 impl Review {
-    /// The oldest thousand that the approver may see.
+    /// The oldest thousand that the approver may see. Past 16 MiB of calls, the largest are left out.
     pub async fn pending(&self, approver: &Approver) -> Result<Vec<Approval>, Error> {
         let pending = self.store.operations_in(State::Pending, approver.tenants.listed(), now(), MOST_LISTED);
         pending.await?.into_iter().map(Approval::new).collect()
     }
 
-    /// The oldest thousand effects that may or may not have happened.
+    /// The oldest thousand effects that may or may not have happened, bounded in bytes in the same way.
     pub async fn unknown(&self, approver: &Approver) -> Result<Vec<Approval>, Error> {
         let unknown = self.store.unknown_operations(approver.tenants.listed(), now(), MOST_LISTED).await?;
         let all = unknown.into_iter().map(Approval::new).collect::<Result<Vec<_>, _>>()?;

@@ -84,8 +84,8 @@ impl Review {
         Ok(Waiting(waiting))
     }
 
-    /// Up to a thousand approvals that wait, oldest first, and the cursor to go on from. It waits up to
-    /// `patience` for there to be any. A reader misses none that stays, and may be given one again.
+    /// Up to a thousand approvals that wait, or 16 MiB of them, oldest first, and the cursor to go on from. It
+    /// waits up to `patience` for there to be any. A reader misses none that stays, and may be given one again.
     pub async fn pending_after(
         &self,
         approver: &Approver,

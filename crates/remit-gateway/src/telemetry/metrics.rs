@@ -135,6 +135,6 @@ impl Gateway {
 
     async fn backlog(&self) -> Result<[usize; 2], remit_store::Error> {
         let pending = self.0.store.pending_ids(None, None, now()).await?;
-        Ok([pending.len(), self.0.store.unknown_operations(None, now(), MOST_UNKNOWN).await?.len()])
+        Ok([pending.len(), self.0.store.count_unknown_operations(now(), MOST_UNKNOWN).await?])
     }
 }

@@ -1,5 +1,6 @@
 //! `remit approvals`.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use anyhow::{bail, ensure};
@@ -107,8 +108,18 @@ impl Selection {
     }
 }
 
+/// The oldest first. Large calls end a page early, so it goes on until one brings nothing new.
 async fn waiting(desk: &Desk, task: Option<&String>) -> anyhow::Result<Vec<Json>> {
-    Ok(desk.pending(task, &Cursor::default(), Duration::ZERO).await?.0)
+    const MOST_LISTED: usize = 1000;
+    let (mut by_id, mut cursor) = (BTreeMap::new(), Cursor::default());
+    loop {
+        let (known, (page, next)) = (by_id.len(), desk.pending(task, &cursor, Duration::ZERO).await?);
+        by_id.extend(page.into_iter().map(|call| (field(call.node(), "id"), call)));
+        if by_id.len() == known || by_id.len() >= MOST_LISTED {
+            return Ok(by_id.into_values().take(MOST_LISTED).collect());
+        }
+        cursor = next;
+    }
 }
 
 fn show_with_offers(call: &Json) -> anyhow::Result<()> {

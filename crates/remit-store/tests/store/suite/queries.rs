@@ -57,6 +57,7 @@ async fn operations_are_listed_by_task_or_by_state() {
     store.commit(vec![moved("c", Pending, Running)]).await.unwrap();
     assert_eq!(ids(store.unknown_operations(None, 49, 9).await), "d");
     assert_eq!(ids(store.unknown_operations(None, 50, 9).await), "cd");
+    assert_eq!(store.count_unknown_operations(50, 9).await, Ok(2));
     assert_eq!(ids(store.unknown_operations(Some(&names(&["globex"])), 50, 9).await), "");
 }
 

@@ -1,5 +1,7 @@
 //! An approver's routes: following, batches, unknown outcomes, revocations and rules.
 
+use remit_store::{Change, Operation, OperationState, Store};
+
 use super::hosting::{check, with_unknown_operation};
 use crate::harness::*;
 
@@ -41,6 +43,42 @@ async fn a_long_poll_hears_of_another_processs_approval_and_ends_at_shutdown() {
     let mut answers = String::new();
     stream.read_to_string(&mut answers).await.unwrap();
     assert_has(&answers, r#"{"approvals":[],"next":"#);
+}
+
+/// Stores copies of an operation that sort before it, each larger than half of what a list may hold.
+async fn store_large_copies(site: &Site, id: &str, state: OperationState) -> [String; 3] {
+    let store = Store::open_existing(&site.path("data")).await.unwrap();
+    let original = store.operation(id).await.unwrap().unwrap();
+    let (ids, call) = (["00a", "00b", "00c"].map(String::from), original.call.clone() + &" ".repeat(9 << 20));
+    let copy = |id| Change::InsertOperation(Operation { id, state, call: call.clone(), ..original.clone() });
+    store.commit(ids.clone().map(copy).into()).await.unwrap();
+    store.close().await.unwrap();
+    ids
+}
+
+#[tokio::test]
+async fn large_calls_hide_no_other_from_the_command_line() {
+    let (site, server) = Site::served().await;
+    let small = server.agent().await.call(&server, "refund_invoice", refund(1)).await.approval();
+    let large = store_large_copies(&site, &small, OperationState::Pending).await;
+    assert_eq!(column(&get(&server, "/v1/approvals").await["approvals"], "id"), [&large[0]]);
+    let listed = site.remit("approvals").await.success();
+    let ids = Vec::from_iter(listed.lines().filter_map(|line| line.split(' ').next()));
+    assert_eq!(ids, [&large[0], &large[1], &large[2], &small]);
+}
+
+#[tokio::test]
+async fn unknown_operations_that_are_too_large_to_list_are_still_counted() {
+    let (site, key) = (Site::new().await, "the-scrapers-own-key");
+    site.write("metrics.key", key);
+    site.append("remit.toml", "[telemetry.metrics]\nkey = { file = 'metrics.key' }");
+    let server = Server::start(&site).await;
+    let pending = server.agent().await.call(&server, "refund_invoice", refund(1)).await.approval();
+    let large = store_large_copies(&site, &pending, OperationState::Unknown).await;
+    assert_eq!(column(&get(&server, "/v1/operations").await["operations"], "id"), large[..2]);
+    let (_, metrics) =
+        server.exchange("/metrics", &[("authorization", &format!("Bearer {key}"))], None).await;
+    assert_has(&metrics, "remit_operations_unknown 3\n");
 }
 
 #[tokio::test]
