@@ -141,7 +141,7 @@ fn text_at(value: &Value, pointer: &str) -> Result<String> {
 
 impl Server<'_> {
     async fn send(&self, request: Builder, body: String) -> Result<Response<String>> {
-        let (head, body) = self.client.request(request.body(Full::from(body))?).await?.into_parts();
+        let (head, body) = self.client.clone().request(request.body(Full::from(body))?).await?.into_parts();
         Ok(Response::from_parts(head, String::from_utf8(body.collect().await?.to_bytes().into())?))
     }
 
