@@ -61,8 +61,7 @@ impl Detector {
         if !response.status.is_success() {
             return Err(WebError::Status(response.status).into());
         }
-        let answer =
-            Json::parse(response.body.to_vec(), Limits::default()).map_err(|_| WebError::Malformed)?;
+        let answer = Json::parse(&response.body, Limits::default()).map_err(|_| WebError::Malformed)?;
         let scores = self.score.select(answer.node()).into_iter().map(|found| self.read(found));
         scores
             .collect::<Option<Vec<_>>>()
