@@ -9,7 +9,7 @@ use std::sync::atomic::Ordering::Relaxed;
 const SPARE: usize = 8;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("the caller has used its share of the limit of {most} {what}; try again shortly")]
+#[error("the caller has used its share of the limit of {most} {what}; try again shortly, or with less")]
 pub struct Spent {
     pub(crate) most: usize,
     pub(crate) what: &'static str,
