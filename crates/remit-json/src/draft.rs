@@ -75,6 +75,12 @@ impl Draft {
         }
     }
 
+    /// A string that is escaped now, and not each time that it is written.
+    pub fn escaped(text: String) -> Self {
+        let plain = Self::from(text);
+        plain.to_json().map_or(plain, Self::Kept)
+    }
+
     /// Puts text around a string without decoding it. Any other value stays as it is.
     #[must_use]
     pub fn between(self, before: String, after: String) -> Self {
@@ -110,7 +116,7 @@ impl Draft {
         match self {
             Self::Kept(json) => json.raw().len(),
             Self::Null | Self::Bool(_) | Self::Int(_) => 20,
-            Self::String(text) => text.len() + text.len() / 8 + 2,
+            Self::String(text) => text.len() + text.len() / 4 + 2,
             Self::Array(items) | Self::Joined(items) => {
                 2 + items.iter().map(|item| item.size_hint() + 1).sum::<usize>()
             }
@@ -274,12 +280,16 @@ impl<T: Into<Draft>> From<Vec<T>> for Draft {
 
 impl fmt::Display for Draft {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.write_str(&String::from_utf8_lossy(&self.to_bytes()))
+        show(&self.to_bytes(), out)
     }
 }
 
 impl fmt::Display for Object {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.write_str(&String::from_utf8_lossy(&self.to_bytes()))
+        show(&self.to_bytes(), out)
     }
+}
+
+fn show(written: &[u8], out: &mut fmt::Formatter<'_>) -> fmt::Result {
+    out.write_str(simdutf8::basic::from_utf8(written).map_err(|_| fmt::Error)?)
 }

@@ -206,16 +206,17 @@ impl Receipt {
             None => documents.iter().map(Draft::to_string).collect(),
         };
         texts.extend(self.cut_short.then(|| "There may be more. Narrow the request to see them.".to_owned()));
+        let texts = texts.into_iter().map(Draft::escaped);
         if let Some(uri) = &self.call.uri {
             let media_type = if terms.shape == Shape::Json { "application/json" } else { "text/plain" };
-            let content = |text: String| {
+            let content = |text: Draft| {
                 Object::new().with("uri", uri.clone()).with("mimeType", media_type).with("text", text)
             };
-            return Object::new().with("contents", texts.into_iter().map(content).collect::<Vec<_>>());
+            return Object::new().with("contents", texts.map(content).collect::<Vec<_>>());
         }
         let structured = documents.into_iter().next().filter(|_| terms.shape == Shape::Structured);
         Object::new()
-            .with("content", texts.into_iter().map(text_block).collect::<Vec<_>>())
+            .with("content", texts.map(text_block).collect::<Vec<_>>())
             .with_some("structuredContent", structured)
     }
 }
