@@ -30,12 +30,12 @@ pub(super) struct Places(Vec<(usize, u64)>);
 impl Places {
     #[inline(always)]
     fn add(&mut self, first: usize, blocks: usize, column: &Column) {
-        let [_, column @ .., _] = column;
+        let column = column.get(1..blocks + 1).unwrap_or_default();
         let mut occupied = 0;
         for (nth, places) in column.iter().enumerate() {
             occupied |= u64::from(*places != 0) << nth;
         }
-        for nth in bits(occupied & ((1 << blocks) - 1)) {
+        for nth in bits(occupied) {
             self.0.extend(column.get(nth).map(|places| (first + nth * BLOCK, *places)));
         }
     }
@@ -110,10 +110,10 @@ fn survey<S: Simd>(simd: S, text: &[u8]) -> Survey {
         }
 
         let mut in_number = digit;
-        for nth in 1..BATCH + 1 {
+        for nth in 1..blocks + 1 {
             in_number[nth] |= separator[nth] & (digit[nth] >> 1 | digit[nth + 1] << 63);
         }
-        for nth in 1..BATCH + 1 {
+        for nth in 1..blocks + 1 {
             // The `n` of `\n` is no part of the word after it.
             let after_gap = !(alphanumeric[nth] << 1 | alphanumeric[nth - 1] >> 63);
             let starts = after_gap | backslash[nth] << 2 | backslash[nth - 1] >> 62;

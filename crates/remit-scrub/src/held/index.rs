@@ -106,11 +106,11 @@ impl<const WORD: usize> Index<WORD> {
             (*bucket, *wanted) = self.bucket(Self::hash(word));
         }
         let Some(last) = self.filters.len().checked_sub(1) else { return 0 };
-        for (filter, bucket) in filters.iter_mut().zip(&buckets) {
+        for (filter, bucket) in filters.iter_mut().zip(&buckets).take(words.len()) {
             *filter = self.filters.get(bucket & last).copied().unwrap_or(0);
         }
         let mut passing = 0;
-        for (nth, (filter, wanted)) in filters.iter().zip(&wanted).enumerate() {
+        for (nth, (filter, wanted)) in filters.iter().zip(&wanted).take(words.len()).enumerate() {
             passing |= u64::from(filter & wanted == *wanted) << nth;
         }
         passing
