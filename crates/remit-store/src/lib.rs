@@ -57,6 +57,8 @@ pub struct Store {
     queue: Arc<Queue>,
     bell: Arc<Bell>,
     indexer: Arc<Indexer>,
+    /// See [`Store::with_own_caches`].
+    has_own_caches: bool,
 }
 
 /// Who opens a store.
@@ -105,7 +107,10 @@ impl Store {
                 Opener::Gateway => Some(schema::migrate(&database).await?),
                 Opener::Command => schema::migrate_existing(&database).await?,
             };
-            let readers = Arc::new(Readers::new(Arc::clone(&database), database.reader().await?));
+            let mut reader = database.reader().await?;
+            // SQLite counts a connection as open only once it has read something.
+            schema::supported_version(&mut reader).await?;
+            let readers = Arc::new(Readers::new(Arc::clone(&database), reader));
             let (queue, inbox) = queue::new();
             let store = Self {
                 database: Arc::clone(&database),
@@ -114,6 +119,7 @@ impl Store {
                 queue: Arc::new(queue),
                 bell: Arc::new(bell()),
                 indexer: Arc::new(Indexer::idle()),
+                has_own_caches: false,
             };
             writer::spawn(&store, inbox, opener == Opener::Gateway && database.is_server()).await?;
             if let Some(migrator) = migrator {
@@ -131,7 +137,16 @@ impl Store {
     /// While this stays the same, no other opening of the store has changed a task, a mark or an entry.
     /// On PostgreSQL it is never the same twice.
     pub fn generation(&self) -> u64 {
+        if self.has_own_caches {
+            self.bell.doubt();
+        }
         self.bell.generation()
+    }
+
+    /// For a caller who shares no caches with the users of other clones. Each then sees the other's changes.
+    #[must_use]
+    pub fn with_own_caches(self) -> Self {
+        Self { has_own_caches: true, ..self }
     }
 
     /// False from a failed write until the writer, which keeps trying, succeeds. False once closed.
@@ -168,7 +183,7 @@ impl Store {
         let count = changes.len();
         let mut unheard = Unheard(changes.iter().any(Change::rings).then_some(&*self.bell));
         let outcome = self.queue.commit(changes).await;
-        unheard.0 = None;
+        unheard.0.take_if(|_| !self.has_own_caches);
         outcome.inspect(|()| self.indexer.count(count))
     }
 }

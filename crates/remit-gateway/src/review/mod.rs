@@ -60,8 +60,9 @@ pub(crate) fn person_record(approver: &Approver, action: &str) -> Record {
 }
 
 impl Review {
-    /// For a store that no gateway in this process has open. Otherwise use [`crate::Gateway::review`].
+    /// For a store with no gateway. [`crate::Gateway::review`] also knows the configuration.
     pub fn new(store: Store) -> Self {
+        let store = store.with_own_caches();
         Self { store, tasks: Arc::default(), marks: Arc::default(), rulings: Arc::default(), world: None }
     }
 

@@ -44,6 +44,17 @@ async fn p6_revoking_a_user_stops_their_calls_approvals_and_waiting_results() {
 }
 
 #[tokio::test]
+async fn a_revocation_on_a_gateways_bare_store_holds_at_once() {
+    let rig = Rig::new(EFFECTS, Tools::effects()).await;
+    let task = rig.granted("send", 9).await;
+    task.runs("send", r#"{"body":"before"}"#).await;
+    let send = Revocable::Tool { name: "send".into(), tenant: None };
+    remit_gateway::Review::new(rig.gateway.store().clone()).revoke(&approver(), send).await.unwrap();
+    assert_eq!(task.call("send", r#"{"body":"after"}"#).await.code(), "switched_off");
+    assert_eq!(rig.tools.values("send", "body"), ["before"]);
+}
+
+#[tokio::test]
 async fn a_tool_is_switched_off_at_once_for_one_tenant_or_for_all() {
     let here = Rig::new(EFFECTS, Tools::effects()).await;
     let there = here.replica().await.gateway.review();
