@@ -3,17 +3,20 @@
 //! Rules see only the attributes that they name. Most only compare those, with each other, with the user's and
 //! with what the rules spell out. Any other string is a stranger, and to such rules one stranger is as good as
 //! the next: `resource.owner == principal.id` says the same of every record that someone else owns.
+//! Of an attribute that stands before `like`, they see only whether it fits.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 
 use cedar_policy::{Policy, ResourceConstraint};
+use cedar_policy_core::{ast::Pattern, est::PatternElem};
+use serde::Deserialize;
 use serde_json::Value;
 
 use super::lint::chain;
 use crate::principal::Fact;
 
 /// In a rule's JSON form, the operators that tell of a string only what it equals, and the names of their
-/// operands. Under any other, such as `like`, its spelling counts.
+/// operands. Under any other its spelling counts.
 const BLIND: [&str; 19] = [
     "==",
     "!=",
@@ -41,14 +44,21 @@ const MOST_STRANGERS: usize = 64;
 /// What the rules can see of one type's records.
 #[derive(Default)]
 pub(super) struct Sight {
-    /// Each attribute that they name, and whether its spelling counts.
-    attributes: BTreeMap<String, bool>,
+    /// Each attribute that they name.
+    attributes: BTreeMap<String, Use>,
     /// Every string in the rules.
     literals: BTreeSet<String>,
 }
 
+/// What the rules ask of one attribute, beside what it equals.
+#[derive(Default)]
+struct Use {
+    spelling_counts: bool,
+    patterns: BTreeSet<Pattern>,
+}
+
 /// Two records with the same list of these get the same verdict.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Feature {
     Absent,
     Integer(i64),
@@ -64,7 +74,7 @@ pub(super) enum Feature {
 /// Describes the records of one type, for one user.
 pub(super) struct Likeness<'a> {
     sight: &'a Sight,
-    known: HashMap<String, usize>,
+    known: BTreeMap<String, usize>,
 }
 
 impl Sight {
@@ -88,10 +98,17 @@ impl Sight {
         let only_tests_type = |test: &Value| {
             test.get("in").is_none() && test.get("left").and_then(chain).is_some_and(|path| path.len() == 1)
         };
+        if let Some(like) = expression.get("like")
+            && let Some(["resource", name]) = chain(like.get("left")?).as_deref()
+        {
+            let pattern = Vec::<PatternElem>::deserialize(like.get("pattern")?).ok()?;
+            self.attributes.entry((*name).to_owned()).or_default().patterns.insert(pattern.as_slice().into());
+            return Some(());
+        }
         match (chain(expression).as_deref(), expression) {
             (Some(["resource"]), _) => return None,
             (Some(["resource", name, ..]), _) => {
-                *self.attributes.entry((*name).to_owned()).or_default() |= spelling_counts;
+                self.attributes.entry((*name).to_owned()).or_default().spelling_counts |= spelling_counts;
             }
             (Some(_), _) => {}
             _ if expression.get("is").is_some_and(only_tests_type) => {}
@@ -112,7 +129,7 @@ impl Sight {
 
 impl<'a> Likeness<'a> {
     pub fn new<'f>(sight: &'a Sight, of_user: impl Iterator<Item = &'f Fact>) -> Self {
-        let mut likeness = Self { sight, known: HashMap::new() };
+        let mut likeness = Self { sight, known: BTreeMap::new() };
         of_user.flat_map(Fact::texts).for_each(|text| _ = likeness.number(text));
         likeness
     }
@@ -124,15 +141,16 @@ impl<'a> Likeness<'a> {
 
     pub fn of(&mut self, record: &[(&str, Fact)]) -> Option<Vec<Feature>> {
         let sight = self.sight;
-        let seen = sight.attributes.iter().map(|(name, spelling_counts)| {
-            (record.iter().find(|(own, _)| own == name).map(|(_, fact)| fact), *spelling_counts)
-        });
+        let seen = sight
+            .attributes
+            .iter()
+            .map(|(name, used)| (record.iter().find(|(own, _)| own == name).map(|(_, fact)| fact), used));
         // First, so that the same string is no stranger under another attribute.
-        let spelt = seen.clone().filter_map(|(fact, spelling_counts)| fact.filter(|_| spelling_counts));
+        let spelt = seen.clone().filter_map(|(fact, used)| fact.filter(|_| used.spelling_counts));
         spelt.flat_map(Fact::texts).for_each(|text| _ = self.number(text));
 
-        let (mut features, mut strangers) = (Vec::new(), Vec::new());
-        for (fact, _) in seen {
+        let (mut features, mut strangers) = (Vec::with_capacity(2 * seen.len()), Vec::new());
+        for (fact, used) in seen {
             features.extend(match fact {
                 None => Some(Feature::Absent),
                 Some(Fact::Integer(number)) => Some(Feature::Integer(*number)),
@@ -154,6 +172,9 @@ impl<'a> Likeness<'a> {
                     )),
                 };
                 features.push(feature);
+                features.extend(
+                    used.patterns.iter().map(|pattern| Feature::Boolean(pattern.wildcard_match(text))),
+                );
             }
         }
         Some(features)

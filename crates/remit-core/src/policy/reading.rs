@@ -1,6 +1,6 @@
 //! Whether a subject may read a record. Every refusal from here looks alike to the model.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 
 use cedar_policy::Entity;
 use remit_json::Node;
@@ -27,7 +27,7 @@ struct Screened<'a> {
     verdicts: Verdicts,
 }
 
-type Verdicts = HashMap<Vec<Feature>, Verdict>;
+type Verdicts = BTreeMap<Vec<Feature>, Verdict>;
 
 #[derive(Clone, Copy)]
 struct Candidate<'r> {
@@ -106,7 +106,7 @@ impl<'a> Screen<'a> {
             let user = attributes_of_user(rules, self.subject.principal()).ok()?;
             let sight = rules.policy.sights.get(type_name);
             let likeness = sight.map(|sight| Likeness::new(sight, user.iter().map(|(_, fact)| fact)));
-            self.types.push(Screened { type_name, likeness, verdicts: HashMap::new() });
+            self.types.push(Screened { type_name, likeness, verdicts: BTreeMap::new() });
         }
         let screened = self.types.iter_mut().find(|known| known.type_name == type_name)?;
         Some((screened.likeness.as_mut()?.of(attributes)?, &mut screened.verdicts))

@@ -11,7 +11,7 @@ use crate::filter::filtered;
 use crate::rig::json;
 use crate::{Tally, seeded};
 
-const CONDITIONS: [&str; 20] = [
+const CONDITIONS: [&str; 23] = [
     "resource.owner == principal.id",
     "resource.owner == principal.tenant",
     "resource.owner == resource.id",
@@ -24,6 +24,9 @@ const CONDITIONS: [&str; 20] = [
     "resource.readers == [resource.id]",
     "resource.readers.isEmpty()",
     r#"resource.owner like "x*""#,
+    r#"(resource.owner like "*1") != (resource.owner like "y*")"#,
+    r#"resource.id like "b*\u{e9}" || resource.id like "\*" || resource.id like "z""#,
+    r#"resource has note && resource.note like "*2" && resource.note != resource.owner"#,
     r#"(if resource.level > 0 then resource.id else resource.owner) like "*1""#,
     r#"{ it: resource }.it.owner like "y*""#,
     r#"resource == doc::"x1""#,
