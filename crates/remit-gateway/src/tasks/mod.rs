@@ -1,5 +1,6 @@
 //! Live tasks. The store holds the truth; this is the copy that decisions read.
 
+mod digits;
 mod ending;
 mod erasing;
 mod events;

@@ -9,6 +9,8 @@ use parking_lot::Mutex;
 use remit_core::Trail;
 use remit_json::{Json, Limits, Node};
 
+use super::digits::Digits;
+
 const MOST_RESULTS: usize = 64;
 const MOST_BYTES_EACH: usize = 128 << 10;
 const MOST_BYTES_A_TASK: usize = 512 << 10;
@@ -32,6 +34,7 @@ struct Kept {
     decision: String,
     action: String,
     bytes: Box<[u8]>,
+    digits: Digits,
 }
 
 /// The memory that all tasks share. When it is full, those that have been idle the longest lose their results.
@@ -73,7 +76,9 @@ impl Results {
 
     fn first_with<'t>(&self, texts: &'t [String]) -> Option<(Finder<'t>, &Kept)> {
         texts.iter().map(Finder::new).find_map(|text| {
-            let kept = self.kept.iter().find(|kept| stands_in(&text, &kept.bytes))?;
+            let digits = Digits::of_value(text.needle());
+            let holds = |kept: &&Kept| kept.digits.may_hold(&digits) && stands_in(&text, &kept.bytes);
+            let kept = self.kept.iter().find(holds)?;
             Some((text, kept))
         })
     }
@@ -139,14 +144,15 @@ impl Seen {
             Some(start) => start.into(),
             None => bytes.into(),
         };
-        if results.kept.iter().any(|kept| kept.bytes == bytes) {
+        let digits = Digits::of(&bytes);
+        if results.kept.iter().any(|kept| kept.digits.may_hold(&digits) && kept.bytes == bytes) {
             return;
         }
         let room = results.room;
         if results.kept.is_empty() {
             room.admit(&self.0);
         }
-        results.push(Kept { decision: decision.to_owned(), action, bytes });
+        results.push(Kept { decision: decision.to_owned(), action, bytes, digits });
         drop(results);
         room.make();
     }
