@@ -10,17 +10,20 @@ from harness.marks import decision_of, text_of
 from harness.programs import PYTHON, REMIT, TESTS, Url
 from harness.remit import APPROVER_KEY, HOST_KEY, Remit
 
+ROOT_KEY = "a-root-key-that-is-for-this-test-alone"
+
 
 def run_sql(data, script):
     with contextlib.closing(sqlite3.connect(data / "remit.db")) as store:
         store.executescript(script)
 
 
-def test_p10_tasks_grants_labels_and_approvals_of_0_1_0_carry_on(tmp_path):
+@pytest.mark.parametrize("store", ["0.1.0", "format-4"])
+def test_p10_stored_tasks_grants_labels_and_approvals_carry_on(tmp_path, store):
     data, calls = tmp_path / "data", tmp_path / "calls"
     data.mkdir()
-    run_sql(data, (TESTS / "stores/0.1.0.sql").read_text())
-    variables = {"PYTHON": str(PYTHON), "CALLS": str(calls)}
+    run_sql(data, (TESTS / f"stores/{store}.sql").read_text())
+    variables = {"PYTHON": str(PYTHON), "CALLS": str(calls), "ROOT_KEY": ROOT_KEY}
 
     with Remit(TESTS / "stores/remit.toml", variables, tmp_path).serve() as api:
         tasks = {}
@@ -64,7 +67,7 @@ def upgraded(tmp_path):
     run_sql(tmp_path / "data", (TESTS / "stores/format-2.sql").read_text())
     variables = {"PYTHON": str(PYTHON), "CALLS": str(tmp_path / "calls")}
     variables["WORKSPACE"] = str(tmp_path / "project")
-    variables["ROOT_KEY"] = "a-root-key-that-is-for-this-test-alone"
+    variables["ROOT_KEY"] = ROOT_KEY
     return Remit(TESTS / "stores/format-2.toml", variables, tmp_path)
 
 
