@@ -69,21 +69,31 @@ fn checkbox(content: &[Node]) -> Option<bool> {
 
 /// What stands outside the cells, such as a caption, comes before the table.
 fn table(children: &[Node], vetter: &mut Vetter<'_>) -> Vec<Block> {
-    let (mut found, mut table) = (Vec::new(), Table { head: Vec::new(), rows: Vec::new() });
+    let (mut found, mut rows) = (Vec::new(), Vec::new());
     for child in children {
         let Node::Element(Kind::Row, content) = child else {
             found.extend(blocks([child], vetter));
             continue;
         };
-        let (mut cells, mut is_head) = (Vec::new(), table.head.is_empty() && table.rows.is_empty());
+        let mut row = Vec::new();
         for node in content {
-            let Node::Element(Kind::Cell { is_header, align, span }, inner) = node else {
-                found.extend(blocks([node], vetter));
-                continue;
-            };
+            match node {
+                Node::Element(Kind::Cell { is_header, align, span }, inner) => {
+                    row.push((*is_header, *align, *span, inner));
+                }
+                stray => found.extend(blocks([stray], vetter)),
+            }
+        }
+        rows.push(row);
+    }
+    // Only now, so that links are counted in the order in which they are shown.
+    let mut table = Table { head: Vec::new(), rows: Vec::new() };
+    for row in rows {
+        let (mut cells, mut is_head) = (Vec::new(), table.head.is_empty() && table.rows.is_empty());
+        for (is_header, align, span, inner) in row {
             is_head &= is_header;
-            cells.push(Cell { align: *align, line: line(inner, vetter) });
-            cells.extend((1..*span).map(|_| Cell::default()));
+            cells.push(Cell { align, line: line(inner, vetter) });
+            cells.extend((1..span).map(|_| Cell::default()));
         }
         match cells {
             cells if is_head => table.head = cells,

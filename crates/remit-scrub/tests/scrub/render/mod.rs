@@ -78,6 +78,12 @@ fn untidy_html_keeps_its_shape() {
 }
 
 #[test]
+fn links_are_reported_in_the_order_in_which_they_are_shown() {
+    let safe = html(&format!("<table><tr><td>{CHART}</td>{GUIDE}</tr></table>"));
+    assert_eq!(Vec::from_iter(safe.report.links.iter().map(Url::as_str)), [GUIDE, CHART]);
+}
+
+#[test]
 fn a_tag_in_a_sentence_is_a_word() {
     let safe = markdown("Return Vec<String>, and put it in <style> or <b>here</b>.\n\n<YOUR-NAME>");
     let expected = "<p>Return Vec&lt;String&gt;, and put it in &lt;style&gt; or <strong>here</strong>.</p>\n\
