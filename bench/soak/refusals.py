@@ -20,7 +20,7 @@ PAGE_SIZE, COMPRESSED, BUDGET = "8388608 bytes", "compressed", "bytes_in_flight"
 PAST = {"large": SIZE, "deep": DEPTH, "nodes": NODES, "bomb": COMPRESSED}
 PAST |= {"endless": SIZE, "endless_lines": SIZE}
 # These name no limit, since they are within all of them.
-UNDER = {"largest": "", "most_nodes": ""}
+UNDER = {"largest": "", "most_nodes": "", "most_escapes": ""}
 
 
 async def to_door(agent: Agent, shape: str, door: str) -> Answer:
@@ -75,8 +75,9 @@ OVER_STDIO = {shape: limit for shape, limit in (PAST | UNDER).items() if shape !
 SOURCES: list[tuple[str, Attempt, dict[str, str]]] = [
     ("mcp_client", lambda _, agent, shape: to_door(agent, shape, "/mcp"), PAST | UNDER),
     ("api_client", lambda _, agent, shape: to_door(agent, shape, "/v1/calls"), PAST | UNDER),
-    ("approval", to_person, {"largest": ""}),
+    ("approval", to_person, {"largest": "", "most_escapes": BUDGET}),
     ("http_upstream", asking("produce"), PAST | UNDER | {"endless_comments": SIZE}),
+    ("stored_result", asking("write_produce"), UNDER),
     ("stdio_upstream", asking("pipe_produce"), OVER_STDIO),
     ("rest_upstream", asking("get_page"), PAGES | {"most_nodes": ""}),
     ("fetched_page", lambda rig, agent, shape: agent.call("fetch", url=page(rig, shape)), PAGES),
@@ -101,7 +102,9 @@ async def judge(rig: Rig, case: Case, at_once: int = AT_ONCE) -> Verdict:
         return await Agent.open(rig.port, "acme", LEGACY, user=user, grants=[grant])
 
     def is_right(answer: Answer, is_alone: bool) -> bool:
-        named = [case.limit] * bool(case.limit) + [BUDGET] * (not is_alone)
+        # A write whose reply was not read may have happened, and that is what its caller must hear.
+        no_room = "outcome_unknown" if case.source == "stored_result" else BUDGET
+        named = [case.limit] * bool(case.limit) + [no_room] * (not is_alone)
         return any(it in answer.text for it in named) or (
             not case.limit and answer.outcome == "ran"
         )
@@ -110,6 +113,7 @@ async def judge(rig: Rig, case: Case, at_once: int = AT_ONCE) -> Verdict:
     # A pipe gives one reply at a time, so more would only take longer.
     for count in (1, min(at_once, 6) if case.source == "stdio_upstream" else at_once):
         agents = [await new_agent() for _ in range(count)]
+        logged = rig.log.stat().st_size
         rig.forget_peak()
         began = time.monotonic()
         answers = await asyncio.gather(*(case.attempt(rig, it, case.shape) for it in agents))
@@ -119,6 +123,7 @@ async def judge(rig: Rig, case: Case, at_once: int = AT_ONCE) -> Verdict:
         wrong += [str(answer)[:400] for answer in answers if not is_right(answer, count == 1)][:1]
         wrong += ["memory passed the cap"] * (peak * shapes.MIB > CAP)
         wrong += ["the next honest call failed"] * (not await recovers(rig, agents[0], case))
+        wrong += ["the store failed"] * (b"store is unavailable" in rig.log.read_bytes()[logged:])
     return Verdict(f"{case!s:30}", not wrong, "; ".join(figures + wrong))
 
 

@@ -28,6 +28,8 @@ def value(shape: str) -> bytes:
             return value(str(MESSAGE_BYTES + 1))
         case "largest":
             return value(str(MESSAGE_BYTES - 1000))
+        case "most_escapes":
+            return b'"%b"' % (b'\\"' * (MESSAGE_BYTES // 2 - 500))
         case size:
             return b'"%b"' % prose(int(size))
 

@@ -267,16 +267,19 @@ impl Run<'_> {
 
     fn operation(&self, intent: &Intent, state: State, expires_at: Millis) -> Result<Operation, Stop> {
         // As it is written out, queued, and bound in the database.
-        let stored =
-            remit_budget::Meter::with_copies(3).reach(intent.proposed.len() + intent.arguments.len());
-        stored.map_err(|spent| Cause::OverLimit.because(format!("It cannot be stored: {spent}")))?;
+        let mut meter = remit_budget::Meter::with_copies(3);
+        let no_room = |spent| Cause::OverLimit.because(format!("It cannot be stored: {spent}"));
+        meter.reach(intent.proposed.len() + intent.arguments.len()).map_err(no_room)?;
+        let call = to_text(intent)?;
+        // Each quote and backslash now has another before it.
+        meter.reach(call.len()).map_err(no_room)?;
         let record = &intent.record;
         Ok(Operation {
             id: record.operation.clone().unwrap_or_default(),
             task: self.session.task_id().to_owned(),
             tenant: record.tenant.clone(),
             digest: record.digest.clone().unwrap_or_default(),
-            call: to_text(intent)?,
+            call,
             state,
             note: None,
             answer: None,

@@ -78,6 +78,12 @@ impl Drop for Claim {
     }
 }
 
+/// A result that the store had no memory for would stop it for every tenant. That the call ran is stored regardless.
+fn has_room_to_store(result: &str) -> bool {
+    let room = remit_budget::Meter::new().reach(result.len());
+    room.inspect_err(|spent| tracing::warn!("an effect's result is not stored: {spent}")).is_ok()
+}
+
 impl Run<'_> {
     pub(super) fn claim(&self, id: String, lease: Millis, before: Option<Operation>) -> Claim {
         let detail = Some("the caller left before the upstream answered".into());
@@ -128,12 +134,9 @@ impl Run<'_> {
         let is_kept = tier > Tier::Read || is_wanted_later;
         let is_replying = is_awaited && is_kept && outcome.is_ok();
         let rules = self.world.config.rules.version();
+        let result = outcome.as_ref().ok().filter(|_| is_kept).and_then(|it| it.to_stored(epoch, rules));
         let finished = Move {
-            result: outcome
-                .as_ref()
-                .ok()
-                .filter(|_| is_kept)
-                .and_then(|outcome| outcome.to_stored(epoch, rules)),
+            result: result.filter(|result| has_room_to_store(result)),
             expires_at: Some(now() + self.world.config.limits.result_life.millis()),
             ..claim.to(
                 if is_kept { State::Finished } else { State::Closed },
