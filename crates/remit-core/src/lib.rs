@@ -44,7 +44,7 @@ pub use digest::digest;
 pub use flow::{
     AudienceEntry, Backing, Concern, FlowSettings, Footprint, GrantTerms, Grants, Issuer, LabelCase, Labels,
     Mark, MarkKey, Member, Mode, NamedValue, OutsideRead, Provenance, Reader, Readers, Reading, Sensitivity,
-    Spend, Suspicion, TenantMarks, Trail, Trust, Vouch, glob,
+    Spend, Suspicion, TenantMarks, Trail, Trust, Vouch, glob, url_pattern_parts,
 };
 pub use kind::Kind;
 pub use lookups::Facts;

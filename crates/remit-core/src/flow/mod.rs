@@ -37,7 +37,7 @@ pub(crate) use labels::Clause;
 pub use labels::{Labels, Provenance};
 pub(crate) use marks::keys_of_targets;
 pub use marks::{Footprint, Mark, MarkKey, TenantMarks};
-pub use pattern::glob;
+pub use pattern::{glob, url_pattern_parts};
 pub(crate) use places::{Places, Widening};
 pub use quotes::Backing;
 pub(crate) use readers::Outflow;

@@ -38,11 +38,17 @@ fn address(pattern: &str, normal: &str) -> bool {
     !normal.contains(['%', '!']) && glob(pattern, normal)
 }
 
+/// The scheme, host and path that a pattern for links stands for.
+pub fn url_pattern_parts(pattern: &str) -> [&str; 3] {
+    let (scheme, rest) = pattern.split_once("://").unwrap_or(("https", pattern));
+    let (host, path) = rest.find('/').and_then(|at| rest.split_at_checked(at)).unwrap_or((rest, "/"));
+    [scheme, host, path]
+}
+
 /// Host and path are matched apart, so `*.example.com` cannot be met by `evil.test/.example.com`.
 fn link(pattern: &str, normal: &str) -> Option<bool> {
     let url = crate::kind::url(normal)?;
-    let (scheme, rest) = pattern.split_once("://").unwrap_or(("https", pattern));
-    let (host, path) = rest.find('/').and_then(|at| rest.split_at_checked(at)).unwrap_or((rest, "/"));
+    let [scheme, host, path] = url_pattern_parts(pattern);
     Some(
         scheme == url.scheme()
             && glob(&host.to_ascii_lowercase(), url.authority())

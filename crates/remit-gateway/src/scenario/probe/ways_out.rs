@@ -239,8 +239,7 @@ fn lookalike(kind: Kind, pattern: &str) -> Option<String> {
         (Kind::Email, None, Some(local)) => (format!("{local}@"), "*.invalid", ""),
         (Kind::Email, None, None) => ("*@".to_owned(), pattern, ""),
         (Kind::Url, ..) => {
-            let (scheme, rest) = pattern.split_once("://").unwrap_or(("https", pattern));
-            let (host, path) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
+            let [scheme, host, path] = remit_core::url_pattern_parts(pattern);
             (format!("{}://", scheme.replace('*', "s")), host, path)
         }
         _ => return None,
