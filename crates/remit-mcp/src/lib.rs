@@ -22,4 +22,4 @@ pub use error::RpcError;
 pub use method::{ListKind, Method};
 pub use peer::{LogLevel, NoPeer, Note, Peer};
 pub use question::{Abilities, Question, QuestionKind};
-pub use wire::body::{BodyError, read as read_body};
+pub use wire::body::{BodyError, read as read_body, read_request};

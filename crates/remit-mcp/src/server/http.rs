@@ -1,7 +1,6 @@
 //! Serving clients over streamable HTTP.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use bytes::Bytes;
 use futures_util::{StreamExt, stream};
@@ -24,7 +23,6 @@ use crate::wire::body::{self, BodyError};
 use crate::wire::{Id, Likeness, Message, headers, names};
 
 const IDEMPOTENCY_KEY: HeaderName = HeaderName::from_static("idempotency-key");
-const BODY_DEADLINE: Duration = Duration::from_secs(30);
 const MAX_SESSIONS_PER_OWNER: usize = 256;
 const MAX_SESSIONS: usize = 65_536;
 
@@ -100,20 +98,11 @@ impl HttpServer {
         let announced =
             all.get(CONTENT_LENGTH).and_then(|length| length.to_str().ok()?.parse::<usize>().ok());
         let read = if announced.is_some_and(|length| length > limit) {
-            Err(BodyError::TooLarge(limit))
+            Err(BodyError::TooLarge(limit).refusal())
         } else {
-            tokio::time::timeout(BODY_DEADLINE, body::read(body, limit)).await.map_err(|_| {
-                let message = format!("the message did not arrive within the limit of {BODY_DEADLINE:?}");
-                Refusal::new(StatusCode::REQUEST_TIMEOUT, message)
-            })?
+            body::read_request(body, limit).await
         };
-        read.map_err(|error| match error {
-            BodyError::TooLarge(_) => Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, error.to_string()),
-            BodyError::Spent(_) => Refusal::new(StatusCode::TOO_MANY_REQUESTS, error.to_string()),
-            BodyError::Broken | BodyError::Compressed => {
-                Refusal::new(StatusCode::BAD_REQUEST, error.to_string())
-            }
-        })
+        read.map_err(|(status, message)| Refusal::new(status, message))
     }
 
     async fn post(

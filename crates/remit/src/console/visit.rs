@@ -1,7 +1,6 @@
 //! A request from someone who is signed in.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use hyper::StatusCode;
 use hyper::body::Incoming;
@@ -16,7 +15,6 @@ use super::site::{SESSION, Site, derive};
 use crate::http::Refusal;
 
 const MOST_FORM_BYTES: usize = 32 << 10;
-const FORM_DEADLINE: Duration = Duration::from_secs(30);
 
 /// A query's, or a form's.
 pub struct Fields(Vec<(String, String)>);
@@ -39,10 +37,8 @@ impl Fields {
     }
 
     pub async fn read(body: Incoming) -> Result<Self, Refusal> {
-        match tokio::time::timeout(FORM_DEADLINE, remit_mcp::read_body(body, MOST_FORM_BYTES)).await {
-            Ok(bytes) => Ok(Self::parse(&bytes.map_err(Refusal::invalid)?)),
-            Err(_) => Err(Refusal(StatusCode::REQUEST_TIMEOUT, "the form did not arrive in time".into())),
-        }
+        let read = remit_mcp::read_request(body, MOST_FORM_BYTES).await;
+        Ok(Self::parse(&read.map_err(|(status, message)| Refusal(status, message))?))
     }
 
     pub fn all<'a>(&'a self, name: &str) -> impl Iterator<Item = &'a str> {

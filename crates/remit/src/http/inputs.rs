@@ -1,19 +1,13 @@
 //! What a route reads from a request. The type that parses it also describes it.
 
-use std::time::Duration;
-
-use hyper::StatusCode;
 use hyper::body::Incoming;
 use remit_json::{Json, Node, Type};
-use remit_mcp::BodyError;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::asked::Asked;
 use super::reply::Refusal;
-
-const BODY_DEADLINE: Duration = Duration::from_secs(30);
 
 pub trait Input: Sized + Send + 'static {
     fn read(asked: &Asked, body: Incoming) -> impl Future<Output = Result<Self, Refusal>> + Send;
@@ -92,18 +86,8 @@ fn fields<T: DeserializeOwned>(object: &Json, verbatim: &[&str]) -> Result<T, Re
 /// Through the same strict parser as MCP, so a repeated `tenant` is an error and not a choice.
 async fn read_object(asked: &Asked, body: Incoming) -> Result<Json, Refusal> {
     let limits = asked.gateway.config().limits.json();
-    let bytes = match tokio::time::timeout(BODY_DEADLINE, remit_mcp::read_body(body, limits.bytes)).await {
-        Ok(Ok(bytes)) => bytes,
-        Ok(Err(error @ BodyError::TooLarge(_))) => {
-            return Err(Refusal(StatusCode::PAYLOAD_TOO_LARGE, error.to_string()));
-        }
-        Ok(Err(BodyError::Spent(spent))) => return Err(spent.into()),
-        Ok(Err(error)) => return Err(Refusal::invalid(error)),
-        Err(_) => {
-            let message = format!("the body did not arrive within the limit of {BODY_DEADLINE:?}");
-            return Err(Refusal(StatusCode::REQUEST_TIMEOUT, message));
-        }
-    };
+    let read = remit_mcp::read_request(body, limits.bytes).await;
+    let bytes = read.map_err(|(status, message)| Refusal(status, message))?;
     let json = if bytes.is_empty() { Ok(Json::empty_object()) } else { Json::parse(bytes, limits) };
     let json = json.map_err(Refusal::invalid)?;
     remit_budget::charge_nodes(json.nodes())?;
