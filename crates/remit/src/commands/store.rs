@@ -54,7 +54,8 @@ impl StorePlace {
         Store::open_existing(&self.data.path()?).await.map_err(|error| match error {
             remit_store::Error::Missing(_) => {
                 anyhow!(
-                    "{error}\n  fix: pass the --data-dir that the gateway was started with, or its --config"
+                    "{error}\n  fix: the store is made when a gateway or an agent first runs. If one has, \
+                     pass the --data-dir that it was started with, or its --config"
                 )
             }
             other => other.into(),

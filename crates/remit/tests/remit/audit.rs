@@ -76,6 +76,6 @@ async fn p9_verify_passes_a_whole_record_and_places_each_edit() {
 #[tokio::test]
 async fn p9_verify_does_not_pass_a_store_that_is_not_there() {
     let site = Site::new().await;
-    site.remit("audit verify").await.fails_with("fix: pass the --data-dir");
+    site.remit("audit verify").await.fails_with("pass the --data-dir");
     assert!(!site.path("data").exists());
 }
