@@ -4,7 +4,7 @@ import asyncio
 import itertools
 import time
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from . import shapes
@@ -48,6 +48,17 @@ async def to_person(rig: Rig, agent: Agent, shape: str) -> Answer:
     return Answer("ran", "") if listed.status == 200 else Answer.of(listed)
 
 
+async def to_store(_: Rig, agent: Agent, shape: str) -> Answer:
+    """An effect's result is stored, and then asked for again by many repeats at once."""
+    agent = replace(agent, headers=agent.headers | {"idempotency-key": "once"})
+    first = await agent.call("write_produce", shape=shape)
+    if first.outcome != "ran":
+        return first
+    repeats = [agent.call("write_produce", shape=shape) for _ in range(AT_ONCE)]
+    answers = await asyncio.gather(*repeats)
+    return next((it for it in answers if it.outcome != "ran" and BUDGET not in it.text), first)
+
+
 Attempt = Callable[[Rig, Agent, str], Awaitable[Answer]]
 
 
@@ -77,7 +88,7 @@ SOURCES: list[tuple[str, Attempt, dict[str, str]]] = [
     ("api_client", lambda _, agent, shape: to_door(agent, shape, "/v1/calls"), PAST | UNDER),
     ("approval", to_person, {"largest": "", "most_escapes": BUDGET}),
     ("http_upstream", asking("produce"), PAST | UNDER | {"endless_comments": SIZE}),
-    ("stored_result", asking("write_produce"), UNDER),
+    ("stored_result", to_store, UNDER),
     ("stdio_upstream", asking("pipe_produce"), OVER_STDIO),
     ("rest_upstream", asking("get_page"), PAGES | {"most_nodes": ""}),
     ("fetched_page", lambda rig, agent, shape: agent.call("fetch", url=page(rig, shape)), PAGES),

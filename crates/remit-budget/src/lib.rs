@@ -18,4 +18,4 @@ pub use account::{Account, Accounts, Limits, Party};
 pub use body::{Unread, read_body};
 pub use by_name::ByName;
 pub use share::{Budget, Hold, Share, Spent};
-pub use tab::{Meter, Tab, apart, carry, charge_nodes};
+pub use tab::{Meter, Tab, apart, carry, charge_nodes, charge_stored};

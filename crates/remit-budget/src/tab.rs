@@ -36,6 +36,8 @@ struct Owed {
     weight: AtomicUsize,
     /// Trees are built one at a time, so only the largest is paid for.
     for_nodes: AtomicUsize,
+    /// So are stored operations read.
+    for_stored: AtomicUsize,
 }
 
 impl Tab {
@@ -67,13 +69,23 @@ impl Tab {
     }
 
     fn owing(account: Arc<Account>, weight: usize) -> Self {
-        Self(Arc::new(Owed { account, weight: weight.into(), for_nodes: 0.into() }))
+        Self(Arc::new(Owed { account, weight: weight.into(), for_nodes: 0.into(), for_stored: 0.into() }))
     }
 
     fn charge(&self, weight: usize) -> Result<(), Spent> {
         self.0.account.bytes.take(weight)?;
         let before = self.0.weight.fetch_add(weight, Relaxed);
         self.0.account.spend(before, weight);
+        Ok(())
+    }
+
+    /// Pays for what `weight` has over the `largest` of its kind so far.
+    fn raise(&self, largest: &AtomicUsize, weight: usize) -> Result<(), Spent> {
+        let paid = largest.load(Relaxed);
+        if weight > paid.max(PREPAID) {
+            self.charge(weight - paid)?;
+            largest.fetch_max(weight, Relaxed);
+        }
         Ok(())
     }
 }
@@ -121,6 +133,12 @@ pub fn charge_nodes(nodes: usize) -> Result<(), Spent> {
     if nodes.saturating_mul(NODE) <= PREPAID { Ok(()) } else { Meter::new().nodes(nodes) }
 }
 
+/// Pays for a stored call and its result before they are read. A stored call holds its arguments twice.
+pub fn charge_stored(call_bytes: usize, result_bytes: usize) -> Result<(), Spent> {
+    let weight = (call_bytes / 2).saturating_add(result_bytes).saturating_mul(COPIES);
+    Tab::current().map_or(Ok(()), |tab| tab.raise(&tab.0.for_stored, weight))
+}
+
 /// Pays for one message as it grows, or for the largest of several that follow each other.
 pub struct Meter {
     tab: Option<Tab>,
@@ -152,12 +170,6 @@ impl Meter {
     }
 
     pub fn nodes(&self, nodes: usize) -> Result<(), Spent> {
-        let Some(tab) = &self.tab else { return Ok(()) };
-        let (weight, paid) = (nodes.saturating_mul(NODE), tab.0.for_nodes.load(Relaxed));
-        if weight > paid.max(PREPAID) {
-            tab.charge(weight - paid)?;
-            tab.0.for_nodes.fetch_max(weight, Relaxed);
-        }
-        Ok(())
+        self.tab.as_ref().map_or(Ok(()), |tab| tab.raise(&tab.0.for_nodes, nodes.saturating_mul(NODE)))
     }
 }

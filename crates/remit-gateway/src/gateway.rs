@@ -34,6 +34,9 @@ pub enum Error {
     /// It is not in the state that the request assumes.
     #[error("{0}")]
     Conflict(String),
+    /// There is no memory for it just now.
+    #[error(transparent)]
+    Spent(#[from] remit_budget::Spent),
 }
 
 impl From<Problem> for Error {
@@ -93,7 +96,7 @@ impl Gateway {
 
     /// Checks a configuration against the upstreams and puts it in force. On an error nothing changes.
     pub async fn reload(&self, config: Config) -> Result<(), Error> {
-        config.check_same_store(&self.config())?;
+        config.check_same_store_and_key(&self.config())?;
         self.0.adopt(Arc::new(config)).await
     }
 

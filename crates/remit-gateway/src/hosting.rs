@@ -7,7 +7,7 @@ use remit_json::Json;
 use remit_mcp::NoPeer;
 use remit_store::Operation;
 
-use crate::operation::{ALIAS, Intent, Phase, alias_name};
+use crate::operation::{ALIAS, Intent, Phase, alias_name, pay_to_read};
 use crate::pipeline::{Errand, Proposal, Reply};
 use crate::{Approval, Error, Gateway, Handover, Host, Outcome, Session, now};
 
@@ -102,7 +102,7 @@ impl Gateway {
         patience: Duration,
     ) -> Result<(Approval, Option<Outcome>), Error> {
         let session = self.session_of(host, task).await?;
-        let first = session.find_operation(id).await?;
+        let first = session.find_outline(id).await?;
         let is_settled = |later: &Operation| match Phase::of(later, now()) {
             Phase::Pending | Phase::Running => false,
             // Whoever approved it is about to run it, unless only the host or the agent can.
@@ -121,9 +121,15 @@ impl Gateway {
 
 impl Session {
     pub(crate) async fn find_operation(&self, id: &str) -> Result<Operation, Error> {
+        let (store, id) = (&self.shared.store, self.find_outline(id).await?.id);
+        pay_to_read(store.operation_size(&id).await?)?;
+        store.operation(&id).await?.ok_or(Error::NotFound("operation"))
+    }
+
+    async fn find_outline(&self, id: &str) -> Result<Operation, Error> {
         let store = &self.shared.store;
         let alias = store.entry(ALIAS, self.principal().tenant(), &alias_name(self.task_id(), id)).await?;
-        let operation = store.operation(alias.as_ref().map_or(id, |alias| &alias.value)).await?;
+        let operation = store.operation_outline(alias.as_ref().map_or(id, |alias| &alias.value)).await?;
         operation.filter(|operation| operation.task == self.task.id).ok_or(Error::NotFound("operation"))
     }
 }

@@ -2,7 +2,7 @@
 
 use remit_core::{Concern, Consent, GrantTerms, Millis, Surface, Versions, digest};
 use remit_json::{Json, Limits};
-use remit_store::{Change, Error, Move, Operation, OperationState as State, Record};
+use remit_store::{Change, Error, Move, Operation, OperationSize, OperationState as State, Record};
 use serde::{Deserialize, Serialize};
 
 use crate::identity::Person;
@@ -225,4 +225,8 @@ const EXPIRED: &str = "approval_expired";
 
 pub(crate) fn expire(operation: &Operation) -> Result<Vec<Change>, Error> {
     withdraw(operation, EXPIRED, "its time ran out before it could run")
+}
+
+pub(crate) fn pay_to_read(size: OperationSize) -> Result<(), remit_budget::Spent> {
+    remit_budget::charge_stored(size.call, size.result)
 }

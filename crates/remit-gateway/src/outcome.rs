@@ -82,13 +82,17 @@ pub(crate) fn says_error(result: &Object) -> bool {
 }
 
 impl Outcome {
-    /// For a call that has run, in place of a result that is gone or may no longer be shown.
-    pub(crate) fn ran_unseen(withheld: Option<&Self>) -> Self {
-        let failed = withheld.is_some_and(|outcome| match outcome {
+    pub(crate) fn is_failure(&self) -> bool {
+        match self {
             Self::Done(result) => says_error(result),
             Self::Failed(_) | Self::NotRun(_) => true,
-        });
-        let ending = if failed { "and failed" } else { "so do not repeat it" };
+        }
+    }
+
+    /// For a call that has run, in place of a result that is gone or may no longer be shown.
+    pub(crate) fn ran_unseen(withheld: Option<&Self>) -> Self {
+        let ending =
+            if withheld.is_some_and(Self::is_failure) { "and failed" } else { "so do not repeat it" };
         let text = format!("Remit: this call has already run, {ending}. Its result is not available.");
         // A client checks a good result against the tool's output schema, which this could not meet.
         let decision = Object::new().with("outcome", "ran").with("code", "result_not_available");

@@ -31,11 +31,11 @@ impl Shared {
         self.work.spawn_on(persisting, &runtime);
     }
 
-    /// Reads an operation until it is as wanted. Another replica may be the one to change it.
+    /// Reads an operation's outline until it is as wanted. Another replica may be the one to change it.
     pub async fn watch(&self, id: &str, is_wanted: impl Fn(&Operation) -> bool) -> Result<(), Error> {
         const LONGEST_PAUSE: Duration = Duration::from_millis(200);
         let mut pause = Duration::from_millis(2);
-        while self.store.operation(id).await?.is_some_and(|operation| !is_wanted(&operation)) {
+        while self.store.operation_outline(id).await?.is_some_and(|operation| !is_wanted(&operation)) {
             if tokio::time::timeout(pause, self.stopped.cancelled()).await.is_ok() {
                 return Err(Error::Unavailable("Remit is stopping".into()));
             }

@@ -42,7 +42,7 @@ use bell::Bell;
 pub use change::{Change, Move};
 use database::Database;
 pub use error::{Error, Result};
-pub use model::{Entry, Mark, Operation, OperationState, Pin, Task, Token};
+pub use model::{Entry, Mark, Operation, OperationSize, OperationState, Pin, Task, Token};
 pub use purge::{Aged, Scoured};
 use queue::Queue;
 use readers::Readers;

@@ -81,6 +81,13 @@ pub struct Operation {
     pub expires_at: i64,
 }
 
+/// The bytes that reading one or more operations would take.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct OperationSize {
+    pub call: usize,
+    pub result: usize,
+}
+
 /// A tool's definition as it was accepted, and a different one that its upstream now offers.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Pin {

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use sqlx::AssertSqlSafe;
 
 use crate::{
-    Entry, Error, Mark, Operation, OperationState, Pin, Record, Result, Store, Task, Token,
+    Entry, Error, Mark, Operation, OperationSize, OperationState, Pin, Record, Result, Store, Task, Token,
     statement::{Row, Statement, Value, query_with},
 };
 
@@ -19,6 +19,10 @@ const TASKS: &str = "id, tenant, user_name, identity, version, created_at,
 const TOKENS: &str = "hash, task, expires_at FROM tokens";
 const OPERATIONS: &str =
     "id, task, tenant, digest, call, state, note, answer, result, created_at, expires_at FROM operations";
+const OUTLINES: &str = "id, task, tenant, digest, '' AS call, state, note, answer,
+    CAST(NULL AS TEXT) AS result, created_at, expires_at FROM operations";
+const SIZES: &str = "CAST(COALESCE(SUM(octet_length(call)), 0) AS BIGINT) AS call,
+    CAST(COALESCE(SUM(octet_length(result)), 0) AS BIGINT) AS result FROM operations";
 const PINS: &str = "upstream, name, accepted, offered FROM pins";
 const MARKS: &str = "store, tenant, key, labels, version FROM marks";
 const ENTRIES: &str = "kind, tenant, name, version, due_at, value FROM entries";
@@ -41,6 +45,16 @@ impl Store {
 
     pub async fn operation(&self, id: &str) -> Result<Option<Operation>> {
         Ok(self.fetch(Select::new(OPERATIONS).sql("WHERE id =").value(id), operation).await?.pop())
+    }
+
+    /// The same with its call and result left empty, since each can be many megabytes.
+    pub async fn operation_outline(&self, id: &str) -> Result<Option<Operation>> {
+        Ok(self.fetch(Select::new(OUTLINES).sql("WHERE id =").value(id), operation).await?.pop())
+    }
+
+    /// Zero if there is no such operation.
+    pub async fn operation_size(&self, id: &str) -> Result<OperationSize> {
+        Ok(self.fetch(Select::new(SIZES).sql("WHERE id =").value(id), size).await?.pop().unwrap_or_default())
     }
 
     /// Those of these operations that exist, in the order of `ids` if that is sorted.
@@ -68,8 +82,17 @@ impl Store {
 
     /// A task's operations with this digest that are not closed, oldest first.
     pub async fn same_operations(&self, task: &str, digest: &str) -> Result<Vec<Operation>> {
-        let select = Select::new(OPERATIONS).sql("WHERE state <> 'closed' AND task =").value(task);
-        self.fetch(select.sql("AND digest =").value(digest).sql("ORDER BY created_at, id"), operation).await
+        let select = Select::new(OPERATIONS).open_with_digest(task, digest);
+        self.fetch(select.sql("ORDER BY created_at, id"), operation).await
+    }
+
+    /// Of all those together.
+    pub async fn same_operations_size(&self, task: &str, digest: &str) -> Result<OperationSize> {
+        Ok(self
+            .fetch(Select::new(SIZES).open_with_digest(task, digest), size)
+            .await?
+            .pop()
+            .unwrap_or_default())
     }
 
     /// A task's operations that are in `state`, which is not `Closed`, and expire after `now`, soonest first.
@@ -225,6 +248,10 @@ impl Select {
         Self::statement("SELECT").sql(sql)
     }
 
+    fn open_with_digest(self, task: &str, digest: &str) -> Self {
+        self.sql("WHERE state <> 'closed' AND task =").value(task).sql("AND digest =").value(digest)
+    }
+
     pub(crate) fn statement(sql: &'static str) -> Self {
         Self { sql: sql.into(), values: Vec::new() }
     }
@@ -318,6 +345,11 @@ fn operation(row: &Row) -> Result<Operation> {
         created_at: row.get("created_at")?,
         expires_at: row.get("expires_at")?,
     })
+}
+
+fn size(row: &Row) -> Result<OperationSize> {
+    let bytes = |column| row.get::<i64>(column).map(|bytes| usize::try_from(bytes).unwrap_or(usize::MAX));
+    Ok(OperationSize { call: bytes("call")?, result: bytes("result")? })
 }
 
 fn pin(row: &Row) -> Result<Pin> {

@@ -84,11 +84,18 @@ impl Config {
     }
 
     /// Whether this may replace the configuration whose store is open.
-    pub(crate) fn check_same_store(&self, running: &Self) -> Result<(), ConfigError> {
-        if self.store == running.store {
-            return Ok(());
+    pub(crate) fn check_same_store_and_key(&self, running: &Self) -> Result<(), ConfigError> {
+        let key_of = |config: &Self| config.root_key.as_ref().map(remit_auth::RootKey::id);
+        let refuse = |what: &str, table: &str| {
+            let problem = Problem::new(format!("a change to {what} needs a restart"));
+            Err(self.locate(problem.fix("restart Remit, or put it back").under(&[&table])))
+        };
+        if self.store != running.store {
+            refuse("`store`", "store")
+        } else if key_of(self) != key_of(running) {
+            refuse("the root key", "credentials")
+        } else {
+            Ok(())
         }
-        let problem = Problem::new("a change to `store` needs a restart");
-        Err(self.locate(problem.fix("restart Remit, or put it back").under(&[&"store"])))
     }
 }

@@ -1,10 +1,10 @@
 //! Finding the operation that a call repeats.
 
 use remit_core::{Cause, Millis, Tier};
-use remit_store::{Change, Entry, Operation, OperationState as State};
+use remit_store::{Change, Entry, Operation, OperationSize, OperationState as State};
 
 use super::{Run, Stop};
-use crate::operation::{ALIAS, Intent, Phase, alias_name, expire};
+use crate::operation::{ALIAS, Intent, Phase, alias_name, expire, pay_to_read};
 use crate::rulings::put_entry;
 
 #[derive(Default)]
@@ -32,7 +32,10 @@ impl Run<'_> {
         let pinned = self.errand.operation();
         let id = pinned.or(self.joined.as_deref()).or(earlier.alias.as_ref().map(|alias| &*alias.value));
         let named = match id {
-            Some(id) => store.operation(id).await?,
+            Some(id) => {
+                pay_to_read(store.operation_size(id).await?)?;
+                store.operation(id).await?
+            }
             None => None,
         };
         if let Some(other) = named.as_ref().filter(|named| named.digest != digest) {
@@ -53,6 +56,10 @@ impl Run<'_> {
             return Ok(earlier);
         }
         let delivered = task.delivered.lock().clone();
+        match store.same_operations_size(&task.id, digest).await? {
+            OperationSize { call: 0, .. } => return Ok(earlier),
+            size => pay_to_read(size)?,
+        }
         for same in store.same_operations(&task.id, digest).await? {
             let phase = Phase::of(&same, now);
             // Reading twice harms nobody, unless a person would be asked twice.

@@ -85,6 +85,13 @@ impl From<remit_store::Error> for Stop {
     }
 }
 
+impl From<remit_budget::Spent> for Stop {
+    fn from(spent: remit_budget::Spent) -> Self {
+        let advice = format!("The same call was made before, and Remit cannot look that up: {spent}");
+        Self::unavailable("over_limit", &advice, spent.to_string())
+    }
+}
+
 impl Stop {
     pub fn store_down(code: &'static str, error: &remit_store::Error) -> Self {
         let advice = "Remit cannot keep its record just now. Try again shortly.".into();

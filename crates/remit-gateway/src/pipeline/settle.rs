@@ -78,10 +78,17 @@ impl Drop for Claim {
     }
 }
 
-/// A result that the store had no memory for would stop it for every tenant. That the call ran is stored regardless.
-fn has_room_to_store(result: &str) -> bool {
-    let room = remit_budget::Meter::new().reach(result.len());
-    room.inspect_err(|spent| tracing::warn!("an effect's result is not stored: {spent}")).is_ok()
+/// The outcome as it is stored, and a remark for the record if it had to be cut down.
+///
+/// A result that the store had no memory for would stop it for every tenant. Then only a failure is kept,
+/// as a few words, since a call with no result is taken to have worked.
+fn to_keep(outcome: &Outcome, epoch: Option<u32>, rules: &str) -> (Option<String>, Option<String>) {
+    let whole = outcome.to_stored(epoch, rules);
+    let Err(spent) = remit_budget::Meter::new().reach(whole.as_ref().map_or(0, String::len)) else {
+        return (whole, None);
+    };
+    let failure = outcome.is_failure().then(|| Outcome::ran_unseen(Some(outcome)));
+    (failure.and_then(|it| it.to_stored(epoch, rules)), Some(format!("the result is not stored: {spent}")))
 }
 
 impl Run<'_> {
@@ -134,16 +141,17 @@ impl Run<'_> {
         let is_kept = tier > Tier::Read || is_wanted_later;
         let is_replying = is_awaited && is_kept && outcome.is_ok();
         let rules = self.world.config.rules.version();
-        let result = outcome.as_ref().ok().filter(|_| is_kept).and_then(|it| it.to_stored(epoch, rules));
+        let kept = outcome.as_ref().ok().filter(|_| is_kept).map(|it| to_keep(it, epoch, rules));
+        let (result, remark) = kept.unwrap_or_default();
         let finished = Move {
-            result: result.filter(|result| has_room_to_store(result)),
+            result,
             expires_at: Some(now() + self.world.config.limits.result_life.millis()),
             ..claim.to(
                 if is_kept { State::Finished } else { State::Closed },
                 Some(if is_replying { note::REPLYING } else { note::RAN }),
             )
         };
-        let record = Change::Record(self.entry("completed", "upstream_answered", None));
+        let record = Change::Record(self.entry("completed", "upstream_answered", remark));
         claim.stage = Stage::Over;
         self.session.shared.persist(vec![Change::MoveOperation(finished), record]).await;
         let handover = is_replying.then(|| Handover::new(self.session, &claim.id, is_wanted_later));

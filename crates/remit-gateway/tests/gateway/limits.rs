@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use futures_util::StreamExt;
 use remit_budget::{Accounts, Limits, Party, Tab};
-use remit_gateway::{Shown, Verdict};
+use remit_gateway::{Error, Host, Shown, Verdict};
 use remit_mcp::server::Service;
 use serde_json::json;
 
@@ -97,8 +97,55 @@ async fn a_result_past_a_limit_is_refused_and_the_next_one_passes() {
 async fn short_of_memory() -> (Mock, Tab) {
     let mock = Mock::start(json!([{ "name": "find", "inputSchema": taking(&["id"]) }])).await;
     mock.answer_with(json!({ "content": [], "structuredContent": { "text": "x".repeat(10_000) } }));
-    let limits = Limits { bytes_in_flight: 150_000, connections: 1, tenant_rate: NonZeroU32::MAX };
-    (mock, Tab::empty(Accounts::new(limits).of(Party::Staff)))
+    (mock, room_for(150_000))
+}
+
+fn room_for(bytes_in_flight: usize) -> Tab {
+    let limits = Limits { bytes_in_flight, connections: 1, tenant_rate: NonZeroU32::MAX };
+    Tab::empty(Accounts::new(limits).of(Party::Staff))
+}
+
+#[tokio::test]
+async fn a_stored_result_is_read_only_when_there_is_memory_for_it() {
+    let (mock, _) = short_of_memory().await;
+    let rig = Rig::new(&mock.table("web"), Tools::default()).await;
+    let task = rig.task().await;
+    let waiting = task.call("find", "{}").await;
+    assert_eq!(rig.answer(&waiting, Verdict::Approve).await, "done");
+
+    let host = Host::embedded();
+    let look = || rig.gateway.operation(&host, task.session.task_id(), waiting.approval(), Duration::ZERO);
+    assert!(matches!(Tab::scope(room_for(40_000), look()).await, Err(Error::Spent(_))));
+    assert!(Tab::scope(room_for(100_000), look()).await.unwrap().1.is_some());
+    assert_names(
+        &Tab::scope(room_for(40_000), task.call("find", "{}")).await,
+        "over_limit",
+        "bytes_in_flight",
+    );
+    assert_eq!(
+        Tab::scope(room_for(100_000), task.call("find", "{}")).await.data()["text"],
+        "x".repeat(10_000)
+    );
+}
+
+#[tokio::test]
+async fn whether_a_call_failed_is_kept_when_its_result_cannot_be() {
+    for (is_error, ending) in [(true, "and failed"), (false, "so do not repeat it")] {
+        let (mock, _) = short_of_memory().await;
+        let content = json!([{ "type": "text", "text": "x".repeat(10_000) }]);
+        mock.answer_with(json!({ "content": content, "isError": is_error }));
+        let rig = Rig::new(&mock.table("web"), Tools::default()).await;
+        let task = rig.task().await;
+        let waiting = task.call("find", "{}").await;
+        assert_eq!(Tab::scope(room_for(100_000), rig.answer(&waiting, Verdict::Approve)).await, "done");
+
+        let told = task.call("find", "{}").await.text();
+        assert!(told.contains(&format!("has already run, {ending}")), "{told:.200}");
+        let records = rig.gateway.store().latest_records(10).await.unwrap();
+        assert!(
+            records.iter().flat_map(|it| &it.detail).any(|it| it.starts_with("the result is not stored"))
+        );
+    }
 }
 
 #[tokio::test]

@@ -76,6 +76,7 @@ impl From<Error> for Refusal {
             }
             Error::NotFound(_) => StatusCode::NOT_FOUND,
             Error::Conflict(_) => StatusCode::CONFLICT,
+            Error::Spent(_) => StatusCode::TOO_MANY_REQUESTS,
             Error::Config(_) | Error::Store(_) => {
                 tracing::error!("{error}");
                 return Self(StatusCode::SERVICE_UNAVAILABLE, "Remit cannot use its store just now".into());

@@ -25,6 +25,7 @@ async fn a_reload_binds_open_tasks_and_changes_the_recorded_version() {
 async fn a_bad_reload_changes_nothing() {
     let (site, server) = Site::served().await;
     let sam = server.agent().await;
+    site.write("other.key", &"k".repeat(40));
     for (file, from, to, complaint) in [
         ("remit.toml", "tier = 0", "tier = ", "remit.toml:"),
         ("policy.cedar", "resource.project)", "resource.projekt)", "projekt"),
@@ -32,6 +33,12 @@ async fn a_bad_reload_changes_nothing() {
         // Only the desk can show that this one is wrong.
         ("remit.toml", "args.subject", "args.subjekt", "subjekt"),
         ("remit.toml", "[hosts.app]", "[limits]\ndepth = 9\n[hosts.app]", "needs a restart"),
+        (
+            "remit.toml",
+            "[hosts.app]",
+            "[credentials]\nkey = { file = 'other.key' }\n[hosts.app]",
+            "the root key needs a restart",
+        ),
     ] {
         // Each comes with a sound change, which must not take effect either.
         site.restore();
