@@ -86,6 +86,7 @@ class Agent:
     tenant: str
     era: str
     headers: dict[str, str] = field(repr=False)
+    task: str = ""
 
     @staticmethod
     async def open(
@@ -95,7 +96,8 @@ class Agent:
         status, opened = await api(port, HOST_KEY, "POST /v1/tasks", task)
         if status != 201:
             raise ConnectionError(f"no task was opened: {opened}")
-        agent = Agent(port, tenant, era, bearing(opened["token"]) | {"mcp-protocol-version": era})
+        headers = bearing(opened["token"]) | {"mcp-protocol-version": era}
+        agent = Agent(port, tenant, era, headers, opened["id"])
         if era == LEGACY:
             hello = {"protocolVersion": era, "capabilities": {}, "clientInfo": {"name": "soak"}}
             reply = await agent.post({"id": 0, "method": "initialize", "params": hello})

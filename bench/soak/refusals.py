@@ -9,7 +9,7 @@ from pathlib import Path
 
 from . import shapes
 from .agent import SERIALS, Agent, Answer, bearing, exchange
-from .rig import APPROVER_KEY, CAP, Rig, started
+from .rig import APPROVER_KEY, CAP, HOST_KEY, Rig, started
 from .upstream import endlessly
 from .verdicts import Verdict
 from .wire import LEGACY, chunk, head
@@ -48,15 +48,16 @@ async def to_person(rig: Rig, agent: Agent, shape: str) -> Answer:
     return Answer("ran", "") if listed.status == 200 else Answer.of(listed)
 
 
-async def to_store(_: Rig, agent: Agent, shape: str) -> Answer:
-    """An effect's result is stored, and then asked for again by many repeats at once."""
+async def to_store(rig: Rig, agent: Agent, shape: str) -> Answer:
+    """An effect's result is stored, and its host then looks it up many times at once."""
     agent = replace(agent, headers=agent.headers | {"idempotency-key": "once"})
     first = await agent.call("write_produce", shape=shape)
     if first.outcome != "ran":
         return first
-    repeats = [agent.call("write_produce", shape=shape) for _ in range(AT_ONCE)]
-    answers = await asyncio.gather(*repeats)
-    return next((it for it in answers if it.outcome != "ran" and BUDGET not in it.text), first)
+    route = f"GET /v1/tasks/{agent.task}/operations/once HTTP/1.1"
+    looks = [exchange(rig.port, [head(route, bearing(HOST_KEY), 0)]) for _ in range(AT_ONCE)]
+    refused = [Answer.of(it) for it in await asyncio.gather(*looks) if it.status != 200]
+    return next((it for it in refused if BUDGET not in it.text), first)
 
 
 Attempt = Callable[[Rig, Agent, str], Awaitable[Answer]]
