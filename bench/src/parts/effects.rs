@@ -21,7 +21,7 @@ pub async fn on_sqlite(bench: &Bench<'_>) -> Result<Report> {
     let remit = bench.remit("effects", Setup::PLAIN).await?;
     let mut report = Report::default();
     for _ in 0..bench.options.rounds {
-        let (reads, effects) = compare(bench, &[&remit], None).await?;
+        let (reads, effects) = compare(bench, &[&remit]).await?;
         add(&mut report, "SQLite", Goal::AtLeast(0.25), reads, effects);
     }
     Ok(report)
@@ -43,13 +43,17 @@ pub async fn on_postgres(bench: &Bench<'_>) -> Result<Report> {
     let mut report = Report::default();
     for _ in 0..bench.options.rounds {
         for (name, replicas) in [("one replica", &[&first][..]), ("two replicas", &[&first, &second])] {
-            let (reads, effects) = compare(bench, replicas, None).await?;
+            let (reads, effects) = compare(bench, replicas).await?;
             add(&mut report, &format!("PostgreSQL, {name}"), Goal::None, reads, effects);
         }
         if let Some(cluster) = &cluster {
-            let (reads, effects) = compare(bench, &[&first], Some(cluster.pid())).await?;
-            let name = "PostgreSQL, one replica: the database's own CPU µs an effect, over a read";
-            report.add(name, Goal::None, effects.cpu_micros, reads.cpu_micros);
+            let replicas = [&first, &second];
+            let read = toll(bench, cluster, &replicas, bench.small_reads(1)?).await?;
+            let effect = toll(bench, cluster, &replicas, effects(bench)?).await?;
+            for ((what, effect), read) in TOLLS.into_iter().zip(effect).zip(read) {
+                let name = format!("PostgreSQL, two replicas: {what} an effect, over a read");
+                report.add(&name, Goal::None, effect, read);
+            }
         }
     }
     Ok(report)
@@ -66,19 +70,36 @@ fn add(report: &mut Report, store: &str, goal: Goal, reads: Cost, effects: Cost)
     );
 }
 
-/// The cost of reads and of effects. The CPU time is that of `database`, or else of the replicas.
-async fn compare(bench: &Bench<'_>, replicas: &[&Target], database: Option<u32>) -> Result<(Cost, Cost)> {
+const TOLLS: [&str; 3] = ["the database's CPU µs", "bytes of WAL", "bytes on disk, before vacuuming,"];
+
+/// What one call costs the database.
+async fn toll(bench: &Bench<'_>, cluster: &Cluster, replicas: &[&Target], load: Load) -> Result<[f64; 3]> {
+    let written = async || {
+        let log = cluster.number("SELECT (pg_current_wal_insert_lsn() - '0/0')::BIGINT").await;
+        (log, cluster.number("SELECT pg_database_size(current_database())").await)
+    };
+    let mut crowd = Crowd::gather(replicas, load).await?;
+    crowd.pids = vec![cluster.pid()];
+    let (calls, before) = (crowd.calls(), written().await);
+    let cpu = crowd.cost(bench.length()).await?.cpu_micros;
+    let (calls, after) = ((crowd.calls() - calls) as f64, written().await);
+    Ok([cpu, (after.0 - before.0) as f64 / calls, (after.1 - before.1) as f64 / calls])
+}
+
+fn effects(bench: &Bench<'_>) -> Result<Load> {
+    let tasks = bench.options.millis.div_ceil(MILLIS_FOR_EACH_USER) as usize;
+    Ok(Load { tasks, ..bench.load(Work::Effect)? })
+}
+
+/// The cost of reads and of effects.
+async fn compare(bench: &Bench<'_>, replicas: &[&Target]) -> Result<(Cost, Cost)> {
     let run = async |load| {
         let mut crowd = Crowd::gather(replicas, load).await?;
-        if let Some(pid) = database {
-            crowd.pids = vec![pid];
-        }
         anyhow::Ok((crowd.cost(bench.length()).await?, crowd.calls()))
     };
     let (reads, _) = run(bench.small_reads(1)?).await?;
-    let tasks = bench.options.millis.div_ceil(MILLIS_FOR_EACH_USER) as usize;
     let before = effects_so_far(bench).await?;
-    let (effects, calls) = run(Load { tasks, ..bench.load(Work::Effect)? }).await?;
+    let (effects, calls) = run(effects(bench)?).await?;
     let after = effects_so_far(bench).await?;
     let (runs, distinct) = (after.runs - before.runs, after.distinct - before.distinct);
     ensure!(

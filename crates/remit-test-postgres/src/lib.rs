@@ -107,6 +107,12 @@ impl Cluster {
         connection.close().await.unwrap();
     }
 
+    /// The same, for a query that gives one `BIGINT`.
+    pub async fn number(&self, sql: &'static str) -> i64 {
+        let mut connection = PgConnection::connect(&self.url("admin")).await.unwrap();
+        sqlx::query_scalar(sql).fetch_one(&mut connection).await.unwrap()
+    }
+
     pub fn pid(&self) -> u32 {
         self.server.id()
     }
