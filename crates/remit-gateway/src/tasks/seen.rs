@@ -47,7 +47,8 @@ struct Room {
 
 impl Kept {
     fn size(&self) -> usize {
-        size_of::<Self>() + self.decision.len() + self.action.len() + self.bytes.len()
+        // Its queue grows by doubling, so it may have an empty place beside it.
+        2 * size_of::<Self>() + self.decision.len() + self.action.len() + self.bytes.len()
     }
 }
 
