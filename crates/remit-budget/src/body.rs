@@ -34,7 +34,11 @@ pub async fn read_body(
         if bytes.is_empty() && body.is_end_stream() {
             return Ok(piece);
         }
-        bytes.reserve(announced.saturating_sub(bytes.len()));
+        let needed = announced.max(bytes.len() + piece.len());
+        if needed > bytes.capacity() {
+            // As `Vec` would, but never past the limit.
+            bytes.reserve_exact(needed.max(limit.min(2 * bytes.capacity())) - bytes.len());
+        }
         bytes.extend_from_slice(&piece);
     }
     Ok(bytes.into())

@@ -15,6 +15,7 @@ mod share;
 mod tab;
 
 pub use account::{Account, Accounts, Limits, Party};
+pub use aside::compute;
 pub use body::{Unread, read_body};
 pub use by_name::ByName;
 pub use share::{Budget, Hold, Share, Spent};

@@ -122,7 +122,7 @@ impl Gateway {
                 report: safe.report,
             })
         };
-        let rendered = tokio::task::spawn_blocking(work).await;
+        let rendered = remit_budget::compute(work).await;
         let rendered = rendered.map_err(|_| Error::Conflict("the answer could not be rendered".into()))?;
         let rendered = rendered.map_err(|refusal| Error::Invalid(refusal.to_string()))?;
         shared.store.commit(vec![Change::Record(described(record, &rendered.report))]).await?;

@@ -10,12 +10,10 @@ use remit_budget::{Meter, Unread, read_body};
 
 use super::Failure;
 
-/// A body as it was read, decoded and turned into text. What is made a result is paid for apart.
-const COPIES: usize = 3;
 const INFLATED_AT_ONCE: usize = 64 << 10;
 
 pub(super) async fn read(body: Incoming, most: usize) -> Result<Bytes, Failure> {
-    read_body(body, most, Meter::with_copies(COPIES)).await.map_err(|cause| match cause {
+    read_body(body, most, Meter::new()).await.map_err(|cause| match cause {
         Unread::TooLarge => Failure::TooLarge(most),
         Unread::Broken => Failure::Broken,
         Unread::Spent(spent) => Failure::Spent(spent),
@@ -35,7 +33,7 @@ pub(super) async fn decompress(headers: &mut HeaderMap, body: Bytes, most: usize
     };
     headers.remove(CONTENT_ENCODING);
     headers.remove(CONTENT_LENGTH);
-    let (mut plain, mut meter) = (Vec::new(), Meter::with_copies(COPIES));
+    let (mut plain, mut meter) = (Vec::new(), Meter::new());
     let inflate = move || loop {
         match decoder.by_ref().take(INFLATED_AT_ONCE as u64).read_to_end(&mut plain) {
             Ok(_) if plain.len() > most => return Err(Failure::TooLarge(most)),
@@ -44,5 +42,5 @@ pub(super) async fn decompress(headers: &mut HeaderMap, body: Bytes, most: usize
             Err(_) => return Err(Failure::Undecodable),
         }
     };
-    tokio::task::spawn_blocking(inflate).await.map_err(|_| Failure::Undecodable)?
+    remit_budget::compute(inflate).await.map_err(|_| Failure::Undecodable)?
 }

@@ -82,7 +82,7 @@ impl Fetch {
             return Ok(Output::text(format!("The page redirects to {to}, which was not fetched.")).failed());
         }
         let page_bytes = self.page_bytes;
-        let rendering = tokio::task::spawn_blocking(move || render(&url, &response, page, page_bytes));
+        let rendering = remit_budget::compute(move || render(&url, &response, page, page_bytes));
         rendering.await.map_err(|_| Fault::Refused("the page could not be turned into text".into()))
     }
 }
