@@ -114,9 +114,7 @@ async def judge(rig: Rig, case: Case, at_once: int = AT_ONCE) -> Verdict:
         return await Agent.open(rig.port, "acme", LEGACY, user=user, grants=[grant])
 
     def is_right(answer: Answer, is_alone: bool) -> bool:
-        # A write whose reply was not read may have happened, and that is what its caller must hear.
-        no_room = "outcome_unknown" if case.source == "stored_result" else BUDGET
-        named = [case.limit] * bool(case.limit) + [no_room] * (not is_alone)
+        named = [case.limit] * bool(case.limit) + [BUDGET] * (not is_alone)
         return any(it in answer.text for it in named) or (
             not case.limit and answer.outcome == "ran"
         )

@@ -140,15 +140,8 @@ impl Run<'_> {
                 Err(UpstreamError::Rpc(error)) => {
                     return Box::pin(self.failed(error, &receipt, progress)).await;
                 }
-                Err(UpstreamError::Lost(detail)) if tier > Tier::Read => {
-                    return Err(Stop::outcome_unknown(detail));
-                }
                 Err(UpstreamError::Lost(detail)) => {
-                    let advice = format!(
-                        "The server `{}` gave no usable answer: {detail}. Try again, or ask for less.",
-                        order.upstream()
-                    );
-                    return Err(Stop::Unavailable { code: "no_answer", advice, detail });
+                    return Err(Stop::no_usable_answer(order.upstream(), tier, detail));
                 }
                 Err(error @ (UpstreamError::NotSent(_) | UpstreamError::Stale)) => {
                     return Err(self.not_sent(&order, &error));

@@ -66,6 +66,9 @@ impl DerefMut for Run<'_> {
     }
 }
 
+const MAY_HAVE_HAPPENED: &str =
+    "It may or may not have happened. Check before trying again; a repeat may need a person's approval.";
+
 /// Why a request goes no further. Every error on the way becomes one of these, so none can allow.
 pub(crate) enum Stop {
     Denied(Denial),
@@ -112,8 +115,18 @@ impl Stop {
     }
 
     pub fn outcome_unknown(detail: String) -> Self {
-        let advice = "The call was sent and no answer came, so it may or may not have happened. Check before trying again; a repeat may need a person's approval.";
-        Self::unavailable(OUTCOME_UNKNOWN, advice, detail)
+        let advice = format!("The call was sent and no answer came. {MAY_HAVE_HAPPENED}");
+        Self::Unavailable { code: OUTCOME_UNKNOWN, advice, detail }
+    }
+
+    /// The caller is told `detail`, since it may name a limit.
+    pub fn no_usable_answer(upstream: &str, tier: Tier, detail: String) -> Self {
+        let (code, next) = match tier {
+            Tier::Read => ("no_answer", "Try again, or ask for less."),
+            _ => (OUTCOME_UNKNOWN, MAY_HAVE_HAPPENED),
+        };
+        let advice = format!("The server `{upstream}` gave no usable answer: {detail}. {next}");
+        Self::Unavailable { code, advice, detail }
     }
 
     pub fn misconfigured(detail: String) -> Self {

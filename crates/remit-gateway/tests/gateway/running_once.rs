@@ -58,7 +58,9 @@ async fn p6_an_unknown_outcome_is_not_refunded_and_repeats_only_when_approved() 
     let rig = Rig::new(&format!("timeout = '500ms'\n{EFFECTS}"), Tools::effects()).await;
     let task = rig.granted("send", 2).await;
     rig.tools.hold("send");
-    assert_eq!(task.call("send", HELLO).await.code(), "outcome_unknown");
+    let lost = task.call("send", HELLO).await;
+    assert_eq!(lost.code(), "outcome_unknown");
+    assert!(lost.refusal().advice.contains("within 500ms"), "{lost:?}");
     rig.tools.release();
 
     let rig = rig.restart().await;
