@@ -26,6 +26,7 @@ use futures_util::future::BoxFuture;
 use remit_core::{Cause, Denial, MarkKey, Problem, Vetting};
 use remit_json::Node;
 
+pub use self::disk::{Stamp, stamp};
 pub use self::guard::PathGuard;
 pub use self::hooks::GitPaths;
 use self::links::Links;

@@ -13,13 +13,14 @@ use clap::ValueEnum;
 use remit_gateway::hooks::HookDoor;
 use remit_gateway::{Config, Gateway};
 use remit_scrub::{Masking, Scrubber};
+use remit_tools::files::{Stamp, stamp};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{UnixListener, UnixStream};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::task::JoinSet;
 
 use super::settings::{exec_words, text_of};
-use super::socket::{Address, COMMAND, MOST_EVENT_BYTES, TAKEN, reply, stamp};
+use super::socket::{Address, COMMAND, MOST_EVENT_BYTES, TAKEN, reply};
 use super::{Agent, dialects};
 use crate::commands::exec::Job;
 
@@ -29,7 +30,7 @@ const REQUEST_WITHIN: Duration = Duration::from_secs(60);
 /// More than a tick of any file system's clock that has fractions of a second.
 const TICK: Duration = Duration::from_millis(20);
 
-type Stamps = Vec<(PathBuf, Option<[i128; 4]>)>;
+type Stamps = Vec<(PathBuf, Option<Stamp>)>;
 
 struct Resident {
     gateway: Gateway,
@@ -175,7 +176,7 @@ async fn load(path: &Path) -> anyhow::Result<(Config, Stamps)> {
     }
 }
 
-fn stamp_of(path: &Path) -> Option<[i128; 4]> {
+fn stamp_of(path: &Path) -> Option<Stamp> {
     path.metadata().ok().as_ref().map(stamp)
 }
 

@@ -2,11 +2,12 @@
 //!
 //! A request is its length, the agent's name, a line feed and the event. A reply is a tag, a text and a zero byte.
 
-use std::fs::{DirBuilder, Metadata};
+use std::fs::DirBuilder;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
+use remit_tools::files::stamp;
 
 pub const MOST_EVENT_BYTES: u64 = 16 << 20;
 
@@ -55,11 +56,6 @@ impl Address {
     pub fn file(&self, ending: &str) -> PathBuf {
         format!("{}.{ending}", self.name).into()
     }
-}
-
-/// It changes whenever the file does.
-pub fn stamp(found: &Metadata) -> [i128; 4] {
-    [found.ino().into(), found.size().into(), found.ctime().into(), found.ctime_nsec().into()]
 }
 
 pub fn request(name: &str, body: &[u8]) -> Vec<u8> {
