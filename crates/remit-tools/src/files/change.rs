@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use similar::{DiffTag, TextDiff};
+use similar::{Algorithm, DiffTag, TextDiff};
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Recorded {
@@ -62,8 +62,12 @@ pub(super) fn hunks(old: &str, new: &str) -> Vec<Hunk> {
         return vec![Hunk { at: 0, old: old.to_owned(), new: new.to_owned() }];
     }
     let [old, new] = [old, new].map(|text| Vec::from_iter(text.split_inclusive('\n')));
+    // Patience is usually quicker than Myers on a file that was rewritten or reordered.
     // When time runs out the hunks are larger than they need be, and still right.
-    let diff = TextDiff::configure().timeout(Duration::from_millis(200)).diff_slices(&old, &new);
+    let diff = TextDiff::configure()
+        .algorithm(Algorithm::Patience)
+        .timeout(Duration::from_millis(200))
+        .diff_slices(&old, &new);
     let (mut hunks, mut at) = (Vec::new(), 0);
     for (tag, old_lines, new_lines) in diff.ops().iter().map(|step| step.as_tag_tuple()) {
         let new = new.get(new_lines).unwrap_or_default().concat();
