@@ -30,7 +30,7 @@ const REQUEST_WITHIN: Duration = Duration::from_secs(60);
 /// More than a tick of any file system's clock that has fractions of a second.
 const TICK: Duration = Duration::from_millis(20);
 
-type Stamps = Vec<(PathBuf, Option<Stamp>)>;
+type Stamps = Vec<(PathBuf, Option<(Stamp, u64)>)>;
 
 struct Resident {
     gateway: Gateway,
@@ -176,8 +176,9 @@ async fn load(path: &Path) -> anyhow::Result<(Config, Stamps)> {
     }
 }
 
-fn stamp_of(path: &Path) -> Option<Stamp> {
-    path.metadata().ok().as_ref().map(stamp)
+/// With the size, for file systems whose clocks count only whole seconds.
+fn stamp_of(path: &Path) -> Option<(Stamp, u64)> {
+    path.metadata().ok().map(|found| (stamp(&found), found.len()))
 }
 
 impl Lease {
